@@ -1,0 +1,46 @@
+"""The table of subcommands. A module offers `command`: a function, or a Typer group."""
+
+from importlib import import_module, metadata
+from typing import Annotated
+
+import typer
+
+COMMANDS = {
+    "serve": "Run the app.",
+    "demo": "Run the app against a local stand-in for GitHub, with sample pull requests.",
+    "check": "Show the verdict for a real pull request, writing nothing.",
+    "audit": "Show who built a local repository's history.",
+    "attribute": "Read commits as JSON Lines and say which families built each.",
+    "family": "Print the family of each model name.",
+    "policy": "Validate a policy file, or print its JSON Schema.",
+    "simulate": "Play scenario files through the sandbox and the real app.",
+}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"crossgate {metadata.version('crossgate')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Let AI-built pull requests merge only after an independent review."""
+
+
+def run(arguments: list[str]) -> None:
+    # Locals in a traceback could hold a token or a key.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_options)
+    chosen = next((word for word in arguments if not word.startswith("-")), None)
+    for name, summary in COMMANDS.items():
+        if name != chosen:
+            app.command(name, short_help=summary)(lambda: None)  # Only listed, never run.
+        elif isinstance(command := import_module(f"crossgate.cli.{name}").command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    app(arguments, prog_name="crossgate")

@@ -1,0 +1,1 @@
+"""Talking to GitHub: credentials, rate limits, reads and check runs."""

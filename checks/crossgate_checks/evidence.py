@@ -1,0 +1,36 @@
+"""One sign that an agent took part, kept as it was written so that a corrected catalog applies to it."""
+
+import hashlib
+
+from msgspec import Struct
+
+UNKNOWN = "unknown"
+
+# The sources of evidence that are not a commit's SHA.
+BODY = "body"
+OPENER = "opener"
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    source: str
+    line: str
+    tool: str | None = None
+    model: str | None = None
+    critic: bool = False
+    # Models that a body declared for this tool, if it was saved after this work was pushed.
+    declared: tuple[str, ...] = ()
+    # The pull request that this piece was passed on from.
+    inherited_from: int | None = None
+
+    @property
+    def key(self) -> str:
+        """Name this piece for a retraction."""
+        written = f"{self.inherited_from}\0{self.source}\0{self.line}"
+        return hashlib.sha256(written.encode(errors="replace")).hexdigest()[:16]
+
+
+class Builder(Struct, frozen=True):
+    """A piece of evidence and the families that it stands for, which may include UNKNOWN."""
+
+    evidence: Evidence
+    families: tuple[str, ...]

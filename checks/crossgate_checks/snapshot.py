@@ -1,0 +1,141 @@
+"""All that `decide` may know about a pull request. The ledger stores it, so new fields need defaults."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from crossgate_checks.evidence import Evidence
+
+
+class Actor(Struct, frozen=True, omit_defaults=True):
+    """An account. The login has no `[bot]` suffix, and a person may own a bot's bare name."""
+
+    id: int
+    login: str
+    bot: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.login}[bot]" if self.bot else self.login
+
+
+# Stands for a deleted account, or a commit address that belongs to no account. It never counts.
+GHOST = Actor(10137, "ghost")
+
+
+class Role(StrEnum):
+    OPENER = "opener"
+    REQUESTER = "requester"
+    COMMIT_AUTHOR = "commit-author"
+    CO_AUTHOR = "co-author"
+    PUSHER = "pusher"
+
+
+class Author(Struct, frozen=True, omit_defaults=True):
+    actor: Actor
+    role: Role
+    inherited_from: int | None = None
+
+
+class ReviewState(StrEnum):
+    APPROVED = "approved"
+    CHANGES_REQUESTED = "changes-requested"
+    DISMISSED = "dismissed"
+    COMMENTED = "commented"
+
+
+class Signal(StrEnum):
+    APPROVAL = "approval"
+    COMMENT = "comment"
+
+
+class Coverage(StrEnum):
+    """How the change that someone saw relates to the change as it stands."""
+
+    CURRENT = "current"
+    CARRIED_OVER = "carried-over"
+    STALE = "stale"
+
+
+class Review(Struct, frozen=True, omit_defaults=True):
+    """A formal review, or an app's clean-review comment (APPROVED, with the COMMENT signal)."""
+
+    reviewer: Actor
+    state: ReviewState
+    at: datetime
+    can_write: bool = False
+    coverage: Coverage = Coverage.STALE
+    signal: Signal = Signal.APPROVAL
+    # The head that the reviewer saw, where that can be shown.
+    head: str | None = None
+
+
+class DismissedObjection(Struct, frozen=True):
+    """A change request that was dismissed."""
+
+    reviewer: Actor
+    reviewer_can_write: bool
+    by: Actor
+
+
+class RemovedLabel(Struct, frozen=True):
+    """A label that the pull request no longer has, and who last removed it."""
+
+    name: str
+    by: Actor
+
+
+class Override(Struct, frozen=True):
+    """An admin's override. Whether policy allows it is decided anew each time."""
+
+    by: Actor
+    reason: str
+    at: datetime
+    coverage: Coverage
+
+
+class Retraction(Struct, frozen=True):
+    """An admin's withdrawal of the evidence with this key. Policy's `override` governs it too."""
+
+    key: str
+    by: Actor
+    reason: str
+    at: datetime
+
+
+class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    repository: str
+    number: int
+    title: str
+    head: str
+    base: str
+    opener: Actor
+    opened_at: datetime
+    opener_can_write: bool = True
+    from_fork: bool = False
+    stack_base: str | None = None
+    draft: bool = False
+    labels: tuple[str, ...] = ()
+    removed_labels: tuple[RemovedLabel, ...] = ()
+    # Both names of a rename are here.
+    paths: tuple[str, ...] = ()
+    # What could not be read in full, each as a phrase such as "more than 3,000 changed files".
+    gaps: tuple[str, ...] = ()
+    # The SHAs of the present commits, less merges that left the diff the same.
+    commits: tuple[str, ...] = ()
+    # Also that of replaced commits, earlier bodies and earlier pull requests.
+    evidence: tuple[Evidence, ...] = ()
+    authors: tuple[Author, ...] = ()
+    # GitHub has not yet said who made a push, so nothing may pass.
+    awaiting_pusher: bool = False
+    # GitHub cannot say who made a push, so the opener stands in.
+    pusher_assumed: bool = False
+    # Oldest first.
+    reviews: tuple[Review, ...] = ()
+    dismissed_objections: tuple[DismissedObjection, ...] = ()
+    overrides: tuple[Override, ...] = ()
+    retractions: tuple[Retraction, ...] = ()
+    # It touches only the invalid policy file, and the policy is valid at its head.
+    repairs_policy: bool = False
+    # False where there are no stored deliveries to draw on, as in `crossgate check`.
+    has_history: bool = True
