@@ -126,6 +126,9 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Also that of replaced commits, earlier bodies and earlier pull requests.
     evidence: tuple[Evidence, ...] = ()
     authors: tuple[Author, ...] = ()
+    # The blob id of the default branch's AGENTLTL.yaml, and the present commits stamped with that id.
+    rules_digest: str | None = None
+    commits_under_rules: tuple[str, ...] = ()
     # GitHub has not yet said who made a push, so nothing may pass.
     awaiting_pusher: bool = False
     # GitHub cannot say who made a push, so the opener stands in.
