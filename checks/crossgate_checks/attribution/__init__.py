@@ -1,0 +1,43 @@
+"""Reads the signs that an agent leaves in a commit, a pull request's body or the account that opened it."""
+
+import re
+from typing import NamedTuple
+
+from crossgate_checks.attribution.body import declaring_text
+from crossgate_checks.attribution.reader import reader_for
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.evidence import BODY, OPENER, Evidence
+from crossgate_checks.snapshot import Actor
+
+_RULES = re.compile(r"\nCrossgate-Rules:[ \t]*+(\S++)", re.IGNORECASE)
+
+
+class Identity(NamedTuple):
+    name: str
+    email: str
+
+
+def read_commit(
+    source: str, message: str, author: Identity, committer: Identity, catalog: Catalog
+) -> tuple[Evidence, ...]:
+    reader = reader_for(catalog)
+    found = reader.scan(message) + reader.author(author.name, author.email)
+    if committer != author:
+        found += reader.committer(committer.name, committer.email)
+    return reader.evidence(source, found) if found else ()
+
+
+def read_body(body: str, catalog: Catalog) -> tuple[Evidence, ...]:
+    reader = reader_for(catalog)
+    return reader.evidence(BODY, reader.scan(declaring_text(body)))
+
+
+def read_opener(account: Actor, catalog: Catalog) -> tuple[Evidence, ...]:
+    tool = catalog.agent_tool(account)
+    return (Evidence(OPENER, f"Opened by {account}", tool),) if tool else ()
+
+
+def rules_digest(message: str) -> str | None:
+    """The rule file that a commit was made under. A squash of commits under different ones has none."""
+    digests = {digest.lower() for digest in _RULES.findall(message)}
+    return digests.pop() if len(digests) == 1 else None

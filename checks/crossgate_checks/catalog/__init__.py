@@ -1,0 +1,190 @@
+"""What is known about model families, agent tools, GitHub accounts and reviewer apps."""
+
+import fnmatch
+import hashlib
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from importlib.resources import files
+
+import msgspec
+from msgspec import Struct
+
+from crossgate_checks.catalog.entries import AccountEntry, CatalogError, Entries, read_entries
+from crossgate_checks.catalog.models import ModelNames
+from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.snapshot import Actor, Signal
+
+__all__ = ["UNNAMED_AGENT", "BotAccount", "Catalog", "CatalogError", "ReviewerApp", "Tool", "load_catalog"]
+
+# The tool of a line that says only that some agent took part.
+UNNAMED_AGENT = "unnamed-agent"
+
+_FILES = ("families.toml", "tools.toml", "accounts.toml", "reviewers.toml")
+_NOREPLY = "@users.noreply.github.com"
+_GITHUB_ADDRESS = re.compile(rf"(?:([0-9]{{1,12}})\+)?([^@]+){re.escape(_NOREPLY)}")
+_PUNCTUATION = re.compile(r"[\W_]+")
+_REVIEWED_COMMIT = re.compile(
+    r"^[*_]*Reviewed commit[*_:` ]+([0-9a-f]{7,40})\b", re.MULTILINE | re.IGNORECASE
+)
+
+
+class Tool(Struct, frozen=True):
+    id: str
+    name: str
+    # None for a tool that runs models of several families.
+    family: str | None = None
+    suggests: bool = False
+
+
+class ReviewerApp(Struct, frozen=True):
+    slug: str
+    id: int | None
+    name: str
+    families: tuple[str, ...]
+    signals: tuple[Signal, ...]
+    trigger: str | None
+    config_paths: tuple[str, ...]
+
+
+class BotAccount(Struct, frozen=True):
+    slug: str
+    id: int
+    rest_login: str
+    commit_name: str
+    commit_email: str
+
+
+def _name_key(name: str) -> str:
+    return _PUNCTUATION.sub("", name.lower())
+
+
+def _slug(login: str) -> str:
+    return login.lower().removeprefix("@").removesuffix("[bot]")
+
+
+def _login(slug: str, account: AccountEntry) -> str:
+    return account.login or (slug if account.user else f"{slug}[bot]")
+
+
+class Catalog:
+    def __init__(self, entries: Entries) -> None:
+        self._entries = entries
+        self.version = hashlib.sha256(msgspec.json.encode(entries, order="sorted")).hexdigest()[:12]
+        self.models = ModelNames(entries)
+        self.families: Mapping[str, str] = {key: entry.name or key for key, entry in entries.families.items()}
+        self.tools: Mapping[str, Tool] = {
+            key: Tool(key, entry.name or key, entry.family, entry.suggests)
+            for key, entry in entries.tools.items()
+        }
+        self.markers: Mapping[str, str] = {
+            marker.lower(): key for key, entry in entries.tools.items() for marker in entry.markers
+        }
+        self._tool_names = {
+            _name_key(name): self.tools[key]
+            for key, entry in entries.tools.items()
+            for name in (key, entry.name or key, *entry.aliases)
+        }
+        self._ambiguous = frozenset(map(_name_key, entries.words.ambiguous))
+        addresses = {
+            address.lower(): key for key, entry in entries.tools.items() for address in entry.addresses
+        }
+        self._addresses = {address: key for address, key in addresses.items() if "*" not in address}
+        self._address_globs = [
+            (re.compile(fnmatch.translate(address)), key)
+            for address, key in addresses.items()
+            if "*" in address
+        ]
+        self._accounts_by_id = {entry.id: entry for entry in entries.accounts.values() if entry.id}
+        self._accounts_by_login = {
+            login.lower(): entry
+            for slug, entry in entries.accounts.items()
+            for login in (_login(slug, entry), slug if entry.user else f"{slug}[bot]")
+        }
+        self._reviewers = {
+            slug: ReviewerApp(
+                slug=slug,
+                id=entries.accounts.get(slug, AccountEntry()).id,
+                name=entry.name or slug,
+                families=tuple(sorted(set(entry.families))),
+                signals=(Signal.APPROVAL, Signal.COMMENT) if entry.clean_comment else (Signal.APPROVAL,),
+                trigger=entry.trigger,
+                config_paths=entry.config_paths,
+            )
+            for slug, entry in entries.reviewers.items()
+        }
+        self.reviewers = tuple(self._reviewers.values())
+
+    def family_of(self, model: str, overrides: Mapping[str, str] = {}) -> str:
+        """The one family of a model. A router, a stranger and a model of two lineages are UNKNOWN."""
+        lineages = self.models.lineages(model, overrides)
+        return UNKNOWN if UNKNOWN in lineages else next(iter(lineages))
+
+    def tool(self, name: str) -> Tool | None:
+        return self.tools.get(name) or self._tool_names.get(_name_key(name))
+
+    def is_ambiguous(self, name: str) -> bool:
+        """Whether a person, or software with no model in it, could have this name."""
+        return _name_key(name) in self._ambiguous
+
+    def tool_at(self, address: str) -> Tool | None:
+        """The tool that commits under this address."""
+        address = address.lower()
+        key = self._addresses.get(address)
+        if not key and (account := self.account_at(address)):
+            key = account.tool
+        key = key or next((key for glob, key in self._address_globs if glob.match(address)), None)
+        return self.tools[key] if key else None
+
+    def account_at(self, address: str) -> AccountEntry | None:
+        """The catalogued account behind one of GitHub's own commit addresses."""
+        if not (parts := _GITHUB_ADDRESS.fullmatch(address.lower())):
+            return None
+        by_id = self._accounts_by_id.get(int(parts[1] or 0))
+        # The id comes first, since Copilot is three accounts. But some agents borrow github-actions' id.
+        return by_id if by_id and by_id.tool else self._accounts_by_login.get(parts[2], by_id)
+
+    def reviewer(self, slug: str) -> ReviewerApp | None:
+        return self._reviewers.get(_slug(slug))
+
+    def reviewed_head(self, author: Actor, comment: str) -> str | None:
+        """The start of the SHA that a reviewer app's clean-review comment names."""
+        app = self.reviewer(author.login)
+        if not author.bot or not app or app.id not in (None, author.id):
+            return None
+        opening = self._entries.reviewers[app.slug].clean_comment
+        # Only the opening words count: a review with findings may quote anything further down.
+        if not opening or not _name_key(comment[: 4 * len(opening)]).startswith(_name_key(opening)):
+            return None
+        heads = {head.lower() for head in _REVIEWED_COMMIT.findall(comment)}
+        return heads.pop() if len(heads) == 1 else None
+
+    def agent_tool(self, account: Actor) -> str | None:
+        """The tool behind an account. A slug will do for an app, since ids differ on Enterprise Server."""
+        if entry := self._account(account):
+            return entry.tool
+        entry = self._accounts_by_login.get(str(account).lower())
+        return entry.tool if entry and (account.bot or (entry.user and entry.id is None)) else None
+
+    def is_automation(self, account: Actor) -> bool:
+        entry = self._account(account)
+        return entry is not None and entry.automation
+
+    def bot(self, slug: str) -> BotAccount | None:
+        slug = _slug(slug)
+        entry = self._entries.accounts.get(slug)
+        if not entry or entry.user or entry.id is None:
+            return None
+        login = _login(slug, entry)
+        return BotAccount(slug, entry.id, login, f"{slug}[bot]", f"{entry.id}+{login}{_NOREPLY}")
+
+    def _account(self, account: Actor) -> AccountEntry | None:
+        entry = self._accounts_by_id.get(account.id)
+        return entry if entry and entry.user != account.bot else None
+
+
+@lru_cache(maxsize=8)
+def load_catalog(extension: str | None = None) -> Catalog:
+    """Load the packaged catalog, with a user's TOML laid over it."""
+    packaged = [files(__name__).joinpath(name).read_text(encoding="utf-8") for name in _FILES]
+    return Catalog(read_entries([*packaged, extension or ""]))
