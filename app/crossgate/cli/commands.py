@@ -12,6 +12,7 @@ COMMANDS = {
     "audit": "Show who built a local repository's history.",
     "attribute": "Read commits as JSON Lines and say which families built each.",
     "family": "Print the family of each model name.",
+    "pick": "Print the reviewer model for work that these models built.",
     "policy": "Validate a policy file, or print its JSON Schema.",
     "simulate": "Play scenario files through the sandbox and the real app.",
 }

@@ -1,0 +1,169 @@
+"""A verdict with all that explains it. The ledger stores it, so new fields need defaults."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from crossgate_checks.evidence import Builder
+from crossgate_checks.policy import Fault
+from crossgate_checks.snapshot import Actor, Coverage
+
+
+class Verdict(StrEnum):
+    """From best to worst."""
+
+    PASS = "pass"
+    WAIT = "wait"
+    BLOCK = "block"
+    ERROR = "error"
+
+
+class Reason(StrEnum):
+    UNREADABLE = "unreadable"
+    CHANGES_REQUESTED = "changes-requested"
+    OVERRIDE = "override"
+    INVALID_POLICY = "invalid-policy"
+    DRAFT = "draft"
+    EXEMPT = "exempt"
+    PERSON_APPROVAL = "person-approval"
+    CROSS_FAMILY_APPROVAL = "cross-family-approval"
+    APP_APPROVAL = "app-approval"
+    CRITIC_APPROVAL = "critic-approval"
+    NEEDS_REVIEW = "needs-review"
+    NEEDS_PERSON = "needs-person"
+    SHARED_HEAD = "shared-head"
+
+
+class Standing(StrEnum):
+    COMMENTED = "commented"
+    DISMISSED = "dismissed"
+    UNLISTED_APP = "unlisted-app"
+    MACHINE_USER = "machine-user"
+    NO_WRITE_ACCESS = "no-write-access"
+    CHANGES_REQUESTED = "changes-requested"
+    AUTHOR = "author"
+    SAME_FAMILY = "same-family"
+    UNKNOWN_BUILDER = "unknown-builder"
+    UNKNOWN_REVIEWER = "unknown-reviewer"
+    STALE = "stale"
+    CARRIED_OVER = "carried-over"
+    COUNTS = "counts"
+
+
+class ReviewStanding(Struct, frozen=True, omit_defaults=True):
+    reviewer: Actor
+    standing: Standing
+    families: tuple[str, ...] = ()
+    # False for a sound approval too, if an app with one of its families is counted in its place.
+    counted: bool = False
+
+
+class PersonRule(StrEnum):
+    """Why a person must be among the approvers."""
+
+    POLICY_REPAIR = "policy-repair"
+    OUTSIDER = "outsider"
+    APP_FROM_FORK = "app-from-fork"
+    CONTROL_FILE = "control-file"
+    PATH = "path"
+    BRANCH = "branch"
+    LABEL = "label"
+    REMOVED_LABEL = "removed-label"
+    DISMISSED_OBJECTION = "dismissed-objection"
+    INCOMPLETE = "incomplete"
+    AGENT_RULES = "agent-rules"
+
+
+class PersonNeed(Struct, frozen=True):
+    rule: PersonRule
+    # The paths, labels, logins or commits that set it off.
+    subjects: tuple[str, ...] = ()
+
+
+class Exemption(StrEnum):
+    AUTHORS = "authors"
+    PATHS = "paths"
+    UNDECLARED = "undeclared"
+
+
+class CriticStanding(StrEnum):
+    SHOWN = "shown"
+    UNKNOWN_BUILDER = "unknown-builder"
+    INCOMPLETE = "incomplete"
+    COUNTS = "counts"
+
+
+class OverrideStanding(Struct, frozen=True):
+    by: Actor
+    reason: str
+    allowed: bool
+    coverage: Coverage
+
+    @property
+    def holds(self) -> bool:
+        return self.allowed and self.coverage is not Coverage.STALE
+
+
+class RetractionStanding(Struct, frozen=True):
+    by: Actor
+    reason: str
+    allowed: bool
+    line: str
+
+
+class AgentRules(Struct, frozen=True):
+    """How the agent's commits relate to the default branch's AGENTLTL.yaml."""
+
+    file_exists: bool
+    commits: int
+    outside: tuple[str, ...]
+
+
+class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    verdict: Verdict
+    reason: Reason
+    observe: bool = False
+    # Why GitHub could not be read.
+    cause: str | None = None
+
+    builders: tuple[str, ...] = ()
+    # Critics too, but nothing that was retracted.
+    evidence: tuple[Builder, ...] = ()
+    automation: bool = False
+    commits: int = 0
+    silent_commits: int = 0
+    agent_rules: AgentRules | None = None
+
+    reviews: tuple[ReviewStanding, ...] = ()
+    critic: CriticStanding | None = None
+    approvals: int = 0
+    approvals_required: int = 1
+    # Apps count in pairs, as `unknown_builder: two-families` says.
+    in_pairs: bool = False
+    # If apps can supply all that is missing: the slugs of those to ask, and how many must approve.
+    candidates: tuple[str, ...] = ()
+    apps_missing: int = 0
+    person_required: tuple[PersonNeed, ...] = ()
+    # It is set even where a required person defeats it.
+    exemption: Exemption | None = None
+    overrides: tuple[OverrideStanding, ...] = ()
+    retractions: tuple[RetractionStanding, ...] = ()
+
+    faults: tuple[Fault, ...] = ()
+    warnings: tuple[str, ...] = ()
+    awaiting_pusher: bool = False
+    pusher_assumed: bool = False
+    has_history: bool = True
+
+    # Set by `combine`: this pull request, the others on its head, and the one whose verdict it took.
+    number: int | None = None
+    same_head: tuple[int, ...] = ()
+    held_by: int | None = None
+
+    @property
+    def person_approved(self) -> bool:
+        return any(review.counted and not review.reviewer.bot for review in self.reviews)
+
+
+def unreadable(cause: str, *, observe: bool = False) -> Decision:
+    return Decision(verdict=Verdict.ERROR, reason=Reason.UNREADABLE, observe=observe, cause=cause)

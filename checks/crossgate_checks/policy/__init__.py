@@ -1,0 +1,16 @@
+"""The policy: its keys, how a file is read, and how a repository's meets its organisation's."""
+
+from crossgate_checks.policy.effective import EffectivePolicy, effective_policy
+from crossgate_checks.policy.file import Fault, PolicyFile
+from crossgate_checks.policy.model import MAX_POLICY_BYTES, POLICY_PATHS, Policy, json_schema
+
+__all__ = [
+    "MAX_POLICY_BYTES",
+    "POLICY_PATHS",
+    "EffectivePolicy",
+    "Fault",
+    "Policy",
+    "PolicyFile",
+    "effective_policy",
+    "json_schema",
+]

@@ -1,0 +1,60 @@
+"""Lay a repository's policy over its organisation's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.policy.file import Fault, PolicyFile, read_layer
+from crossgate_checks.policy.model import Policy
+from crossgate_checks.policy.names import name_faults, tools_by_id
+from crossgate_checks.policy.warnings import policy_warnings
+
+
+@dataclass(frozen=True)
+class EffectivePolicy:
+    policy: Policy
+    faults: tuple[Fault, ...]
+    # Markdown, with users' text in code spans.
+    warnings: tuple[str, ...]
+    # For each top-level key: "default", "repository" or "organisation".
+    sources: Mapping[str, str]
+
+
+@lru_cache(maxsize=1024)
+def effective_policy(
+    repository: tuple[PolicyFile, ...],
+    organisation: tuple[PolicyFile, ...],
+    catalog: Catalog,
+    *,
+    last_mode: str | None = None,
+) -> EffectivePolicy:
+    """Merge the files that exist. `last_mode` is the mode of the last valid policy.
+
+    With faults, the keys that are sound still hold, so that a typo elsewhere cannot lift `override: never`
+    or turn a machine user into a person.
+    """
+    own, shared = read_layer("repository", repository), read_layer("organisation", organisation)
+    locked = shared.values.get("locked", ())
+    layers = dict.fromkeys(shared.values, shared) | {key: own for key in own.values if key not in locked}
+    if "locked" in shared.values:
+        layers["locked"] = shared
+    policy = Policy.model_construct(**{key: layer.values[key] for key, layer in layers.items()})
+    for location, message in name_faults(policy, catalog):
+        layers[str(location[0])].add_fault(location, message)
+    policy = policy.model_copy(update={"tools": tools_by_id(policy, catalog)})
+    sources = {key: layers[key].origin if key in layers else "default" for key in Policy.model_fields}
+
+    if faults := (*sorted(own.faults, key=_by_line), *sorted(shared.faults, key=_by_line)):
+        mode = policy.mode if "mode" in locked and not shared.faults else last_mode or "enforce"
+        return EffectivePolicy(policy.model_copy(update={"mode": mode}), faults, (), sources)
+    ignored = [
+        f"`{key}` is locked by the organisation, so this repository's value is ignored"
+        for key in dict.fromkeys(locked)
+        if key in own.values and own.values[key] != shared.values.get(key, Policy.model_fields[key].default)
+    ]
+    return EffectivePolicy(policy, (), (*ignored, *policy_warnings(policy, catalog)), sources)
+
+
+def _by_line(fault: Fault) -> int:
+    return fault.line

@@ -1,0 +1,143 @@
+"""The policy file's keys. Each description is shown by editors, through the JSON Schema."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+
+from crossgate_checks.markdown import literal
+from crossgate_checks.policy.values import (
+    AnyCase,
+    Families,
+    Family,
+    Globs,
+    Login,
+    Many,
+    Name,
+    OneOrMany,
+    Slug,
+    bare,
+)
+
+POLICY_PATHS = (".github/crossgate.yml", ".github/crossgate.yaml")
+MAX_POLICY_BYTES = 256 * 1024
+MAX_REVIEWERS = 50
+# The id of its bot account, and that of the app, which is easily given in its place.
+_GITHUB_ACTIONS_IDS = (41898282, 15368)
+
+_Signal = Annotated[Literal["approval", "comment"], AnyCase]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty_keys(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        return {
+            key: value for key, value in written.items() if value is not None or key not in cls.model_fields
+        }
+
+
+class Reviewer(Section):
+    """A reviewer app whose approval may count."""
+
+    app: Slug
+    """The app's slug, as in github.com/apps/SLUG."""
+    id: Annotated[int, Field(gt=0)] | None = None
+    """The id of the app's bot account. Default: the catalog's, or else any bot with this slug."""
+    families: Families | None = None
+    """Every model family that the app may review with. Default: the catalog's."""
+    accept: Annotated[tuple[_Signal, ...], Field(min_length=1), OneOrMany()] = ("approval", "comment")
+    """What counts as its approval: a formal approval, or the clean-review comment that the catalog knows."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_slug(cls, written: Any) -> Any:
+        return {"app": written} if isinstance(written, str) else written
+
+    @field_validator("id")
+    @classmethod
+    def _not_github_actions(cls, account: int | None) -> int | None:
+        if account in _GITHUB_ACTIONS_IDS:
+            raise ValueError("this is the id of `github-actions`, which can never be a reviewer")
+        return account
+
+
+class PersonRequired(Section):
+    """Pull requests that need a person among their approvers."""
+
+    paths: Globs = ()
+    """Globs, of which any changed file need match only one."""
+    branches: Globs = ()
+    """Globs for the base branch, or the base of the stack."""
+    labels: Many[Name] = ()
+    """Labels. One that an author removed still applies."""
+
+
+class Exempt(Section):
+    """Pull requests that need no approval, unless a person is required."""
+
+    authors: Many[Login] = ()
+    """Logins. Every author and pusher must be listed, and there must be no sign of an agent."""
+    paths: Globs = ()
+    """Globs. Every changed file must match one."""
+
+
+class Policy(Section):
+    """Crossgate's policy: .github/crossgate.yml on the default branch."""
+
+    mode: Annotated[Literal["enforce", "observe"], AnyCase] = "enforce"
+    """observe: the check is always neutral, with the verdict in its title."""
+    approvals: Annotated[int, Field(ge=1, le=100)] = 1
+    """How many independent approvals a pull request needs."""
+    reviewers: Annotated[tuple[Reviewer, ...], Field(max_length=MAX_REVIEWERS), OneOrMany()] = ()
+    """The apps whose approval may count."""
+    tools: dict[Name, Families] = {}
+    """For a tool that can run several model families, all those that you have enabled."""
+    models: dict[Name, Family] = {}
+    """The family of private or new models, by name pattern. It beats the catalog, longest pattern first."""
+    unknown_builder: Annotated[Literal["person", "two-families"], AnyCase] = "person"
+    """Who may approve when a builder's family is unknown. two-families: two unrelated apps count as one."""
+    undeclared: Annotated[Literal["person", "any-reviewer", "pass"], AnyCase] = "person"
+    """Who may approve when there is no sign of an agent. pass: no approval is needed."""
+    critic: Annotated[Literal["show", "count"], AnyCase] = "show"
+    """count: a critic of another family, named by every commit, is one approval."""
+    agent_rules: Annotated[Literal["show", "require"], AnyCase] = "show"
+    """require: an agent's commit not made under the default branch's AGENTLTL.yaml needs a person."""
+    committers_may_approve: bool = False
+    """true: only the opener and whoever asked the agent are barred from approving."""
+    override: Annotated[Literal["admin", "admin-not-author", "never"], AnyCase] = "admin"
+    """Who may override the verdict or retract evidence."""
+    machine_users: Many[Login] = ()
+    """User accounts that software runs. They neither approve nor block."""
+    person_required: PersonRequired = PersonRequired()
+    exempt: Exempt = Exempt()
+    locked: Many[Name] = ()
+    """In the organisation's policy: the keys that a repository cannot replace."""
+
+    @field_validator("tools", "models", mode="wrap")
+    @classmethod
+    def _distinct_names(cls, written: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        if not isinstance(written, dict):
+            return validate(written)
+        seen: set[str] = set()
+        for name in written:
+            if bare(name) in seen:
+                raise ValueError(f"duplicate key {literal(name)}: letter case is ignored")
+            seen.add(bare(name))
+        return validate({name: value for name, value in written.items() if value is not None})
+
+
+def json_schema() -> dict[str, Any]:
+    schema = Policy.model_json_schema()
+    schema["$defs"]["Reviewer"] = {"anyOf": [schema["$defs"]["Reviewer"], {"type": "string"}]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -1,0 +1,95 @@
+"""The kinds of value in a policy, each read as people write it."""
+
+import re
+from typing import Annotated, Any, TypeVar
+
+import bracex
+from pydantic import AfterValidator, BeforeValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+from crossgate_checks.globs import compile_globs
+from crossgate_checks.markdown import literal
+
+MAX_GLOBS = 500
+_Item = TypeVar("_Item")
+
+
+def fold(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def bare(name: str) -> str:
+    return name.strip().lower().removeprefix("@")
+
+
+class OneOrMany:
+    """Marks a list for which one value may stand, in the JSON Schema too."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(
+            lambda value: value if isinstance(value, list | tuple) else [value], handler(source)
+        )
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> Any:
+        many = handler(schema)
+        return {"anyOf": [many, many["items"]]}
+
+
+def _shaped(name: str, shape: str, kind: str) -> str:
+    if not re.fullmatch(shape, name):
+        raise ValueError(f"{literal(name)} is not {kind}")
+    return name
+
+
+def _login(name: str) -> str:
+    return _shaped(bare(name), r"[a-z0-9][a-z0-9_.-]*(\[bot\])?", "one account's login")
+
+
+def _slug(name: str) -> str:
+    slug = _shaped(bare(name).removesuffix("[bot]"), r"[a-z0-9][a-z0-9_.-]*", "one app's slug")
+    if slug == "github-actions":
+        raise ValueError("`github-actions` can never be a reviewer: any workflow can approve in its name")
+    return slug
+
+
+def _family(name: str) -> str:
+    return _shaped(bare(name), r"[a-z0-9][a-z0-9_.-]*", "one family's name")
+
+
+def _glob(written: str) -> str:
+    """Read `/docs/` as people know it from CODEOWNERS, and refuse what would quietly match nothing."""
+    pattern = written.strip().removeprefix("./").lstrip("/")
+    if pattern.startswith("!"):
+        raise ValueError(f"{literal(written)}: a pattern cannot be negated; list what should match")
+    if re.search(r"\\(\w|\*\*)", pattern):
+        raise ValueError(f"{literal(written)}: separate folders with `/`")
+    if not pattern:
+        raise ValueError("the pattern is empty; `**` matches everything")
+    return f"{pattern}**" if pattern.endswith("/") else pattern
+
+
+def _usable_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    room = MAX_GLOBS
+    try:
+        for pattern in patterns:
+            room -= len(bracex.expand(pattern, limit=MAX_GLOBS))
+            if room < 0:
+                raise bracex.ExpansionLimitException
+        compile_globs(patterns)
+    except bracex.ExpansionLimitException:
+        raise ValueError(f"more than {MAX_GLOBS} patterns, once braces are expanded") from None
+    except re.error as error:
+        raise ValueError(f"a pattern is malformed: {literal(error.msg)}") from None
+    return patterns
+
+
+Many = Annotated[tuple[_Item, ...], OneOrMany()]
+AnyCase = BeforeValidator(fold)
+
+_Text = Annotated[str, Field(min_length=1, max_length=200)]
+Name = Annotated[_Text, AfterValidator(bare)]
+Login = Annotated[_Text, AfterValidator(_login)]
+Slug = Annotated[_Text, AfterValidator(_slug)]
+Family = Annotated[_Text, AfterValidator(_family)]
+Families = Annotated[tuple[Family, ...], Field(min_length=1), OneOrMany()]
+Globs = Annotated[Many[Annotated[_Text, AfterValidator(_glob)]], AfterValidator(_usable_globs)]

@@ -1,0 +1,48 @@
+"""What is valid in a policy but unlikely to do what its writer meant."""
+
+from collections.abc import Iterator
+
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.markdown import literal
+from crossgate_checks.policy.apps import ListedApp, disjoint_apps, listed_apps
+from crossgate_checks.policy.model import Policy
+from crossgate_checks.snapshot import Signal
+from crossgate_checks.wording import closest, did_you_mean
+
+
+def policy_warnings(policy: Policy, catalog: Catalog) -> Iterator[str]:
+    apps = listed_apps(policy, catalog)
+    if not apps:
+        yield "`reviewers` lists no app, so only people can approve"
+    for app in apps:
+        yield from _app_warnings(app, catalog)
+    known = [app for app in apps if app.known]
+    most = len(disjoint_apps(known))
+    if 0 < most < policy.approvals:
+        yield f"`approvals` is {policy.approvals}, but the listed apps can give only {most} between them"
+    if policy.unknown_builder == "two-families" and most < 2:
+        yield "`unknown_builder: two-families` can never be met: it takes two apps with no family in common"
+    for tool, families in policy.tools.items():
+        if tool not in catalog.tools:
+            guess = did_you_mean(closest(tool, catalog.tools))
+            yield f"`tools`: {literal(tool)} is not in the catalog, so only that exact name matches{guess}"
+        if known and all(app.families.intersection(families) for app in known):
+            yield f"`tools`: no listed app can approve for {literal(tool)}: each shares a family with it"
+    for family in sorted(set(policy.models.values()) - {*catalog.families, "unknown"}):
+        yield f"`models`: {literal(family)} is not in the catalog, so it is independent of every other family"
+
+
+def _app_warnings(app: ListedApp, catalog: Catalog) -> Iterator[str]:
+    name, entry = literal(app.slug), catalog.reviewer(app.slug)
+    if not app.known:
+        slugs = {
+            alias: known.slug for known in catalog.reviewers for alias in (known.name.lower(), known.slug)
+        }
+        guess = None if entry else slugs.get(closest(app.slug, slugs) or "")
+        advice = did_you_mean(guess) or "; give it `families`"
+        yield f"`reviewers`: the family of {name} is unknown, so its approval never counts{advice}"
+    elif entry and not app.families.issuperset(entry.families):
+        usual = literal(", ".join(entry.families))
+        yield f"`reviewers`: `families` for {name} leaves out {usual}, so it may approve that family's work"
+    if Signal.APPROVAL not in app.accept and not (entry and Signal.COMMENT in entry.signals):
+        yield f"`reviewers`: {name} has no known clean-review comment, so with this `accept` it never counts"

@@ -1,0 +1,88 @@
+"""The words for each code, which the title and the summary share."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.decision import CriticStanding, Exemption, PersonRule, Standing
+from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.wording import series
+
+
+class RuleWords(NamedTuple):
+    short: str
+    # The rule's subjects go in the braces.
+    full: str
+
+
+PERSON_RULES = {
+    PersonRule.POLICY_REPAIR: RuleWords("Repairs the policy", "It repairs the invalid policy file."),
+    PersonRule.OUTSIDER: RuleWords(
+        "Opened without write access", "It was opened by {}, who has no write access."
+    ),
+    PersonRule.APP_FROM_FORK: RuleWords("Opened by an app from a fork", "The app {} opened it from a fork."),
+    PersonRule.CONTROL_FILE: RuleWords(
+        "Changes what steers the gate, agents or reviewers",
+        "It changes what steers the gate, the agents or the reviewers: {}.",
+    ),
+    PersonRule.PATH: RuleWords("Changes protected files", "`person_required.paths` covers {}."),
+    PersonRule.BRANCH: RuleWords("Targets a protected branch", "`person_required.branches` covers {}."),
+    PersonRule.LABEL: RuleWords("Labelled for a person", "`person_required.labels` covers {}."),
+    PersonRule.REMOVED_LABEL: RuleWords(
+        "An author removed a label that asks for a person",
+        "An author removed {}, which `person_required.labels` covers.",
+    ),
+    PersonRule.DISMISSED_OBJECTION: RuleWords(
+        "An author dismissed a change request", "An author dismissed a change request by {}."
+    ),
+    PersonRule.INCOMPLETE: RuleWords("Could not be read in full", "It could not be read in full: {}."),
+    PersonRule.AGENT_RULES: RuleWords(
+        "Not made under the repository's agent rules",
+        "`agent_rules` is `require`, and these commits were not made under the default branch's rules: {}.",
+    ),
+}
+
+STANDINGS = {
+    Standing.COMMENTED: "Gave no approval of a kind that the policy accepts.",
+    Standing.DISMISSED: "The review was dismissed.",
+    Standing.UNLISTED_APP: "The policy does not list this app under `reviewers`.",
+    Standing.MACHINE_USER: "The policy lists this account under `machine_users`, so it is not a person.",
+    Standing.NO_WRITE_ACCESS: "Without write access, a review neither approves nor blocks.",
+    Standing.CHANGES_REQUESTED: "It blocks until this reviewer approves or the review is dismissed.",
+    Standing.AUTHOR: "Whoever opened, asked for, wrote or pushed the change cannot approve it.",
+    Standing.SAME_FAMILY: "Its model family helped to build the change.",
+    Standing.UNKNOWN_BUILDER: "The builder is not known, so it could be of this app's own family.",
+    Standing.UNKNOWN_REVIEWER: "This app's model family is not known. The policy can give it, as `families`.",
+    Standing.STALE: "It approved something other than the present change. Ask for a new review.",
+    Standing.CARRIED_OVER: "It approved an earlier commit with the same diff, which still counts.",
+    Standing.COUNTS: "An independent approval of the present change.",
+}
+
+CRITICS = {
+    CriticStanding.SHOWN: "A critic is self-declared, and this policy does not count it.",
+    CriticStanding.UNKNOWN_BUILDER: "The critic does not count, because the builders are not all known.",
+    CriticStanding.INCOMPLETE: (
+        "The critic does not count: each commit must name one of a known family that is not a builder."
+    ),
+    CriticStanding.COUNTS: "The critic counts as one approval. It is self-declared.",
+}
+
+EXEMPTIONS = {
+    Exemption.AUTHORS: "Every author is in `exempt.authors`, and there is no sign of an agent.",
+    Exemption.PATHS: "Every changed file matches `exempt.paths`.",
+    Exemption.UNDECLARED: "There is no sign of an agent, and `undeclared` is `pass`.",
+}
+
+
+def app_name(slug: str, catalog: Catalog) -> str:
+    return app.name if (app := catalog.reviewer(slug)) else slug
+
+
+def family_names(families: Iterable[str], catalog: Catalog) -> list[str]:
+    return [
+        "unknown family" if family == UNKNOWN else catalog.families.get(family, family) for family in families
+    ]
+
+
+def numbers(pulls: Iterable[int]) -> str:
+    return series([f"#{number}" for number in pulls], most=3)
