@@ -1,0 +1,1 @@
+"""Who built the history of a local repository, and who could have reviewed it."""

@@ -1,0 +1,42 @@
+"""`crossgate audit`: who built a local repository's history."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+from rich.console import Console
+from rich.progress import track
+
+from crossgate.audit.log import GitError, Repository
+from crossgate.audit.tables import plain, render
+from crossgate.audit.tally import audit
+from crossgate.catalog import current_catalog
+
+
+def command(
+    path: Annotated[Path, typer.Argument(help="A local clone. The history of its current branch is read.")],
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object in place of the tables.")
+    ] = False,
+) -> None:
+    """Show who built a local repository's history, and which reviewer families would be independent."""
+    catalog = current_catalog()
+    errors = Console(stderr=True)
+    try:
+        repository = Repository(path)
+        commits = repository.commits()
+        if errors.is_terminal:  # Counting is a second walk through the history, so only a bar pays for it.
+            commits = iter(
+                track(commits, "Reading commits", repository.count(), console=errors, transient=True)
+            )
+        result = audit(commits, catalog, shallow=repository.is_shallow)
+    except GitError as error:
+        for line in f"Cannot audit {path}: {error}".split("\n"):
+            errors.print(plain(line), soft_wrap=True)
+        raise typer.Exit(2) from error
+    if as_json:
+        typer.echo(json.dumps(msgspec.to_builtins(result), indent=2))
+    else:
+        Console().print(*render(result, catalog), sep="\n")

@@ -1,0 +1,16 @@
+"""`crossgate family`: the family of each model name."""
+
+from typing import Annotated
+
+import typer
+
+from crossgate.catalog import current_catalog
+
+
+def command(
+    models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="Model names or ids.")],
+) -> None:
+    """Print the family of each model, or `unknown`, one a line."""
+    catalog = current_catalog()
+    for model in models:
+        typer.echo(catalog.family_of(model))
