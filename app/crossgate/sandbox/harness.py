@@ -1,0 +1,90 @@
+"""The real app, running against a sandbox."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from crossgate.sandbox.clock import Clock
+from crossgate.sandbox.pull import Pull
+from crossgate.sandbox.world import Sandbox
+from crossgate.server import Service, running
+from crossgate.settings import Settings
+from crossgate_checks.decision import Decision
+
+
+class Harness:
+    service: Service
+
+    def __init__(self, sandbox: Sandbox, settings: dict[str, Any]) -> None:
+        self.sandbox = sandbox
+        self.settings: dict[str, Any] = {
+            "app_id": sandbox.app.id,
+            "private_key": sandbox.app.private_key,
+            "webhook_secret": sandbox.app.webhook_secret,
+            "github_api_url": sandbox.api_url,
+            "host": "127.0.0.1",
+            "port": 0,
+            "writes_per_minute": 0,
+            "sweep_seconds": 0,
+        } | settings
+        self._app = AsyncExitStack()
+
+    async def start(self, **settings: Any) -> None:
+        self.settings |= settings
+        app = running(Settings(**self.settings), clock=self.sandbox.clock)
+        self.service = await self._app.enter_async_context(app)
+        self.sandbox.webhooks.url = f"{self.service.url}/webhook"
+
+    async def stop(self) -> None:
+        """Deliveries flushed while it is stopped fail, and can be redelivered."""
+        self.sandbox.webhooks.url = None
+        await self._app.aclose()
+
+    async def restart(self, **settings: Any) -> None:
+        await self.stop()
+        await self.start(**settings)
+
+    async def settle(self, *, within: float = 0) -> None:
+        """Deliver what is pending, and wait until the app has no work due.
+
+        Retries due `within` so many seconds run too: the clock jumps to each.
+        """
+        clock, webhooks, gate = self.sandbox.clock, self.sandbox.webhooks, self.service.gate
+        horizon = clock() + within
+        while True:
+            await webhooks.flush()
+            await gate.settle()
+            if webhooks.due:
+                continue
+            if not within or (due := await gate.next_due()) is None or due > horizon:
+                return
+            clock.advance(max(due - clock(), 0.001))
+
+    async def sweep(self, *, full: bool = True) -> None:
+        await self.service.gate.sweep(full=full)
+        await self.settle()
+
+    async def decision(self, pull: Pull) -> Decision | None:
+        return await self.service.gate.decision(pull.repository.id, pull.number)
+
+    async def override(self, pull: Pull, by: str, reason: str = "Checked by other means") -> None:
+        actor = self.sandbox.accounts[by].actor
+        await self.service.gate.override(
+            pull.repository.id, pull.number, by=actor, head=pull.head.sha, reason=reason
+        )
+
+
+@asynccontextmanager
+async def harness(
+    *, clock: Clock | None = None, enterprise: bool = False, **settings: Any
+) -> AsyncIterator[Harness]:
+    """A fresh sandbox and the app. Other keywords are settings; the database is a temporary SQLite file."""
+    with TemporaryDirectory(prefix="crossgate-") as folder:
+        async with Sandbox(clock=clock, enterprise=enterprise) as sandbox:
+            started = Harness(sandbox, {"database_url": f"sqlite:///{folder}/crossgate.db"} | settings)
+            await started.start()
+            try:
+                yield started
+            finally:
+                await started.stop()
