@@ -6,6 +6,7 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Standing
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
+from crossgate_checks.policy.values import GITHUB_ACTIONS
 from crossgate_checks.snapshot import GHOST, Actor, Role, Snapshot
 
 
@@ -32,7 +33,10 @@ def is_automation_work(snapshot: Snapshot, catalog: Catalog) -> bool:
 
 
 def app_of(actor: Actor, apps: Iterable[ListedApp]) -> ListedApp | None:
-    return next((app for app in apps if app.is_named_by(actor)), None) if actor.bot else None
+    # On Enterprise Server, github-actions has an id that a policy's validation cannot know.
+    if not actor.bot or actor.login.lower() == GITHUB_ACTIONS:
+        return None
+    return next((app for app in apps if app.is_named_by(actor)), None)
 
 
 def why_unheard(actor: Actor, can_write: bool, app: ListedApp | None, policy: Policy) -> Standing | None:

@@ -1,17 +1,15 @@
 """An admin's overrides and retractions, judged by the policy as it is now."""
 
-from crossgate_checks.accounts import may_be_author
+from crossgate_checks.accounts import may_be_author, why_unheard
 from crossgate_checks.decision import OverrideStanding, RetractionStanding
 from crossgate_checks.evidence import Evidence
 from crossgate_checks.policy import Policy
-from crossgate_checks.snapshot import GHOST, Actor, Snapshot
+from crossgate_checks.snapshot import Actor, Snapshot
 
 
 def may_override(actor: Actor, snapshot: Snapshot, policy: Policy) -> bool:
     """Say whether policy lets this account override or retract. The app checks that it is an admin."""
-    if policy.override == "never" or actor.bot or actor.id == GHOST.id:
-        return False
-    if actor.login.lower() in policy.machine_users:
+    if policy.override == "never" or why_unheard(actor, can_write=True, app=None, policy=policy):
         return False
     return policy.override == "admin" or not may_be_author(actor, snapshot)
 

@@ -36,8 +36,11 @@ class Document:
 
     def line(self, location: Sequence[str | int]) -> int:
         """Return the line of this key or item, or of the nearest one that holds it."""
-        holders = (tuple(location[:length]) for length in range(len(location), 0, -1))
-        return next((self.lines[holder] for holder in holders if holder in self.lines), self.lines.get((), 1))
+        found: Location = ()
+        for part in location:
+            # A part that is not there is skipped, as a model may have made a list of a lone value.
+            found = (*found, part) if (*found, part) in self.lines else found
+        return self.lines.get(found, 1)
 
 
 def dotted(location: Sequence[str | int]) -> str:

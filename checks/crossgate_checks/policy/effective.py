@@ -7,7 +7,7 @@ from functools import lru_cache
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.policy.file import Fault, PolicyFile, read_layer
 from crossgate_checks.policy.model import Policy
-from crossgate_checks.policy.names import name_faults, tools_by_id
+from crossgate_checks.policy.names import name_faults
 from crossgate_checks.policy.warnings import policy_warnings
 
 
@@ -41,8 +41,8 @@ def effective_policy(
         layers["locked"] = shared
     policy = Policy.model_construct(**{key: layer.values[key] for key, layer in layers.items()})
     for location, message in name_faults(policy, catalog):
-        layers[str(location[0])].add_fault(location, message)
-    policy = policy.model_copy(update={"tools": tools_by_id(policy, catalog)})
+        layer = layers[str(location[0])]
+        layer.add_fault(layer.as_written(location), message)
     sources = {key: layers[key].origin if key in layers else "default" for key in Policy.model_fields}
 
     if faults := (*sorted(own.faults, key=_by_line), *sorted(shared.faults, key=_by_line)):

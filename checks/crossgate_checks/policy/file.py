@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from crossgate_checks.markdown import literal
 from crossgate_checks.policy.model import MAX_POLICY_BYTES, Policy, Section
+from crossgate_checks.policy.values import bare
 from crossgate_checks.wording import closest, did_you_mean, series
 from crossgate_checks.yaml_document import Document, Location, YamlError, dotted, read_yaml
 
@@ -60,6 +61,12 @@ class Layer:
     document: Document = field(default_factory=lambda: Document(None, {}))
     values: dict[str, Any] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
+
+    def as_written(self, location: Location) -> Location:
+        """Undo the folding of a key under `tools` or `models`."""
+        section, name, *rest = location
+        keys = self.document.value[section] if isinstance(name, str) else ()
+        return (section, next((key for key in keys if bare(key) == name), name), *rest)
 
     def add_fault(self, location: Location, message: str, line: int | None = None) -> None:
         line = line or self.document.line(location)

@@ -54,12 +54,3 @@ def _likely_family(name: str, catalog: Catalog) -> str | None:
     if (tool := catalog.tool(name)) and tool.family:
         return tool.family
     return closest(name, catalog.families, cutoff=0.75)
-
-
-def tools_by_id(policy: Policy, catalog: Catalog) -> dict[str, tuple[str, ...]]:
-    """Key `tools` as evidence names them. Two aliases of one tool pool their families."""
-    tools: dict[str, tuple[str, ...]] = {}
-    for name, families in policy.tools.items():
-        key = tool.id if (tool := catalog.tool(name)) else name
-        tools[key] = tuple(dict.fromkeys(tools.get(key, ()) + families))
-    return tools

@@ -10,7 +10,9 @@ from pydantic_core import CoreSchema, core_schema
 from crossgate_checks.globs import compile_globs
 from crossgate_checks.markdown import literal
 
-MAX_GLOBS = 500
+GITHUB_ACTIONS = "github-actions"
+_MAX_GLOBS = 500
+_MAX_GLOB_CHARACTERS = 20_000
 _Item = TypeVar("_Item")
 
 
@@ -47,7 +49,7 @@ def _login(name: str) -> str:
 
 def _slug(name: str) -> str:
     slug = _shaped(bare(name).removesuffix("[bot]"), r"[a-z0-9][a-z0-9_.-]*", "one app's slug")
-    if slug == "github-actions":
+    if slug == GITHUB_ACTIONS:
         raise ValueError("`github-actions` can never be a reviewer: any workflow can approve in its name")
     return slug
 
@@ -69,15 +71,17 @@ def _glob(written: str) -> str:
 
 
 def _usable_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    room = MAX_GLOBS
+    expanded: list[str] = []
     try:
         for pattern in patterns:
-            room -= len(bracex.expand(pattern, limit=MAX_GLOBS))
-            if room < 0:
+            expanded += bracex.expand(pattern, limit=_MAX_GLOBS)
+            if len(expanded) > _MAX_GLOBS or sum(map(len, expanded)) > _MAX_GLOB_CHARACTERS:
                 raise bracex.ExpansionLimitException
         compile_globs(patterns)
     except bracex.ExpansionLimitException:
-        raise ValueError(f"more than {MAX_GLOBS} patterns, once braces are expanded") from None
+        raise ValueError(
+            f"more than {_MAX_GLOBS} patterns or {_MAX_GLOB_CHARACTERS:,} characters, with braces expanded"
+        ) from None
     except re.error as error:
         raise ValueError(f"a pattern is malformed: {literal(error.msg)}") from None
     return patterns

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from crossgate_checks.catalog import Catalog
+from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.markdown import literal
 from crossgate_checks.policy.apps import ListedApp, disjoint_apps, listed_apps
 from crossgate_checks.policy.model import Policy
@@ -23,12 +24,12 @@ def policy_warnings(policy: Policy, catalog: Catalog) -> Iterator[str]:
     if policy.unknown_builder == "two-families" and most < 2:
         yield "`unknown_builder: two-families` can never be met: it takes two apps with no family in common"
     for tool, families in policy.tools.items():
-        if tool not in catalog.tools:
+        if not catalog.tool(tool):
             guess = did_you_mean(closest(tool, catalog.tools))
             yield f"`tools`: {literal(tool)} is not in the catalog, so only that exact name matches{guess}"
         if known and all(app.families.intersection(families) for app in known):
             yield f"`tools`: no listed app can approve for {literal(tool)}: each shares a family with it"
-    for family in sorted(set(policy.models.values()) - {*catalog.families, "unknown"}):
+    for family in sorted(set(policy.models.values()) - {*catalog.families, UNKNOWN}):
         yield f"`models`: {literal(family)} is not in the catalog, so it is independent of every other family"
 
 

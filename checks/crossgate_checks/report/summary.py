@@ -93,7 +93,8 @@ def _reviews(decision: Decision, catalog: Catalog) -> Iterator[str]:
         decision.reviews, key=lambda r: (r.standing is not Standing.CHANGES_REQUESTED, not r.counted)
     ):
         families = f" ({series(family_names(review.families, catalog))})" if review.families else ""
-        yield f"- {literal(str(review.reviewer))}{families}: **{review.standing}**. {_explain(review, decision)}"
+        reviewer = literal(str(review.reviewer))
+        yield f"- {reviewer}{families}: **{review.standing}**. {_explain(review, decision)}"
 
 
 def _explain(review: ReviewStanding, decision: Decision) -> str:
