@@ -34,7 +34,7 @@ def person_needs(
         PersonRule.OUTSIDER: [str(opener)] if not opener.bot and not snapshot.opener_can_write else [],
         PersonRule.APP_FROM_FORK: [str(opener)] if opener.bot and snapshot.from_fork else [],
         PersonRule.CONTROL_FILE: filter(_control_paths(catalog).match, snapshot.paths),
-        PersonRule.PATH: filter(compile_globs(asked.paths).match, snapshot.paths),
+        PersonRule.PATH: filter(_protected_paths(asked.paths).match, snapshot.paths),
         PersonRule.BRANCH: filter(compile_globs(asked.branches).match, bases),
         PersonRule.LABEL: [label for label in snapshot.labels if bare(label) in asked.labels],
         PersonRule.REMOVED_LABEL: [
@@ -56,6 +56,12 @@ def person_needs(
     return tuple(
         PersonNeed(rule, tuple(names)) for rule, found in subjects.items() if (names := sorted(set(found)))
     )
+
+
+@lru_cache(maxsize=1024)
+def _protected_paths(patterns: tuple[str, ...]) -> Pattern[str]:
+    """A plain name may be a folder's, and protecting only a file of that name would protect nothing."""
+    return compile_globs((*patterns, *(f"{name}/**" for name in patterns if "*" not in name)))
 
 
 @lru_cache(maxsize=8)

@@ -4,6 +4,7 @@ A scalar stays the text that was written (the branch `1.10` is not the number 1.
 empty or null. The model that validates the value turns text into numbers and booleans.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -70,9 +71,15 @@ def _syntax_error(error: MarkedYAMLError, text: str) -> YamlError:
     found = text[mark.index : mark.index + 1]
     if found == "\t" or written.lstrip(" ").startswith("\t"):
         return YamlError(mark.line + 1, "a tab is not allowed here; use spaces")
+    if found == "`":
+        return YamlError(mark.line + 1, "a backtick cannot start a value; remove any Markdown code fence")
+    if pasted := re.search(r"^[^#\n]*\xa0", text[: mark.index], re.MULTILINE):
+        return YamlError(text.count("\n", 0, pasted.start()) + 1, "a no-break space; use a plain one")
     message = f"this is not valid YAML: {literal(error.problem or error.context)}"
     if found in ("@", "*", "%") or "[bot]" in written or "alias" in (error.context or ""):
         message += f"; {_QUOTE_IT}"
+    elif "<block" in (error.problem or ""):
+        message += "; check the indentation"
     elif error.context_mark and error.context_mark.line != mark.line:
         message += f", in what starts on line {error.context_mark.line + 1}"
     return YamlError(mark.line + 1, message)

@@ -225,6 +225,7 @@ CASES = {
         ),
         row("an outsider opened it", opener_can_write=False, reviews=BY_CODEX),
         row("an app opened it from a fork", opener=CLAUDE, from_fork=True, reviews=BY_CODEX),
+        row("a plain name protects a folder", {"person_required": {"paths": "src"}}, reviews=BY_CODEX),
         row("a path is protected", {"person_required": {"paths": "/src/"}}, reviews=BY_CODEX),
         row("the stack's base is protected", RELEASES, stack_base="release/1", reviews=BY_CODEX),
         row("a label asks for a person", INCIDENT, labels=["INCIDENT"], reviews=BY_CODEX),

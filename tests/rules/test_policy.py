@@ -73,6 +73,9 @@ FAULTS = [
     (f"exempt:\n  paths: x{'{a,b}' * 39}", 2, "exempt.paths", "more than 500 patterns"),
     ("exempt:\n  paths: x{1..99999999999}", 2, "exempt.paths", "more than 500 patterns"),
     ("exempt:\n\tpaths: docs", 2, "", "a tab"),
+    ("approvals: 1\nmode:\xa0observe\ncritic: show", 2, "", "a no-break space"),
+    ("```yaml\nmode: observe\n```", 1, "", "code fence"),
+    ("reviewers:\n  - app: claude\n   id: 1", 3, "", "check the indentation"),
     ("mode: observe\n\nmode: enforce", 3, "mode", "first set on line 1"),
     ("machine_users: [@robot]", 1, "", "put the value in quotes"),
     ("reviewers: [claude[bot]]", 1, "", "put the value in quotes"),
@@ -149,6 +152,7 @@ def test_the_mode_of_an_invalid_policy(organisation, last_mode, mode):
         ({"reviewers": "codex"}, "did you mean `chatgpt-codex-connector`?"),
         ({"reviewers": {"app": "claude", "families": "meta"}}, "leaves out `anthropic`"),
         ({"reviewers": {"app": "claude", "accept": "comment"}}, "never counts"),
+        ({"person_required": {"labels": "incident, security"}}, "may never match"),
         ({"approvals": 4}, "can give only 3"),
         ({"reviewers": "claude", "unknown_builder": "two-families"}, "can never be met"),
         (
