@@ -1,5 +1,6 @@
 """An audit as tables, and what to do about it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -12,6 +13,7 @@ from crossgate.audit.tally import OTHER_TOOL, RECENT_DAYS, Audit, Period
 from crossgate_checks.catalog import UNNAMED_AGENT, Catalog
 
 _MODELS_SHOWN = 10
+_TOOLS_ADVISED = 3
 _RECENT = f"Last {RECENT_DAYS} days"
 
 
@@ -112,38 +114,31 @@ def _models(period: Period) -> Table:
 
 
 def _advice(audit: Audit, catalog: Catalog) -> Iterator[str]:
-    lately = audit.recent.agent > 0
-    period = audit.recent if lately else audit.history
-    scope = f"the last {RECENT_DAYS} days' " if lately else "the "
+    period = audit.recent if audit.recent.agent else audit.history
+    scope = "recent" if audit.recent.agent else "all"
     if audit.shallow:
         yield "This clone is shallow. Run `git fetch --unshallow` to audit the whole history."
-    apps = [app for app in catalog.reviewers if len(app.families) == 1]
-    best = max(period.reviewers[app.families[0]].could_approve for app in apps)
-    if best:
-        slugs = " or ".join(
-            app.slug for app in apps if period.reviewers[app.families[0]].could_approve == best
-        )
-        share = _share(best, period.agent)
-        yield f"List {slugs} under `reviewers` in the policy: it could approve {share} of {scope}agent commits."
+    apps = Counter(
+        {
+            app.slug: period.reviewers[app.families[0]].could_approve
+            for app in catalog.reviewers
+            if len(app.families) == 1
+        }
+    )
+    if shares := [f"{slug} {_share(count, period.agent)}" for slug, count in apps.most_common() if count]:
+        yield f"List apps under `reviewers`. Of {scope} agent commits, they could take: {', '.join(shares)}."
     if period.unknown:
-        tools = [
-            tool
-            for tool, count in period.tools.items()
-            if count.unknown and tool not in (OTHER_TOOL, UNNAMED_AGENT)
-        ]
-        bound = (
-            f", or list the families that you enable for {', '.join(tools[:3])} under `tools`"
-            if tools
-            else ""
-        )
         yield (
-            f"{_share(period.unknown, period.agent)} of {scope}agent commits need a person, as a builder's family is "
-            f"unknown. Have agents add an `Aayudha-Model:` trailer{bound}."
+            f"{_share(period.unknown, period.agent)} of {scope} agent commits need a person, because a "
+            "builder's family is unknown. Have agents add an `Aayudha-Model:` trailer."
         )
-    if period.unknown_models:
-        yield "If a model above belongs to one family, say so under `models`."
+    unknown = Counter({tool: count.unknown for tool, count in period.tools.items()})
+    if tools := [tool for tool, n in unknown.most_common() if n and tool not in (OTHER_TOOL, UNNAMED_AGENT)]:
+        yield f"Or say under `tools` which families you enable for: {', '.join(tools[:_TOOLS_ADVISED])}."
+    if audit.history.unknown_models:
+        yield "If a model in the last table has one family, say so under `models`."
     if period.undeclared:
         yield (
-            f"{_share(period.undeclared, period.commits)} of {scope}commits show no agent, which does not prove that a "
-            "person wrote them. `undeclared` says who may approve such work; by default, a person."
+            f"{_share(period.undeclared, period.commits)} of {scope} commits show no agent, which does not "
+            "prove that a person wrote them. `undeclared` says who may approve them: by default, a person."
         )

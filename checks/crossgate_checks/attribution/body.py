@@ -16,6 +16,7 @@ _TOKEN = re.compile(
 _FENCE_END = re.compile(r"\n[ \t]*+(`{3,}+|~{3,}+)[ \t]*+(?=\n)")
 _UNINDENTED = re.compile(r"\n\S")
 _BLANK_LINE = re.compile(r"\n[ \t]*+\n")
+_LINE_OF_CODE = re.compile(r"\n`([^`\n]++)`(?= *+\n)")
 _LINE_BREAK = re.compile(r"<(?:br ?/?|/p|/li|/div|/summary)>", re.IGNORECASE)
 
 
@@ -59,7 +60,8 @@ def declaring_text(body: str) -> str:
             while markers and markers[-1][0] >= opened:
                 markers.pop()
     kept.append(text[copied:])
-    return "\n".join([_LINE_BREAK.sub("\n", "".join(kept)), *(marker for _, marker in markers)])
+    visible = _LINE_OF_CODE.sub(r"\n\1", _LINE_BREAK.sub("\n", "".join(kept)))
+    return "\n".join([visible, *(marker for _, marker in markers)])
 
 
 def _fence_end(text: str, start: int, fence: str) -> re.Match[str] | None:

@@ -2,48 +2,45 @@
 
 import re
 
-from crossgate_checks.attribution.names import Credit, credits_of, has_filler, pair, read_mentions
-from crossgate_checks.catalog import UNNAMED_AGENT, Catalog, Tool
+from crossgate_checks.attribution.names import Credit, Mention, credits_of, pair, read_mentions
+from crossgate_checks.catalog import NOREPLY, UNNAMED_AGENT, Catalog, Tool
 
-# Patterns here start a line, after any bullet, emoji or emphasis. They ignore letter case.
-PERSON_KEYS = r"co[- ]?authored[- ]?by|co-author|co-developed-by|authored-by|signed-off-by"
-HELPER_KEYS = r"a[is]{2,6}t[a-z]{0,4}[- ]by"
-AGENT_KEYS = r"ai-(?:assisted|generated)(?:-by)?|ai-(?:tool|model|agent|assistant)s?|agent-signature|entire-agent|claude-generated-by"
-MAKER_KEYS = r"(?:commit-)?generated[- ](?:by|with)|made-with"
-FOOTER = (
-    r"(?P<subject>(?:this |these |the )?(?:pr|pull request|commit|changes?|patch|code|fix|implementation) "
-    r"(?:was |were |is |has been |have been )?)?"
-    r"(?:[a-z]{3,12}ly |auto-|ai-|co-)?"
-    r"(?P<verb>generated|created|made|written|authored|implemented|built|developed|assisted|prepared|produced|ultraworked)"
-    r"(?: [a-z]{3,12}ly| in part)? (?P<link>with|by|using|via) "
-)
-
-_FOOTER = re.compile(
-    FOOTER + r"(?:(?:the )?(?:assistance|help) (?:of|from|by) )?(?P<agent>.+)", re.IGNORECASE
-)
 _SENTENCE_END = re.compile(r"[.!](?: |$)|</")
+_HELP_OF = re.compile(r"^(?:the )?(?:assistance|help) (?:of|from|by) ", re.IGNORECASE)
 _ADDRESS = re.compile(r"<?(?<![\w.+\[\]-])([\w.+\[\]-]++@(?![0-9]|default\b|latest\b)[\w.-]++)>?")
-_NOBODY = re.compile(r"(?:no-?reply|bot|agent|assistant)@|.*\[bot\]@", re.IGNORECASE)
-_PERSONAL_NAME = re.compile(r"@[\w-]+|[^\W\d_]+(?:[ .'-]+[^\W\d_]+){1,4}\.?")
-_DENIAL = re.compile(r"(?:no|none|false|n/?a|nobody|nothing|not)\b|\W*$", re.IGNORECASE)
+_NOBODY = re.compile(r"(?:no-?reply|bot|agent|assistant|[^@]*\[bot\])@", re.IGNORECASE)
+_NAME = r"[A-Z][^\W\d_]++"
+_FULL_NAME = re.compile(rf"{_NAME}(?:[ '-]{_NAME}){{1,2}}")
+_PERSON_AND = re.compile(rf"(?:@[\w-]++|{_NAME}(?: {_NAME})?) (?:and|with|[^\w ]) (.+)")
+_PRODUCT = re.compile(r"(?:\[|(?=[A-Z]))(\w[\w .-]*+)")
+_DENIAL = re.compile(r"(?:no|none|false|n/?a|nobody|nothing|not)(?![\w-])|\W*+$", re.IGNORECASE)
 _AIDER_SUFFIX = " (aider)"
 
 
 def read_identity(name: str, address: str, catalog: Catalog) -> set[Credit]:
     """Read an author or a co-author, who is a person unless the address or the name shows otherwise."""
-    mentions = read_mentions(name, catalog)
-    if tool := catalog.tool_at(address) or _bot_named(name, catalog):
-        models = [model for mention in mentions for model in mention.models]
-        others = {other for mention in mentions for other in mention.tools if other.id != UNNAMED_AGENT}
-        if not models and not others and any(map(str.isdigit, name)) and "[bot]" not in name:
-            models = [name]  # A model that the catalog lacks, in the place of the tool's name.
-        return pair({tool} if tool.suggests else {tool, *others}, models)
+    tool = catalog.tool_at(address) or (catalog.tool_at(name + NOREPLY) if name.endswith("[bot]") else None)
+    if tool:
+        return _read_agent(tool, name, catalog)
     if name.lower().endswith(_AIDER_SUFFIX):
         return {Credit("aider")}
-    if name.lower() == address.lower().partition("@")[0].rpartition("+")[2] and "noreply" in address:
-        return set()  # A GitHub login, and not one of the catalog's.
+    if address.lower().rpartition("+")[2].startswith(f"{name.lower()}@users.noreply."):
+        return set()  # A login, and not one of the catalog's.
     impersonal = not address or _NOBODY.match(address) is not None
-    return credits_of(m for m in mentions if m.distinctive or (impersonal and m.exact))
+    return credits_of(m for m in read_mentions(name, catalog) if m.distinctive or (impersonal and m.exact))
+
+
+def _read_agent(tool: Tool, name: str, catalog: Catalog) -> set[Credit]:
+    """Read the name at an agent's address, which may be a model's or another tool's."""
+    if name.endswith("[bot]") or catalog.tool(name) == tool:
+        return {Credit(tool.id)}
+    mentions = read_mentions(name, catalog)
+    models = [model for mention in mentions for model in mention.models]
+    named = {other for mention in mentions for other in mention.tools if other.id != UNNAMED_AGENT}
+    if tool.family and not models and not named and any(map(str.isdigit, name)):
+        models = [name]  # A model that the catalog lacks, so it may not be the vendor's.
+    others = {other for other in named if other.family or not catalog.is_ambiguous(other.name)}
+    return pair({tool} if tool.suggests else {tool, *others}, models)
 
 
 def read_committer(name: str, address: str, catalog: Catalog) -> set[Credit]:
@@ -59,23 +56,23 @@ def read_person_trailer(value: str, catalog: Catalog) -> set[Credit]:
 
 
 def read_helper_trailer(value: str, catalog: Catalog) -> set[Credit]:
-    """Read `Assisted-by`, which names an agent unless it plainly names a person."""
+    """Read `Assisted-by`, which names an agent unless it gives a person's address or login."""
     name, address = _split_address(value)
     if address and (credits := read_identity(name, address, catalog)):
         return credits
-    if address and not _NOBODY.match(address):
+    is_person = not _NOBODY.match(address) and " via " not in name if address else name.startswith("@")
+    if is_person or _DENIAL.match(name):
         return set()
-    if _PERSONAL_NAME.fullmatch(name) and "-" not in name.partition(" ")[0] and not has_filler(name):
-        first = read_mentions(name, catalog)[0]
-        if not first.exact and not any(
-            not catalog.is_ambiguous(tool.name) and not tool.family for tool in first.tools
-        ):
-            return credits_of(m for m in read_mentions(name, catalog) if m.exact)
-    return read_agent_trailer(name, catalog)
+    mentions = read_mentions(name, catalog)
+    # With no address, Claude Marchand could be anyone or anything, but is no reason to say Anthropic.
+    if (mentions[0].exact or not _FULL_NAME.fullmatch(name)) and (credits := credits_of(mentions)):
+        return credits
+    stranger = name.partition("(")[0].strip().lower()
+    return {Credit(stranger if stranger[:1].isalpha() and "://" not in stranger else UNNAMED_AGENT)}
 
 
 def read_agent_trailer(value: str, catalog: Catalog) -> set[Credit]:
-    """Read a trailer that only ever names an agent, so that a name we do not know is still one."""
+    """Read a trailer that is only ever about an agent, whether or not it says which."""
     if _DENIAL.match(value):
         return set()
     return credits_of(read_mentions(_split_address(value)[0], catalog)) or {Credit(UNNAMED_AGENT)}
@@ -83,38 +80,43 @@ def read_agent_trailer(value: str, catalog: Catalog) -> set[Credit]:
 
 def read_maker_trailer(value: str, catalog: Catalog) -> set[Credit]:
     """Read `Generated-by`, which may also name an ordinary code generator. A link is to a policy on AI."""
-    if value.startswith("http"):
+    if value.startswith(("https://", "http://")):
         return {Credit(UNNAMED_AGENT)}
     return read_person_trailer(value, catalog)
 
 
-def read_footer(text: str, catalog: Catalog, *, decorated: bool) -> set[Credit]:
-    """Read a sentence such as `Generated with Crush`, and pass over prose that only starts like one."""
-    footer = _FOOTER.match(text)
-    # In lower case and with no emoji, it is the tail of a wrapped sentence.
-    if not footer or not (decorated or text[0].isupper()):
-        return set()
-    agent = _SENTENCE_END.split(footer["agent"], maxsplit=1)[0]
+def read_footer(opening: str, rest: str, catalog: Catalog, *, by_a_robot: bool) -> set[Credit]:
+    """Read a sentence such as `Generated with` `Crush`, and pass over prose that only starts like one."""
+    agent = _SENTENCE_END.split(_HELP_OF.sub("", rest), maxsplit=1)[0]
+    opening = opening.lower()
+    about_this_change = opening.startswith(("this ", "these "))
+    could_be_a_person = opening.endswith(" by") and "generated" not in opening
     mentions = read_mentions(_split_address(agent)[0], catalog)
     first = mentions[0]
-    about_this_change = text.lower().startswith(("this ", "these ")) or "\N{ROBOT FACE}" in agent
-    if not first.exact and not (
-        about_this_change and first.tools and not catalog.is_ambiguous(agent.split()[0])
-    ):
-        return set()
-    if not first.distinctive and "](" not in agent:
-        by_a_person = footer["link"].lower() == "by" and footer["verb"].lower() != "generated"
-        if not first.tools or (by_a_person and not about_this_change and first.tools[0].id != UNNAMED_AGENT):
-            return set()
-    return credits_of([first, *(mention for mention in mentions[1:] if mention.exact)])
+    if first.exact:
+        is_agent = first.distinctive or "](" in agent or _is_unnamed(first)
+        is_agent |= bool(first.tools) and (about_this_change or not (could_be_a_person or "built" in opening))
+    else:
+        # "This PR was generated by Copilot and ..." may go on, where "Generated with Crush line" may not.
+        lead = agent.removeprefix("an ").partition(" ")[0]
+        is_agent = (
+            about_this_change and bool(first.tools) and (lead == "AI" or not catalog.is_ambiguous(lead))
+        )
+    if is_agent:
+        return credits_of([first, *(m for m in mentions[1:] if m.distinctive or (m.exact and m.tools))])
+    if could_be_a_person and (joint := _PERSON_AND.fullmatch(agent)):
+        return credits_of(m for m in read_mentions(joint[1], catalog) if m.distinctive)
+    if by_a_robot and opening == "generated with" and (stranger := _PRODUCT.match(agent)):
+        return {Credit(stranger[1].strip().lower())}  # The footer that agents copy from each other.
+    return set()
 
 
-def _bot_named(name: str, catalog: Catalog) -> Tool | None:
-    return catalog.tool_at(f"{name}@users.noreply.github.com") if name.endswith("[bot]") else None
+def _is_unnamed(mention: Mention) -> bool:
+    return any(tool.id == UNNAMED_AGENT for tool in mention.tools)
 
 
 def _split_address(value: str) -> tuple[str, str]:
     value = value.replace("&lt;", "<").replace("&gt;", ">")
     if "@" not in value or not (found := _ADDRESS.search(value)):
         return value, ""
-    return f"{value[: found.start()]}{value[found.end() :]}".strip(), found[1]
+    return f"{value[: found.start()]}{value[found.end() :]}".strip(), found[1].strip("[.")

@@ -1,31 +1,59 @@
-"""Finds the lines of a text that may credit an agent, in one pass, and turns them into evidence."""
+"""Finds the lines of a text that may credit an agent, in one pass, and turns them into evidence.
+
+Every pattern is tied to the start of a line and never backtracks far, and only so many lines of so
+many characters are read any further. So the time taken is linear in the text.
+"""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
-from crossgate_checks.attribution import lines
-from crossgate_checks.attribution.names import Credit, pair
-from crossgate_checks.catalog import UNNAMED_AGENT, Catalog, Tool
+from crossgate_checks.attribution import declarations, lines
+from crossgate_checks.attribution.declarations import Declaration, read_declarations
+from crossgate_checks.attribution.names import Credit
+from crossgate_checks.catalog import UNNAMED_AGENT, Catalog
 from crossgate_checks.evidence import UNKNOWN, Evidence
 
-MAX_LINE = 200
-MAX_LINES = 500
+MAX_LINES = 250
+MAX_LINES_WITH_REPEATS = 2500
+MAX_LINE = 400
+_SHOWN = 200
 
-# Bullets, emoji, emphasis, a ticked box and simple tags. An unticked box is none of these.
-_DECORATION = r"(?:[^\w\n<\[`\"'\u201c]++|_|\[x\]|\[(?! ?\])|</?(?:p|li|sub|sup|small|i|em|b|strong|div)>|:[a-z_]{3,20}:|[0-9]{1,3}[.)] ){0,8}+"
-_DECLARATION = r"aayudha-(?:host|model|critic-model)|coding-agent|(?-i:Tool|Model)"
-_KEY_END = r"[*_]{0,2} ?:"
+# Bullets, emoji, emphasis, a ticked box, simple tags and a lead-in. An unticked box is none of these.
+_DECORATION = (
+    r"(?:[^\w\n<\[\\:`\"'\u201c\u2610\u2b1c]++|_|\[x\]|\[(?! *+\])|[0-9]{1,3}[.)] |:[a-z_]{3,20}+:"
+    r"|\\u[0-9a-f]{4,8}+|</?(?:p|li|su[bp]|small|i|em|b|strong|div)>"
+    r"|note:|disclosure:|ai (?:disclosure|assistance|use|usage):){0,8}+"
+)
 _TRAILERS = {
-    "person": (lines.PERSON_KEYS, lines.read_person_trailer),
-    "helper": (lines.HELPER_KEYS, lines.read_helper_trailer),
-    "agent": (lines.AGENT_KEYS, lines.read_agent_trailer),
-    "maker": (lines.MAKER_KEYS, lines.read_maker_trailer),
+    "person": "co[- ]?authored[- ]?by|co-author|co-developed-by|authored-by|signed-off-by",
+    "helper": "a[is]{2,6}+t[a-z]{0,4}+[- ]by",
+    "agent": (
+        "ai-(?:assisted(?:-by)?|generated(?:-by)?|(?:tool|model|agent|assistant)s?)"
+        "|agent-signature|entire-agent|claude-generated-by"
+    ),
+    "maker": "(?:co[a-z]{2,6}+-)?generated[- ](?:by|with)|made-with",
 }
+_READERS = {
+    "person": lines.read_person_trailer,
+    "helper": lines.read_helper_trailer,
+    "agent": lines.read_agent_trailer,
+    "maker": lines.read_maker_trailer,
+}
+_FOOTER = (
+    r"(?:(?:this |these |the )?(?:pr|pull request|commit|changes?|patch|code|fix|contribution|squash) "
+    r"(?:description |body |message )?(?:was |were |is |has been |have been )?)?"
+    r"(?:(?:mostly|partly|partially|originally|initially|largely|entirely|fully|automatically) |auto-|co-)?"
+    r"(?:generated|created|made|written|authored|implemented|built|developed|assisted|prepared|produced"
+    r"|drafted|ultraworked)(?: automatically| in part)? (?:with|by|using|via)(?![^ \n])"
+)
+_ROBOT = "\N{ROBOT FACE}"
+_MID_LINE_FOOTER = re.compile(rf"{_ROBOT}(?<=[\w.)] .)(?= Generated )")
+# A squash wraps the body of its pull request, and may leave a footer open at the end of a line.
+_OPEN_END = re.compile(r"(?:\[[\w ]*+| (?:with|by|of|from|an?|the))$")
 
-# A line's credits, or the key and value of a declaration, whose meaning depends on its neighbours.
-_Reading = frozenset[Credit] | tuple[str, str]
 Found = list[tuple[str, Credit]]
+_UNREAD = Credit(model=UNKNOWN)
+_SOME_AGENT = Credit(UNNAMED_AGENT)
 
 
 class Reader:
@@ -34,39 +62,44 @@ class Reader:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         markers = "|".join(map(re.escape, sorted(catalog.markers, key=len, reverse=True)))
-        keys = "|".join(f"(?P<{kind}>{keys})" for kind, (keys, _) in _TRAILERS.items())
+        keys = "|".join(f"(?P<{kind}>{keys})" for kind, keys in _TRAILERS.items())
         self._candidates = re.compile(
-            rf"\n(?=[^\n]{{7}}){_DECORATION}(?P<text>(?:(?P<marker>{markers})"
-            rf"|(?:{keys}|(?P<declaration>{_DECLARATION})){_KEY_END}|{lines.FOOTER})(?P<value>[^\n]*+))",
-            re.IGNORECASE,
+            rf"\n(?=[^\n]{{7}})(?P<decoration>{_DECORATION})(?:(?P<marker>{markers})"
+            rf"|(?:{keys}|(?P<declared>{declarations.KEYS}))[*_]{{0,2}} ?[:\u2014]|(?P<footer>{_FOOTER}))"
+            r"(?P<value>[^\n]*+)"
         )
         self._read_line = lru_cache(maxsize=4096)(self._read_line_anew)
         self.author = lru_cache(maxsize=4096)(self._author)
         self.committer = lru_cache(maxsize=4096)(self._committer)
 
     def scan(self, text: str) -> Found:
-        text = "\n" + text.replace("\\n", "\n").replace("\r", "\n")
+        # A shell that does not expand escapes leaves a whole message on one line.
+        text = "\n" + text.replace("\\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        text = _MID_LINE_FOOTER.sub(f"\n{_ROBOT}", text)
         candidates: set[str] = set()
         found: Found = []
-        for match in self._candidates.finditer(text):
-            candidates.add(match[0][: 2 * MAX_LINE])
-            if len(candidates) > MAX_LINES:
-                found.append((f"more than {MAX_LINES} attribution lines", Credit(model=UNKNOWN)))
+        for count, match in enumerate(self._candidates.finditer(_folded(text))):
+            start, end = match.span()
+            line = text[start + 1 : end][: MAX_LINE + 1]
+            if match["footer"] and _OPEN_END.search(line):
+                line += " " + text[end + 1 : end + _SHOWN].partition("\n")[0]
+            candidates.add(line)
+            if len(candidates) > MAX_LINES or count >= MAX_LINES_WITH_REPEATS:
+                found.append(("Too many attribution lines to read", _UNREAD))
                 break
-        declarations = []
-        for candidate in candidates:
-            line, reading = self._read_line(candidate)
-            if isinstance(reading, tuple):
-                declarations.append((line, *reading))
-            else:
-                found += [(line, credit) for credit in reading]
-        return found + self._declared(declarations) if declarations else found
+        declared: list[Declaration] = []
+        for line in candidates:
+            credits, more = self._read_line(line)
+            found += credits
+            declared += more
+        return found + read_declarations(declared, self._catalog) if declared else found
 
     def evidence(self, source: str, found: Found) -> tuple[Evidence, ...]:
-        if len(found) > 1 and any(self._names_the_agent(credit) for _, credit in found):
-            found = [(line, credit) for line, credit in found if credit != (UNNAMED_AGENT, None, False)]
-        pieces = {Evidence(source, line, *credit) for line, credit in found}
-        return tuple(sorted(pieces, key=lambda piece: (piece.line, piece.tool or "", piece.model or "")))
+        if len(found) > 1:
+            explained = any(self._names_the_agent(credit) for _, credit in found)
+            kept = {(line, credit) for line, credit in found if not explained or credit != _SOME_AGENT}
+            found = sorted(kept, key=lambda item: (item[0], item[1].tool or "", item[1].model or ""))
+        return tuple([Evidence(source, line, *credit) for line, credit in found])
 
     def _names_the_agent(self, credit: Credit) -> bool:
         """Whether this explains a line that says only that some agent took part."""
@@ -74,63 +107,55 @@ class Reader:
         return not credit.critic and credit.tool != UNNAMED_AGENT and not (tool and tool.suggests)
 
     def _author(self, name: str, address: str) -> Found:
-        credits = lines.read_identity(name[:MAX_LINE], address[:MAX_LINE], self._catalog)
+        credits = lines.read_identity(name[:MAX_LINE].strip(), address[:MAX_LINE].strip(), self._catalog)
         return [(_shown(f"Author: {name} <{address}>"), credit) for credit in credits]
 
     def _committer(self, name: str, address: str) -> Found:
-        credits = lines.read_committer(name[:MAX_LINE], address[:MAX_LINE], self._catalog)
+        credits = lines.read_committer(name[:MAX_LINE].strip(), address[:MAX_LINE].strip(), self._catalog)
         return [(_shown(f"Committer: {name} <{address}>"), credit) for credit in credits]
 
-    def _read_line_anew(self, candidate: str) -> tuple[str, _Reading]:
-        match = self._candidates.match(candidate)
-        return _shown(candidate), self._reading(match) if match else frozenset()
+    def _read_line_anew(self, line: str) -> tuple[Found, list[Declaration]]:
+        shown = _shown(line)
+        text = f"\n{line}"
+        match = self._candidates.match(_folded(text))
+        if not match:  # It is nothing but decoration for as far as it was read.
+            return [(shown, _UNREAD)], []
+        if match["marker"]:
+            return [(shown, Credit(self._catalog.markers[match["marker"]]))], []
+        value = " ".join(text[match.start("value") :].split()).strip("*_` ")
+        if match["footer"]:
+            # In lower case and with no emoji, it is the tail of a wrapped sentence.
+            if text[match.start("footer")].islower() and _is_plain(match["decoration"]):
+                return [], []
+            credits = lines.read_footer(match["footer"], value, self._catalog, by_a_robot=_ROBOT in line)
+            return [(shown, credit) for credit in credits], []
+        key = match["declared"]
+        if key and key.title() in declarations.PLAIN_KEYS and not line.startswith(declarations.PLAIN_KEYS):
+            return [], []
+        found = [(shown, _UNREAD)] if len(line) > MAX_LINE else []
+        if key:
+            return found, [Declaration(shown, key, part) for part in _listed(value)]
+        read = next(read for kind, read in _READERS.items() if match[kind])
+        return found + [(shown, credit) for credit in read(value, self._catalog)], []
 
-    def _reading(self, match: re.Match[str]) -> _Reading:
-        if marker := match["marker"]:
-            return frozenset({Credit(self._catalog.markers.get(marker.lower(), UNNAMED_AGENT))})
-        value = " ".join(match["value"].split()).strip("*_` ")
-        decoration = match.string[1 : match.start("text")]
-        if key := match["declaration"]:
-            # Indented or listed, these everyday words are settings that someone is describing.
-            return frozenset() if decoration and key in ("Tool", "Model") else (key.lower(), value)
-        for kind, (_, read) in _TRAILERS.items():
-            if match[kind]:
-                return frozenset(read(value, self._catalog))
-        text = " ".join(match["text"].split())
-        return frozenset(lines.read_footer(text, self._catalog, decorated=not decoration.isascii()))
 
-    def _declared(self, declarations: Iterable[tuple[str, str, str]]) -> Found:
-        """Join the lines that name a tool to the lines that name a model, wherever each stands."""
-        hosts: dict[Tool, str] = {}
-        models: dict[str, str] = {}
-        plain_models: dict[str, str] = {}
-        plain_tools: dict[Tool, str] = {}
-        found: Found = []
-        for line, key, value in sorted(declarations):
-            tool = self._catalog.tool(value)
-            if not value:
-                continue
-            if key == "aayudha-critic-model":
-                found.append((line, Credit(model=value, critic=True)))
-            elif key == "aayudha-model":
-                models[value] = line
-            elif key == "model":
-                plain_models[value] = line
-            elif key == "aayudha-host":
-                hosts[tool or Tool(value.lower(), value)] = line
-            elif key == "coding-agent" or tool:
-                plain_tools[tool or Tool(value.lower(), value)] = line
-        if not plain_models:
-            plain_tools = {tool: line for tool, line in plain_tools.items() if not line.startswith("Tool")}
-        for tools, named in ((hosts, models), (plain_tools, plain_models if plain_tools else {})):
-            tool_lines = {tool.id: line for tool, line in tools.items()}
-            for credit in pair(tools, named):
-                found.append((named[credit.model] if credit.model else tool_lines[credit.tool or ""], credit))
-        return found
+def _folded(text: str) -> str:
+    """Lower the case, keeping every offset. Only the dotted capital I would grow."""
+    return text.replace("\u0130", "I").lower()
+
+
+def _is_plain(decoration: str) -> bool:
+    return decoration.isascii() and ":" not in decoration
+
+
+def _listed(value: str) -> list[str]:
+    """Split `a, b`. Past a few, the rest stays as one name of several lineages."""
+    parts = [value] if "(" in value else value.split(",", 3)
+    return [name for part in parts if (name := part.strip("`\"' "))]
 
 
 def _shown(line: str) -> str:
-    return line.strip()[:MAX_LINE]
+    return line.strip()[:_SHOWN]
 
 
 @lru_cache(maxsize=8)

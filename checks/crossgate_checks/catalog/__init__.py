@@ -15,14 +15,23 @@ from crossgate_checks.catalog.models import ModelNames
 from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.snapshot import Actor, Signal
 
-__all__ = ["UNNAMED_AGENT", "BotAccount", "Catalog", "CatalogError", "ReviewerApp", "Tool", "load_catalog"]
+__all__ = [
+    "NOREPLY",
+    "UNNAMED_AGENT",
+    "BotAccount",
+    "Catalog",
+    "CatalogError",
+    "ReviewerApp",
+    "Tool",
+    "load_catalog",
+]
 
 # The tool of a line that says only that some agent took part.
 UNNAMED_AGENT = "unnamed-agent"
 
 _FILES = ("families.toml", "tools.toml", "accounts.toml", "reviewers.toml")
-_NOREPLY = "@users.noreply.github.com"
-_GITHUB_ADDRESS = re.compile(rf"(?:([0-9]{{1,12}})\+)?([^@]+){re.escape(_NOREPLY)}")
+NOREPLY = "@users.noreply.github.com"
+_GITHUB_ADDRESS = re.compile(rf"(?:([0-9]{{1,12}})\+)?([^@]+){re.escape(NOREPLY)}")
 _PUNCTUATION = re.compile(r"[\W_]+")
 _REVIEWED_COMMIT = re.compile(
     r"^[*_]*Reviewed commit[*_:` ]+([0-9a-f]{7,40})\b", re.MULTILINE | re.IGNORECASE
@@ -176,7 +185,7 @@ class Catalog:
         if not entry or entry.user or entry.id is None:
             return None
         login = _login(slug, entry)
-        return BotAccount(slug, entry.id, login, f"{slug}[bot]", f"{entry.id}+{login}{_NOREPLY}")
+        return BotAccount(slug, entry.id, login, f"{slug}[bot]", f"{entry.id}+{login}{NOREPLY}")
 
     def _account(self, account: Actor) -> AccountEntry | None:
         entry = self._accounts_by_id.get(account.id)

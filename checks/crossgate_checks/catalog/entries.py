@@ -12,6 +12,7 @@ from crossgate_checks.evidence import UNKNOWN
 # A blank name, marker or comment would match everything.
 Text = Annotated[str, Meta(pattern="[A-Za-z0-9]")]
 Texts = tuple[Text, ...]
+ModelWords = tuple[Annotated[str, Meta(pattern="^[A-Za-z]")], ...]
 
 
 class CatalogError(ValueError):
@@ -24,7 +25,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
 
 class FamilyEntry(Entry, frozen=True):
     name: Text | None = None
-    models: Texts = ()
+    models: ModelWords = ()
     publishers: Texts = ()
 
 

@@ -9,6 +9,8 @@ from crossgate_checks.catalog.entries import Entries
 from crossgate_checks.evidence import UNKNOWN
 
 _SEPARATORS = re.compile(r"[^a-z0-9#]+")
+_PARTS = re.compile(r"[\s,;+&|]+")
+_DIGIT = re.compile("[0-9]")
 _UNKNOWN = frozenset({UNKNOWN})
 
 
@@ -16,26 +18,26 @@ def _hyphenated(name: str) -> str:
     return _SEPARATORS.sub("-", name.lower()).strip("-")
 
 
-def _any_of(words: Iterable[str]) -> str:
+def _pattern(word: str) -> str:
     """Match a whole word, or one with a version attached. Claude is in claude3 but not in Claudel."""
-    choices = (_hyphenated(word).replace("#", r"\d") for word in words)
-    return (
-        "|".join(
-            word + (r"(?!\d)" if word.endswith(r"\d") or word[-1].isdigit() else "(?![a-z])")
-            for word in choices
-        )
-        or "(?!)"
-    )
+    word = _hyphenated(word)
+    return word.replace("#", "[0-9]") + ("(?![a-z])" if word[-1].isalpha() else "(?![0-9])")
+
+
+def _any_of(words: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(f"-({'|'.join(map(_pattern, words))})")
 
 
 class ModelNames:
     def __init__(self, entries: Entries) -> None:
-        self._families = list(entries.families)
-        groups = [family.models for family in entries.families.values()]
-        self._patterns = [re.compile(f"-(?:{_any_of(words)})") for words in groups]
-        self._any_family = re.compile(f"-(?:{_any_of(word for words in groups for word in words)})")
-        self._derived = re.compile(f"-(?:{_any_of(entries.words.derived)})")
-        self._routers = re.compile(f"-(?:{_any_of(entries.words.routers)})")
+        # Each word and its family, filed by first letter.
+        self._words: dict[str, list[tuple[re.Pattern[str], str]]] = {}
+        for key, family in entries.families.items():
+            for word in family.models:
+                self._words.setdefault(_hyphenated(word)[0], []).append((re.compile(_pattern(word)), key))
+        self._any_family = _any_of(word for family in entries.families.values() for word in family.models)
+        self._derived = _any_of(entries.words.derived)
+        self._routers = _any_of(entries.words.routers)
         self._publishers = {
             _hyphenated(publisher): key
             for key, family in entries.families.items()
@@ -56,16 +58,17 @@ class ModelNames:
         return self._routers.fullmatch(f"-{_hyphenated(model)}") is not None
 
     def _read(self, model: str) -> frozenset[str]:
-        # All before the last slash may be only a route, as in openai/proxy/gemini-2.5-pro.
-        *route, name = model.rstrip("/").split("/")
-        name = f"-{_hyphenated(name)}"
         found: set[str] = set()
-        if self._any_family.search(name):
-            found = {
-                key for key, words in zip(self._families, self._patterns, strict=True) if words.search(name)
-            }
-        if route and (publisher := self._publishers.get(_hyphenated(route[-1]))):
-            found.add(publisher)
+        names = []
+        for part in _PARTS.split(model):
+            # What comes before a slash is only a route, as in gemini/claude-opus-4, unless it has a version.
+            *route, last = part.rstrip("/").split("/")
+            names += [*(step for step in route if _DIGIT.search(step)), last]
+            if route and (publisher := self._publishers.get(_hyphenated(route[-1]))):
+                found.add(publisher)
+        name = f"-{_hyphenated(' '.join(names))}"
+        for start in (match.start(1) for match in self._any_family.finditer(name)):
+            found.update(family for word, family in self._words[name[start]] if word.match(name, start))
         if len(found) != 1 or self._derived.search(name) or self._routers.search(name):
             found.add(UNKNOWN)
         return frozenset(found)
