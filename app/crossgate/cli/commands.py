@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from crossgate_checks.catalog import CatalogError
+
 COMMANDS = {
     "serve": "Run the app.",
     "demo": "Run the app against a local stand-in for GitHub, with sample pull requests.",
@@ -15,6 +17,10 @@ COMMANDS = {
     "pick": "Print the reviewer model for work that these models built.",
     "policy": "Validate a policy file, or print its JSON Schema.",
     "simulate": "Play scenario files through the sandbox and the real app.",
+    "install": "Set up an agent CLI to stamp its commits and leave human steps to people.",
+    "uninstall": "Take out what install added.",
+    "declare": "Print an agent session's host and models, for a pull request's body.",
+    "hook": "Answer a hook event of an agent CLI.",
 }
 
 
@@ -44,4 +50,8 @@ def run(arguments: list[str]) -> None:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
-    app(arguments, prog_name="crossgate")
+    try:
+        app(arguments, prog_name="crossgate")
+    except CatalogError as error:
+        typer.echo(f"crossgate: {error}", err=True)
+        raise SystemExit(2) from None

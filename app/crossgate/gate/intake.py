@@ -1,0 +1,153 @@
+"""Store, then answer: a delivery gets its 202 only once it is committed."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from aiohttp import web
+from gidgethub import ValidationFailure
+from gidgethub.sansio import validate_event
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from crossgate.clock import Clock
+from crossgate.gate.events import MalformedError, Notice, Translator
+from crossgate.logs import log
+from crossgate.metrics import Metrics
+from crossgate.store import groups, history, marks, pulls, repositories, tables
+from crossgate.store.database import Database, StoreError
+from crossgate.store.marks import Kind, Mark
+from crossgate.store.rows import add_missing
+
+MAX_DELIVERY_BYTES = 25 * 1024 * 1024
+# GitHub gives up after 10 seconds.
+_COMMIT_SECONDS = 8
+
+
+class Intake:
+    def __init__(
+        self,
+        secret: str,
+        translator: Translator,
+        database: Database,
+        clock: Clock,
+        metrics: Metrics,
+        on_stored: Callable[[], None],
+    ) -> None:
+        self._secret, self._translator, self._database = secret, translator, database
+        self._clock, self._metrics, self._on_stored = clock, metrics, on_stored
+        self._waiting: list[tuple[Notice, asyncio.Future[bool]]] = []
+        self._committer: asyncio.Task[None] | None = None
+
+    async def receive(self, request: web.Request) -> web.Response:
+        event = request.headers.get("X-GitHub-Event", "")
+        # Neither header is signed.
+        delivery = request.headers.get("X-GitHub-Delivery", "")[:64].encode("ascii", "replace").decode()
+        status, text = await self._accept(request, event, delivery)
+        self._metrics.deliveries.labels(status).inc()
+        if status == 202:
+            log.debug("delivery accepted", delivery=delivery, github_event=event[:64])
+        else:
+            log.warning("delivery refused", delivery=delivery, status=status, cause=text)
+        return web.Response(status=status, text=text)
+
+    async def _accept(self, request: web.Request, event: str, delivery: str) -> tuple[int, str]:
+        too_large = 413, "The delivery is over GitHub's own limit of 25 MB."
+        unsigned = 401, "X-Hub-Signature-256 is missing or does not match the webhook secret."
+        signature = request.headers.get("X-Hub-Signature-256", "")
+        if (request.content_length or 0) > MAX_DELIVERY_BYTES:
+            return too_large
+        if not (signature.startswith("sha256=") and signature.isascii()):  # gidgethub would take SHA-1.
+            return unsigned
+        try:
+            body = await request.read()
+            validate_event(body, signature=signature, secret=self._secret)
+            if not event:
+                raise MalformedError("the X-GitHub-Event header is missing")
+            notice = self._translator.translate(event, body)
+        except web.HTTPRequestEntityTooLarge:
+            return too_large
+        except ValidationFailure:
+            return unsigned
+        except (MalformedError, web.RequestPayloadError, ConnectionError) as error:
+            return 400, f"The delivery is not a JSON event that Crossgate can read: {error}"
+        if notice is None:
+            return 202, "Nothing to do."
+        notice.mark = replace(notice.mark, delivery=delivery or None)
+        return (
+            (202, "Stored.")
+            if await self._store(notice)
+            else (503, "The database did not take the delivery.")
+        )
+
+    def _store(self, notice: Notice) -> asyncio.Future[bool]:
+        stored: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._waiting.append((notice, stored))
+        if self._committer is None or self._committer.done():
+            self._committer = asyncio.create_task(self._commit_waiting())
+        return stored
+
+    async def _commit_waiting(self) -> None:
+        """Deliveries that arrive during one commit share the next."""
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            committed = False
+            try:
+                async with asyncio.timeout(_COMMIT_SECONDS):
+                    await self._database.write(store_notices, [notice for notice, _ in batch], self._clock())
+                committed = True
+                self._on_stored()
+            except (StoreError, TimeoutError) as error:
+                log.error("deliveries were not stored", count=len(batch), cause=str(error) or "timed out")
+            except Exception:
+                log.exception("deliveries were not stored", count=len(batch))
+            for _, stored in batch:
+                if not stored.done():
+                    stored.set_result(committed)
+
+
+def store_notices(connection: Connection, notices: Sequence[Notice], now: float) -> None:
+    # Marks go first: their row locks keep an evaluation that is finishing from dropping a head added here.
+    marks.add(connection, [mark for notice in notices for mark in _marks(connection, notice)], now)
+    mentioned = {
+        n.repository.id: (n.mark.installation_id, n.repository.full_name) for n in notices if n.repository
+    }
+    repositories.note_mentioned(connection, mentioned)
+
+    about_pulls = sorted(
+        ((n.mark.scope, int(n.mark.key), n) for n in notices if n.mark.kind is Kind.PULL),
+        key=lambda each: each[:2],
+    )
+    branches = {(scope, number): n.branch or "" for scope, number, n in about_pulls}
+    heads = dict.fromkeys((scope, n.open_head, number) for scope, number, n in about_pulls if n.open_head)
+    learnt = dict.fromkeys((scope, number, fact) for scope, number, n in about_pulls for fact in n.learnt)
+    add_missing(
+        connection,
+        tables.pulls,
+        [{"repository_id": r, "number": n, "branch": b} for (r, n), b in branches.items()],
+    )
+    add_missing(
+        connection, tables.heads, [{"repository_id": r, "sha": sha, "number": n} for r, sha, n in heads]
+    )
+    add_missing(connection, tables.facts, [history.fact_row(*each) for each in learnt])
+
+    for notice in notices:
+        if notice.new_group:
+            groups.add(connection, notice.mark.scope, notice.new_group)
+        if notice.destroyed_group:
+            groups.remove(connection, notice.mark.scope, notice.destroyed_group)
+        if notice.policy_push:
+            table = tables.installations if notice.mark.kind is Kind.INSTALLATION else tables.repositories
+            repositories.note_policy_push(connection, table, abs(notice.mark.scope), notice.policy_push)
+
+
+def _marks(connection: Connection, notice: Notice) -> list[Mark]:
+    mark = notice.mark
+    if notice.rerun is None:
+        return [mark]
+    # A fork's check names no pull request, so the SHA is all there is to go by.
+    if notice.rerun in groups.live(connection, mark.scope):
+        return [mark.about(Kind.GROUP, notice.rerun)]
+    on_head = [
+        mark.about(Kind.PULL, number) for number in pulls.on_head(connection, mark.scope, notice.rerun)
+    ]
+    return on_head or [replace(mark, depth=marks.Depth.USUAL)]

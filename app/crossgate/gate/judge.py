@@ -1,0 +1,166 @@
+"""Read a pull request afresh and decide on it, drawing on what is stored. Nothing is written to GitHub."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, select
+
+from crossgate.gate.context import Context
+from crossgate.github import shapes
+from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
+from crossgate.reading.policies import PolicySet, policies_of
+from crossgate.reading.reader import Reader, Reading
+from crossgate.store import history, ledger, pulls, repositories, tables
+from crossgate.store.marks import Depth, Kind, Lane, Mark
+from crossgate.store.repositories import RepositoryRow
+from crossgate.store.rows import digest, put
+from crossgate_checks.decide import decide
+from crossgate_checks.decision import Decision
+from crossgate_checks.history.facts import History
+from crossgate_checks.snapshot import Snapshot
+
+# GitHub can announce a pull request before it shows it.
+_NEW_PULL_ATTEMPTS = 10
+_ACCESS_CHANGING = (
+    select(tables.marks.c.key)
+    .where(tables.marks.c.scope == bindparam("scope"), tables.marks.c.kind == Kind.ACCESS.value)
+    .limit(1)
+)
+
+
+class PolicyHiddenError(GitHubError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the organisation's .github repository held a policy and is now out of this app's sight. "
+            "Give the app access to it again; to drop the policy, delete the file there"
+        )
+
+
+@dataclass(frozen=True)
+class Judgement:
+    reading: Reading
+    policies: PolicySet
+    decision: Decision
+
+    @property
+    def head(self) -> str:
+        return self.reading.snapshot.head
+
+
+@dataclass(frozen=True)
+class Ended:
+    """A pull request that is closed, or (with no read) one that GitHub no longer has."""
+
+    read: shapes.PullRead | None
+
+
+def require_current_policy(row: RepositoryRow, read: shapes.Repo) -> None:
+    """Refuse a read that lacks a policy known to exist, or predates a delivered change to one."""
+    defaults = read.owner.defaults
+    if defaults is None and row.organisation_has_policy:
+        raise PolicyHiddenError
+    for push, source in ((row.policy_push, read), (row.organisation_policy_push, defaults)):
+        if push and source:
+            head = source.default_branch_ref.target.oid if source.default_branch_ref else None
+            if not push.is_in(source.pushed_at, head):
+                raise LaggingError
+
+
+def governed_by(found: PolicySet, read: shapes.Repo, context: Context) -> str:
+    """Digest all that decides a pull request's verdict without touching the pull request."""
+    return digest((found, read.rules, context.catalog.version))
+
+
+def note_policies(
+    connection: Connection, row: RepositoryRow, read: shapes.Repo, found: PolicySet, context: Context
+) -> None:
+    effective = found.effective(context.catalog)
+    now = {
+        "name": read.name_with_owner,
+        "default_branch": read.default_branch_ref.name if read.default_branch_ref else None,
+        "policy_id": digest(found),
+        "last_valid_mode": row.last_valid_mode if effective.faults else effective.policy.mode,
+    }
+    if any(getattr(row, name) != value for name, value in now.items()):
+        ledger.save_policies(connection, found)
+        repositories.amend(connection, row.id, **now)
+    if bool(found.organisation) != row.organisation_has_policy:
+        put(connection, tables.installations, id=row.installation_id, has_policy=bool(found.organisation))
+
+
+async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) -> Judgement | Ended:
+    async def load_history(earlier: int) -> History:
+        return await context.database.read(history.load, row.id, earlier)
+
+    pull, past, access_changing = await context.database.read(_load, row, number)
+    thorough = cause.depth >= Depth.THOROUGH
+    # A full sweep comes after any delivery that was still on its way.
+    patient = not (thorough and cause.lane is Lane.BACKGROUND)
+    reader = Reader(context.repository(row), context.catalog, load_history, awaits_deliveries=patient)
+    try:
+        read = await reader.first_read(number, pull.branch, past)
+    except NotFoundError:
+        if pull.evaluated_at is None and cause.attempts < _NEW_PULL_ATTEMPTS:
+            raise LaggingError from None
+        return Ended(None)
+    if read.pull_request.state != "OPEN" or read.is_archived:
+        return Ended(read)
+    require_current_policy(row, read)
+    reading = await reader.complete(
+        read, past, None if thorough or access_changing else pull.opener_can_write
+    )
+    found = policies_of(read, context.catalog, row.last_valid_mode)
+    return Judgement(
+        reading, found, decide(reading.snapshot, found.effective(context.catalog), context.catalog)
+    )
+
+
+def _load(connection: Connection, row: RepositoryRow, number: int) -> tuple[pulls.PullRow, History, bool]:
+    access_changing = connection.scalar(_ACCESS_CHANGING, {"scope": -row.installation_id}) is not None
+    return pulls.get(connection, row.id, number), history.load(connection, row.id, number), access_changing
+
+
+def remember(connection: Connection, row: RepositoryRow, judgement: Judgement, context: Context) -> None:
+    """Store what a read taught, apart from the decision."""
+    read, snapshot = judgement.reading.read, judgement.reading.snapshot
+    people = {snapshot.opener.id, *(review.reviewer.id for review in snapshot.reviews)}
+    note_policies(connection, row, read, judgement.policies, context)
+    put(
+        connection,
+        tables.pulls,
+        repository_id=row.id,
+        number=snapshot.number,
+        is_open=True,
+        branch=read.pull_request.head_ref_name,
+        head=snapshot.head,
+        updated_at=read.pull_request.updated_at.timestamp(),
+        evaluated_at=context.clock(),
+        opener_can_write=snapshot.opener_can_write,
+        people="".join(f" {id} " for id in sorted(people)),
+        governed_by=governed_by(judgement.policies, read, context),
+    )
+    pulls.index(connection, row.id, [(snapshot.head, snapshot.number)])
+    history.save(connection, row.id, snapshot.number, judgement.reading.history.unsaved)
+
+
+def record_decision(
+    context: Context,
+    row: RepositoryRow,
+    number: int,
+    head: str,
+    decision: Decision,
+    connection: Connection,
+    snapshot: Snapshot | None = None,
+    policies: PolicySet | None = None,
+) -> None:
+    entry = ledger.Entry(
+        at=context.clock(),
+        repository_id=row.id,
+        number=number,
+        head=head,
+        decision=decision,
+        catalog_version=context.catalog.version,
+        snapshot=snapshot,
+        policies=policies,
+    )
+    if ledger.append(connection, entry):
+        context.metrics.verdicts.labels(decision.verdict.value, decision.reason.value).inc()

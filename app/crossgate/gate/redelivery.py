@@ -1,0 +1,64 @@
+"""Ask GitHub again for the deliveries that failed: it never retries by itself."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from crossgate.gate.context import Context
+from crossgate.github.errors import GitHubError
+from crossgate.logs import log
+from crossgate.store import notes
+
+NOTE = "deliveries"
+_MAX_LISTED = 10_000
+_MAX_ASKED = 500
+_SHOWN = 20
+# An attempt is listed only once it has ended.
+_OVERLAP = timedelta(minutes=1)
+# Crossgate would refuse these again.
+_FINAL_STATUSES = (400, 413)
+
+
+class Attempt(Struct, frozen=True):
+    id: int
+    guid: str
+    delivered_at: datetime
+    status_code: int
+    event: str
+
+
+class DeliveryCheck(Struct, frozen=True):
+    """What the last look at GitHub's list of deliveries found."""
+
+    checked_at: float
+    listed_until: datetime | None
+    failed: int
+    newest_failed: tuple[Attempt, ...]
+
+
+async def redeliver_failed(context: Context) -> None:
+    client = context.github.client
+    last = await context.database.read(notes.get, NOTE, DeliveryCheck)
+    since = last.listed_until if last else None
+    attempts: list[Attempt] = []
+    # The filter for failures may leave out timeouts, so all are listed, newest first.
+    async for attempt in client.each(Attempt, "/app/hook/deliveries?per_page=100"):
+        if len(attempts) == _MAX_LISTED or (since and attempt.delivered_at < since - _OVERLAP):
+            break
+        attempts.append(attempt)
+    accepted = {attempt.guid for attempt in attempts if 200 <= attempt.status_code < 300}
+    failed = {attempt.guid: attempt for attempt in reversed(attempts) if attempt.guid not in accepted}
+    wanted = [attempt for attempt in failed.values() if attempt.status_code not in _FINAL_STATUSES]
+    for attempt in wanted[:_MAX_ASKED]:
+        try:
+            await client.send(object, "POST", "/app/hook/deliveries/{id}/attempts", b"", id=str(attempt.id))
+        except GitHubError as error:
+            if error.status not in (400, 404, 422):  # Those mean that it is too old to be sent again.
+                raise
+        log.info("asked for a delivery again", delivery=attempt.guid)
+    if len(wanted) > _MAX_ASKED:
+        since = min(attempt.delivered_at for attempt in wanted[_MAX_ASKED:])
+    elif attempts:
+        since = attempts[0].delivered_at
+    check = DeliveryCheck(context.clock(), since, len(failed), tuple(reversed(failed.values()))[:_SHOWN])
+    await context.database.write(notes.save, NOTE, check)

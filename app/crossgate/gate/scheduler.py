@@ -1,0 +1,166 @@
+"""Work through the marks: events before background work, and no installation in another's way."""
+
+import asyncio
+import contextlib
+import random
+from collections import Counter
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+from structlog.contextvars import bound_contextvars
+
+from crossgate.gate.context import Context, Handler, Job, OwnershipLostError
+from crossgate.gate.ownership import AdvisoryLocks, SoleOwner
+from crossgate.github.errors import (
+    GitHubError,
+    InstallationGoneError,
+    RateLimitedError,
+    RepositoryNotFoundError,
+)
+from crossgate.logs import log
+from crossgate.store import marks, repositories
+from crossgate.store.database import StoreError
+from crossgate.store.marks import Kind, Lane, Mark
+
+# Jobs at a time for each installation; GitHub allows 100 requests at once.
+_SLOTS = {Lane.EVENT: 16, Lane.BACKGROUND: 4}
+_BACKGROUND_SLOTS_IN_ALL = 8
+_POLL_SECONDS = 1.0
+_FIRST_RETRY_SECONDS = 0.5
+_LONGEST_RETRY_SECONDS = 300
+_STOP_SECONDS = 10
+_jitter = random.Random()
+
+
+def backoff(attempts: int) -> float:
+    seconds: float = min(_FIRST_RETRY_SECONDS * 2 ** min(attempts, 20), _LONGEST_RETRY_SECONDS)
+    return seconds * _jitter.uniform(0.7, 1)
+
+
+class Scheduler:
+    def __init__(self, context: Context, handlers: Mapping[Kind, Handler]) -> None:
+        self._context, self._handlers = context, handlers
+        database = context.database
+        self._owner = AdvisoryLocks(database.engine, self.wake) if database.is_shared else SoleOwner()
+        self._running: dict[tuple[int, str, str], tuple[Mark, asyncio.Task[None]]] = {}
+        self._woken = asyncio.Event()
+        self._idle_waiters: list[asyncio.Future[None]] = []
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def settle(self) -> None:
+        """Wait until nothing is running and nothing that could start is due."""
+        self._idle_waiters.append(idle := asyncio.get_running_loop().create_future())
+        self.wake()
+        await idle
+
+    async def run(self) -> None:
+        try:
+            while True:
+                self._woken.clear()
+                pause = _POLL_SECONDS
+                try:
+                    pause = await self._dispatch()
+                except StoreError as error:
+                    log.error("the database cannot be read", cause=str(error))
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(pause):
+                        await self._woken.wait()
+        finally:
+            await self._stop()
+
+    async def _stop(self) -> None:
+        """Let running jobs end. One that is cut short keeps its mark."""
+        if tasks := [task for _, task in self._running.values()]:
+            _, late = await asyncio.wait(tasks, timeout=_STOP_SECONDS)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
+        await self._owner.close()
+
+    async def _dispatch(self) -> float:
+        """Start what is due, and give the time until more may be."""
+        foreign: set[int] = set()
+        while True:
+            # Taken before the query, which may still see the mark of a job that ends meanwhile.
+            busy = [mark for mark, _ in self._running.values()]
+            now = self._context.clock()
+            clients = self._context.github.installations.items()
+            resting = {id for id, client in clients if client.budget.background_ready_at() > now}
+            due, next_due = await self._context.database.read(_choose, busy, foreign, resting, now)
+            held = await self._owner.hold({mark.scope for mark in (*busy, *due)})
+            for mark in due:
+                if mark.scope in held:
+                    job = Job(mark, self._owner.lease(mark.scope))
+                    self._running[mark.identity] = mark, asyncio.create_task(self._work(job))
+            if not (refused := {mark.scope for mark in due} - held):
+                break
+            foreign |= refused
+        if not (busy or self._running or self._woken.is_set()):
+            while self._idle_waiters:
+                if not (waiter := self._idle_waiters.pop()).done():
+                    waiter.set_result(None)
+        return min(_POLL_SECONDS, next_due - now) if next_due else _POLL_SECONDS
+
+    async def _work(self, job: Job) -> None:
+        mark = job.mark
+        try:
+            with bound_contextvars(
+                delivery=mark.delivery, job=mark.kind.value, scope=mark.scope, key=mark.key
+            ):
+                await self._attempt(job)
+        except StoreError as error:
+            log.error("a job could not be put back", cause=str(error))
+            await asyncio.sleep(_POLL_SECONDS)  # Its mark is still due, and must not spin.
+        finally:
+            del self._running[mark.identity]
+            self.wake()
+
+    async def _attempt(self, job: Job) -> None:
+        mark, database = job.mark, self._context.database
+        try:
+            await self._handlers[mark.kind](job)
+        except Exception as error:
+            if isinstance(error, GitHubError | StoreError | OwnershipLostError):
+                log.warning(
+                    "job failed", cause=str(error) or type(error).__name__, attempts=mark.attempts + 1
+                )
+            else:
+                log.exception("job failed", attempts=mark.attempts + 1)
+            await database.write(_put_back, mark, error, self._context.clock())
+        if not job.still_owned():  # Its write may have landed after the new owner's.
+            await database.write(marks.add, [mark], self._context.clock())
+
+
+def _choose(
+    connection: Connection, busy: list[Mark], foreign: set[int], resting: set[int], now: float
+) -> tuple[list[Mark], float | None]:
+    taken = {mark.identity for mark in busy}
+    in_use = Counter((mark.installation_id, mark.lane) for mark in busy)
+    spare_background = _BACKGROUND_SLOTS_IN_ALL - sum(mark.lane is Lane.BACKGROUND for mark in busy)
+    chosen: list[Mark] = []
+    for installation, lane in marks.queues(connection, now):
+        free = _SLOTS[lane] - in_use[installation, lane]
+        if lane is Lane.BACKGROUND:
+            free = 0 if installation in resting else min(free, spare_background)
+        if free > 0:
+            limit = free + sum(in_use[installation, each] for each in Lane)
+            first = marks.first_due(connection, installation, lane, now, limit, foreign)
+            startable = [mark for mark in first if mark.identity not in taken][:free]
+            taken.update(mark.identity for mark in startable)
+            chosen += startable
+            spare_background -= len(startable) if lane is Lane.BACKGROUND else 0
+    return chosen, marks.next_due(connection, now)
+
+
+def _put_back(connection: Connection, mark: Mark, error: Exception, now: float) -> None:
+    due_at = now + backoff(mark.attempts)
+    if isinstance(error, RateLimitedError):
+        due_at = max(due_at, error.retry_at + _jitter.uniform(0, 5))
+    marks.retry(connection, mark, due_at)
+    # The installation's own listing settles what became of it, or of the repository.
+    gone = isinstance(error, InstallationGoneError | RepositoryNotFoundError)
+    if gone and (row := repositories.get(connection, mark.scope)):
+        installations = {mark.installation_id, row.installation_id}
+        marks.add(connection, [Mark(-id, Kind.INSTALLATION, "", id, mark.lane) for id in installations], now)

@@ -1,0 +1,153 @@
+"""The job for a repository: find the pull requests that changed, or whose policy did, with no delivery."""
+
+import math
+from functools import partial
+
+from sqlalchemy import Connection
+
+from crossgate.clock import DAY
+from crossgate.gate.context import Context, Job
+from crossgate.gate.judge import (
+    PolicyHiddenError,
+    governed_by,
+    note_policies,
+    record_decision,
+    require_current_policy,
+)
+from crossgate.gate.publish import Posting, Publisher
+from crossgate.github import shapes
+from crossgate.github.errors import GitHubError
+from crossgate.reading.policies import PolicySet, policies_of
+from crossgate.store import groups, ledger, marks, pulls, repositories, tables
+from crossgate.store.groups import Group
+from crossgate.store.marks import Depth, Kind, Lane, Mark
+from crossgate.store.pulls import PullRow
+from crossgate.store.repositories import RepositoryRow
+from crossgate.store.rows import add_missing
+from crossgate_checks.decide import decide
+from crossgate_checks.decision import Verdict
+from crossgate_checks.report import report
+
+# Each open pull request is read again about this often, for changes that nothing announces.
+ROTATION_SECONDS = DAY
+
+
+def mark_again(cause: Mark, pull: PullRow, depth: Depth = Depth.USUAL) -> Mark:
+    """A standing pass is urgent; the rest can wait for spare budget."""
+    lane = cause.lane if pull.verdict in (Verdict.PASS, None) else Lane.BACKGROUND
+    return cause.about(Kind.PULL, pull.number, scope=pull.repository_id, lane=lane, depth=depth)
+
+
+class RepositorySweep:
+    def __init__(self, context: Context, publisher: Publisher) -> None:
+        self._context, self._publisher = context, publisher
+
+    async def __call__(self, job: Job) -> None:
+        context, mark = self._context, job.mark
+        row = await context.database.read(repositories.get, mark.scope)
+        if row is None or not row.active:
+            await context.database.write(marks.finish, mark)
+            return
+        # Taken before the listing, so that one opened meanwhile is not thought closed.
+        known = await context.database.read(pulls.open_ones, tables.pulls.c.repository_id == row.id)
+        try:
+            listing = await context.repository(row).open_pulls()
+            require_current_policy(row, listing)
+            found = policies_of(listing, context.catalog, row.last_valid_mode)
+            governing = governed_by(found, listing, context)
+            for pull in known:
+                if pull.verdict == Verdict.PASS and pull.governed_by != governing:
+                    await self._withdraw_if_failing(job, row, pull, found, listing)
+        except GitHubError as error:
+            # The policy may have changed, so each pass must prove itself or be withdrawn.
+            if mark.attempts == 0 and (mark.lane is Lane.EVENT or isinstance(error, PolicyHiddenError)):
+                passing = [mark_again(mark, pull) for pull in known if pull.verdict in (Verdict.PASS, None)]
+                await context.database.write(marks.add, passing, context.clock())
+            raise
+        await context.database.write(self._mark_changed, mark, row, known, listing, found)
+
+    async def _withdraw_if_failing(
+        self, job: Job, row: RepositoryRow, pull: PullRow, found: PolicySet, listing: shapes.Listing
+    ) -> None:
+        """Replay the stored snapshot under the new policy: a withdrawal need not wait for a read."""
+        context = self._context
+        if not any(
+            (each.number, each.head_ref_oid) == (pull.number, pull.head) for each in listing.page.nodes
+        ):
+            return
+        async with self._publisher.turn(row.id, pull.head or ""):
+            last = await context.database.read(ledger.latest, row.id, pull.number)
+            if last is None or last.snapshot is None or last.head != pull.head or last.policies == found:
+                return
+            decision = decide(last.snapshot, found.effective(context.catalog), context.catalog)
+            if decision.verdict is Verdict.PASS or decision.observe:
+                return
+            record = partial(
+                record_decision,
+                context,
+                row,
+                pull.number,
+                last.head,
+                decision,
+                snapshot=last.snapshot,
+                policies=found,
+            )
+            try:
+                posting = Posting(last.head, report(decision, context.catalog), None, pull.number)
+                await self._publisher.publish(job, row, posting, record)
+            finally:
+                await context.database.write(marks.add, [mark_again(job.mark, pull)], context.clock())
+
+    def _mark_changed(
+        self,
+        connection: Connection,
+        mark: Mark,
+        row: RepositoryRow,
+        known: list[PullRow],
+        listing: shapes.Listing,
+        found: PolicySet,
+    ) -> None:
+        context, now = self._context, self._context.clock()
+        if listing.is_archived:
+            repositories.retire(connection, [row.id])
+            return
+        governing = governed_by(found, listing, context)
+        unlisted = {pull.number: pull for pull in known}
+        wanted, unchanged, moved = [], [], []
+        for listed in listing.page.nodes:
+            pull = unlisted.pop(listed.number, None) or PullRow(row.id, listed.number)
+            same = (pull.head, pull.updated_at) == (listed.head_ref_oid, listed.updated_at.timestamp())
+            if not same:
+                moved.append(listed)
+            if mark.depth >= Depth.THOROUGH or not same:
+                wanted.append(mark.about(Kind.PULL, pull.number, lane=Lane.BACKGROUND))
+            if pull.governed_by not in (None, governing):
+                wanted.append(mark_again(mark, pull))
+            elif same:
+                unchanged.append(pull)
+        wanted += [mark.about(Kind.PULL, number, lane=Lane.BACKGROUND) for number in unlisted]
+        wanted += [
+            mark.about(Kind.PULL, pull.number, lane=Lane.BACKGROUND, depth=Depth.THOROUGH)
+            for pull in self._rotation(unchanged, now)
+        ]
+        if listing.merge_queue and listing.default_branch_ref:
+            for entry in listing.merge_queue.entries.nodes:
+                if entry.head_commit:
+                    groups.add(
+                        connection, row.id, Group(entry.head_commit.oid, listing.default_branch_ref.name)
+                    )
+        wanted += [mark.about(Kind.GROUP, sha) for sha in groups.live(connection, row.id)]
+        marks.add(connection, wanted, now)
+        marks.finish(connection, mark)
+        note_policies(connection, row, listing, found, context)
+        rows = [
+            {"repository_id": row.id, "number": each.number, "branch": each.head_ref_name} for each in moved
+        ]
+        add_missing(connection, tables.pulls, rows)
+        pulls.index(connection, row.id, [(each.head_ref_oid, each.number) for each in moved])
+
+    def _rotation(self, unchanged: list[PullRow], now: float) -> list[PullRow]:
+        """Give the longest unread, few enough to spread the cost over the day."""
+        share = 2 * self._context.settings.sweep_seconds / ROTATION_SECONDS or 1
+        overdue = [pull for pull in unchanged if (pull.evaluated_at or 0) <= now - ROTATION_SECONDS]
+        return sorted(overdue, key=lambda pull: pull.evaluated_at or 0)[: math.ceil(len(unchanged) * share)]

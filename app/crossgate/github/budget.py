@@ -1,0 +1,75 @@
+"""One installation's rate limits: what is left, what is kept for events, and how fast it may write."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from crossgate.clock import Clock
+from crossgate.github.errors import RateLimitedError
+
+# Background work stops when this share of a limit is all that is left.
+EVENT_RESERVE = 0.3
+_FIRST_PAUSE_SECONDS = 60
+_LONGEST_PAUSE_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Allowance:
+    limit: int
+    remaining: int
+    resets_at: float
+
+
+class Budget:
+    def __init__(self, clock: Clock, writes_per_minute: int = 0) -> None:
+        self._clock = clock
+        self.allowances: dict[str, Allowance] = {}
+        self._paused_until = 0.0
+        self._pauses = 0
+        self._write_interval = 60 / writes_per_minute if writes_per_minute else 0.0
+        self._burst_seconds = 15.0
+        self._writes_booked_until = 0.0
+
+    def admit(self, resource: str) -> None:
+        """Refuse a request that GitHub would refuse: asking while limited lengthens the ban."""
+        ready_at = max(self._paused_until, self._refilled_at(resource, reserve=0))
+        if ready_at > self._clock():
+            raise RateLimitedError(ready_at)
+
+    def left(self, resource: str) -> int:
+        allowance = self.allowances[resource]
+        return allowance.remaining if self._clock() < allowance.resets_at else allowance.limit
+
+    def background_ready_at(self) -> float:
+        refills = (self._refilled_at(resource, EVENT_RESERVE) for resource in self.allowances)
+        return max(self._paused_until, self._writes_booked_until - self._burst_seconds / 2, *refills)
+
+    def _refilled_at(self, resource: str, reserve: float) -> float:
+        left = self.allowances.get(resource)
+        return left.resets_at if left and left.remaining <= left.limit * reserve else 0.0
+
+    async def pace_write(self) -> None:
+        if self._write_interval:
+            now = self._clock()
+            turn = max(self._writes_booked_until, now)
+            self._writes_booked_until = turn + self._write_interval
+            await asyncio.sleep(max(0.0, turn - now - self._burst_seconds))
+
+    def note_reply(self, resource: str, headers: Mapping[str, str]) -> None:
+        values = [headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset")]
+        if all(value.isdecimal() for value in values):  # Enterprise Server sends none by default.
+            self.allowances[resource] = Allowance(*map(int, values))
+
+    def note_success(self) -> None:
+        self._pauses = 0
+
+    def note_refusal(self, resource: str, headers: Mapping[str, str]) -> RateLimitedError:
+        now = self._clock()
+        if (wait := headers.get("retry-after", "")).isdecimal():
+            self._paused_until = now + int(wait)
+        elif (refill := self._refilled_at(resource, reserve=0)) > now:
+            return RateLimitedError(refill)
+        elif self._paused_until <= now:
+            self._paused_until = now + min(_FIRST_PAUSE_SECONDS * 2**self._pauses, _LONGEST_PAUSE_SECONDS)
+            self._pauses += 1
+        return RateLimitedError(self._paused_until)

@@ -1,0 +1,161 @@
+"""One identity's requests to GitHub: typed replies, and every failure as a GitHubError."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
+from typing import Any, Protocol, TypeVar
+
+import aiohttp
+import gidgethub
+import msgspec
+from gidgethub.aiohttp import GitHubAPI
+
+from crossgate.clock import Clock
+from crossgate.github.address import Address
+from crossgate.github.budget import Budget
+from crossgate.github.errors import GitHubError, NotFoundError, RepositoryNotFoundError
+from crossgate.metrics import Metrics
+
+T = TypeVar("T")
+REQUEST_TIMEOUT_SECONDS = 20
+_RATE_LIMIT = re.compile(r"rate limit|abuse detection", re.IGNORECASE)
+# An organisation need not have a `.github` repository, nor show it to this installation.
+_OPTIONAL_PATH = ["repository", "owner", "defaults"]
+
+
+def open_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        headers={"X-GitHub-Api-Version": "2022-11-28"},
+        timeout=aiohttp.ClientTimeout(total=REQUEST_TIMEOUT_SECONDS),
+        connector=aiohttp.TCPConnector(limit=0),  # The scheduler sets the limit, by installation.
+        cookie_jar=aiohttp.DummyCookieJar(),
+        trust_env=True,
+    )
+
+
+@dataclass(frozen=True)
+class Link:
+    """What every client of one GitHub shares."""
+
+    session: aiohttp.ClientSession
+    address: Address
+    clock: Clock
+    metrics: Metrics = field(default_factory=Metrics)
+
+
+class Credential(Protocol):
+    async def token(self) -> str: ...
+
+    def rejected(self, token: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class UserToken:
+    value: str = field(repr=False)
+
+    async def token(self) -> str:
+        return self.value
+
+    def rejected(self, token: str) -> None:
+        """A person's token has no replacement."""
+
+
+class Client(GitHubAPI):
+    def __init__(self, link: Link, credential: Credential | None, budget: Budget | None = None) -> None:
+        super().__init__(link.session, "crossgate", base_url=link.address.rest)
+        self.link = link
+        self.budget = budget or Budget(link.clock)
+        self._credential = credential
+
+    async def fetch(self, shape: type[T], url: str, /, **names: Any) -> T:
+        with _understood():
+            return msgspec.convert(await self.getitem(url, names), shape)
+
+    async def each(self, shape: type[T], url: str, key: str = "items", /, **names: Any) -> AsyncIterator[T]:
+        """Walk a paged list. `key` names the list where the reply is an object."""
+        with _understood():
+            async for item in self.getiter(url, names, iterable_key=key):
+                yield msgspec.convert(item, shape)
+
+    async def send(self, shape: type[T], method: str, url: str, data: Any, /, **names: Any) -> T:
+        call: Any = {"POST": self.post, "PUT": self.put, "PATCH": self.patch}[method]
+        with _understood():
+            return msgspec.convert(await call(url, names, data=data), shape)
+
+    async def query(self, shape: type[T], operation: str, document: str = "read", /, **variables: Any) -> T:
+        """Run a named operation of a .graphql file here. gidgethub's `graphql()` would ask github.com."""
+        address = self.link.address
+        text = _document(document, address.is_enterprise_server)
+        request = {"query": text, "operationName": operation, "variables": variables}
+        with _understood():
+            reply = await self.post(address.graphql, data=request)
+            for error in reply.get("errors") or ():
+                _raise_unless_expected(error)
+            return msgspec.convert(reply["data"], shape, strict=False)
+
+    async def _request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
+    ) -> tuple[int, Mapping[str, str], bytes]:
+        if not self.link.address.owns(url):  # gidgethub follows a Link header anywhere.
+            raise GitHubError("GitHub pointed to another host")
+        resource = "graphql" if url == self.link.address.graphql else "core"
+        self.budget.admit(resource)
+        token = await self._credential.token() if self._credential else None
+        if token:
+            headers = {**headers, "authorization": f"Bearer {token}"}
+        try:
+            status, reply_headers, reply = await super()._request(method, url, headers, body)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            self.link.metrics.requests.labels(resource, "none").inc()
+            raise GitHubError(f"GitHub did not answer ({type(error).__name__})") from None
+        self.link.metrics.requests.labels(resource, status).inc()
+        self.budget.note_reply(resource, reply_headers)
+        if status == 401 and self._credential and token:
+            self._credential.rejected(token)
+        if status >= 300 or (resource == "graphql" and b'"errors"' in reply):
+            self._raise_for(status, resource, reply_headers, reply)
+        self.budget.note_success()
+        return status, reply_headers, reply
+
+    def _raise_for(self, status: int, resource: str, headers: Mapping[str, str], reply: bytes) -> None:
+        # gidgethub would drop the body, and cannot name a status such as 520.
+        try:
+            body = json.loads(reply)
+            message = str(body.get("message") or body.get("errors") or "")
+        except (ValueError, AttributeError):
+            body, message = None, ""
+        limited = "RATE_LIMIT" in message or _RATE_LIMIT.search(message)
+        if status == 429 or (status in (200, 403) and (limited or "retry-after" in headers)):
+            raise self.budget.note_refusal(resource, headers)
+        if status >= 300:
+            kind = NotFoundError if status == 404 else GitHubError
+            raise kind(f"GitHub answered {status} {message[:200]}".strip(), status, body)
+
+
+@contextmanager
+def _understood() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, AttributeError, TypeError, gidgethub.GitHubException) as error:
+        raise GitHubError(f"GitHub's reply could not be understood ({error!s:.200})") from error
+
+
+def _raise_unless_expected(error: dict[str, Any]) -> None:
+    kind, path = error.get("type"), error.get("path")
+    message = f"GitHub answered: {error.get('message')!s:.200}"
+    if kind in ("NOT_FOUND", "FORBIDDEN") and path == _OPTIONAL_PATH:
+        return
+    if kind == "NOT_FOUND":
+        raise RepositoryNotFoundError(message) if path == ["repository"] else NotFoundError(message)
+    raise GitHubError(message, body=error)
+
+
+@cache
+def _document(name: str, enterprise_server: bool) -> str:
+    lines = resources.files(__package__).joinpath(f"{name}.graphql").read_text("utf-8").splitlines()
+    kept = (line for line in lines if not (enterprise_server and line.endswith("# not on Enterprise Server")))
+    return " ".join(word for line in kept for word in line.partition("#")[0].split())

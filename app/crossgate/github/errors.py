@@ -1,0 +1,33 @@
+"""The ways in which GitHub fails. Messages reach logs and check runs, so they never hold a credential."""
+
+from typing import Any
+
+
+class GitHubError(Exception):
+    def __init__(self, message: str, status: int | None = None, body: Any = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.body = body
+
+
+class NotFoundError(GitHubError):
+    """It does not exist, or this token cannot see it."""
+
+
+class RepositoryNotFoundError(GitHubError):
+    """The repository was renamed, transferred, deleted or taken out of the installation."""
+
+
+class InstallationGoneError(GitHubError):
+    """The installation is suspended or deleted."""
+
+
+class RateLimitedError(GitHubError):
+    def __init__(self, retry_at: float) -> None:
+        super().__init__("GitHub's rate limit for this installation is used up")
+        self.retry_at = retry_at
+
+
+class LaggingError(GitHubError):
+    def __init__(self) -> None:
+        super().__init__("GitHub still shows an older state than the one that it announced")

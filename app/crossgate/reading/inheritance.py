@@ -1,0 +1,64 @@
+"""The earlier pull requests whose evidence and authors pass to this one."""
+
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from crossgate.github import shapes
+from crossgate.github.repository import Repository
+from crossgate_checks.history.facts import Commit, History, Inherited
+from crossgate_checks.snapshot import Snapshot
+
+INHERITANCE_WINDOW = timedelta(days=7)
+
+
+async def predecessors(
+    repository: Repository,
+    read: shapes.PullRead,
+    commits: list[shapes.Commit],
+    history: History,
+    gaps: list[str],
+) -> list[tuple[int, str]]:
+    """Give the number of each, and its branch where that is known."""
+    pull = read.pull_request
+    recently = pull.created_at - INHERITANCE_WINDOW
+    found = [
+        (closed.number, pull.head_ref_name)
+        for closed in read.closed.nodes
+        if closed.closed_at >= recently and closed.head_repository == pull.head_repository
+    ]
+    if pull.is_cross_repository:  # Its branch is not the one of that name here.
+        return found
+    # A rebase changes a merge's SHA but keeps the time at which the branch's work began.
+    began = min([pull.created_at, *(commit.authored_date for commit in commits)])
+    own = {commit.sha for commit in history.of(Commit)}
+    if not await repository.read_on(
+        read.merged,
+        shapes.Relative,
+        "MoreMerged",
+        lambda last: last.updated_at < began,
+        id=read.id,
+        branch=pull.head_ref_name,
+    ):
+        gaps.append("more pull requests were merged into its branch than Crossgate reads")
+    return found + [
+        (merged.number, "")
+        for merged in read.merged.nodes
+        if (merged.merge_commit and merged.merge_commit.oid in own)
+        or began <= merged.closed_at <= (pull.closed_at or merged.closed_at)
+    ]
+
+
+def bequest(earlier: Snapshot) -> Inherited:
+    number = earlier.number
+    retracted = {retraction.key for retraction in earlier.retractions}
+    return Inherited(
+        number,
+        tuple(
+            replace(piece, inherited_from=piece.inherited_from or number)
+            for piece in earlier.evidence
+            if piece.key not in retracted
+        ),
+        tuple(replace(author, inherited_from=author.inherited_from or number) for author in earlier.authors),
+        earlier.gaps,
+    )

@@ -1,0 +1,109 @@
+"""Turn GitHub's reply into facts and the present state. No I/O."""
+
+import re
+from collections.abc import Iterator
+
+from crossgate.github import shapes
+from crossgate.github.shapes import actor
+from crossgate_checks.attribution import Identity, read_commit, rules_digest
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.history import facts
+from crossgate_checks.history.present import CleanComment, ShownReview
+from crossgate_checks.snapshot import Actor, ReviewState
+
+_NOREPLY = re.compile(r"(\d{1,15})\+([^@]+)@users\.noreply\.github\.com", re.IGNORECASE)
+
+
+def review_state(name: str) -> ReviewState:
+    return ReviewState[name.upper()]
+
+
+def state_of(pull: shapes.Pull) -> facts.Seen:
+    change = facts.Change(pull.head_ref_oid, pull.base_ref_name, pull.base_ref_oid)
+    labels = tuple(sorted(label.name for label in pull.labels.nodes))
+    return facts.Seen(pull.updated_at, change, pull.state == "OPEN", pull.is_draft, labels)
+
+
+def commit_fact(commit: shapes.Commit, catalog: Catalog) -> facts.Commit:
+    author = commit.authors.nodes[0] if commit.authors.nodes else None
+    return facts.Commit(
+        sha=commit.oid,
+        parents=tuple(parent.oid for parent in commit.parents.nodes),
+        writers=tuple(map(_account, commit.authors.nodes)),
+        evidence=read_commit(
+            commit.oid, commit.message, _identity(author), _identity(commit.committer), catalog
+        ),
+        via_web=commit.committed_via_web,
+        rules_digest=rules_digest(commit.message),
+    )
+
+
+def _identity(writer: shapes.Writer | None) -> Identity:
+    return Identity(writer.name or "", writer.email or "") if writer else Identity("", "")
+
+
+def _account(writer: shapes.Writer) -> Actor:
+    # GitHub's match is to a User, so an app's commit may come with no account.
+    if writer.user is None and (address := _NOREPLY.fullmatch(writer.email or "")):
+        return actor(shapes.Who(login=address[2], database_id=int(address[1])))
+    return actor(writer.user)
+
+
+def body_facts(pull: shapes.Pull, history: facts.History) -> Iterator[facts.Body]:
+    revisions = {(edit.diff, edit.edited_at) for edit in pull.edits.nodes if not edit.deleted_at}
+    revisions.add((pull.body, pull.last_edited_at or pull.created_at))
+    known = {(body.text, body.saved_at) for body in history.of(facts.Body)}
+    return (facts.Body(text or "", at) for text, at in revisions - known)
+
+
+def timeline_facts(pull: shapes.Pull) -> Iterator[facts.Fact]:
+    yield from (facts.Assigned(actor(assignee)) for assignee in pull.assignees.nodes)
+    for item in pull.timeline.nodes:
+        by, at = actor(item.actor), item.created_at
+        if item.before_commit and item.after_commit:
+            yield facts.Push(item.before_commit.oid, item.after_commit.oid, by, at)
+        elif previous := item.previous_ref_name or item.old_base:
+            yield facts.Retarget(previous, at)
+        elif item.assignee:
+            yield facts.Assigned(actor(item.assignee))
+        elif item.label:
+            yield facts.Unlabeled(item.label.name, by, at)
+        elif item.review and item.previous_review_state:
+            yield facts.Dismissal(item.review.full_database_id, by, review_state(item.previous_review_state))
+
+
+def erasures(pull: shapes.Pull, history: facts.History) -> Iterator[str]:
+    """Name what GitHub has erased and Crossgate never saw: it could have named a builder."""
+    saved = {body.saved_at for body in history.of(facts.Body)}
+    if any(edit.deleted_at and edit.edited_at not in saved for edit in pull.edits.nodes):
+        yield "an earlier description was deleted before Crossgate saw it"
+    pushed = {push.after for push in history.of(facts.Push)}
+    forced = (item for item in pull.timeline.nodes if item.typename == "HeadRefForcePushedEvent")
+    if any(
+        not item.before_commit and not (item.after_commit and item.after_commit.oid in pushed)
+        for item in forced
+    ):
+        yield "GitHub no longer shows what a force-push replaced"
+
+
+def reviews_of(pull: shapes.Pull) -> tuple[ShownReview, ...]:
+    return tuple(
+        ShownReview(
+            review.full_database_id,
+            actor(review.author),
+            review_state(review.state),
+            review.submitted_at,
+            review.author_can_push_to_repository,
+            review.commit.oid if review.commit else None,
+        )
+        for review in (*pull.reviews.nodes, *pull.remarks.nodes)
+    )
+
+
+def clean_comments(pull: shapes.Pull, catalog: Catalog) -> tuple[CleanComment, ...]:
+    return tuple(
+        CleanComment(actor(comment.author), comment.created_at, prefix.lower())
+        for comment in pull.comments.nodes
+        if comment.last_edited_at is None
+        and (prefix := catalog.reviewed_head(actor(comment.author), comment.body))
+    )

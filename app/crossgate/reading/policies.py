@@ -1,0 +1,55 @@
+"""The policy files that a read brought with it."""
+
+from msgspec import Struct
+
+from crossgate.github import shapes
+from crossgate.github.repository import Repository
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, PolicyFile, effective_policy
+
+ORGANISATION_REPOSITORY = ".github"
+
+
+class PolicySet(Struct, frozen=True):
+    """All that an effective policy is derived from. The ledger stores it."""
+
+    repository: tuple[PolicyFile, ...] = ()
+    organisation: tuple[PolicyFile, ...] = ()
+    # The mode of the last valid policy; set only while this one is invalid.
+    last_mode: str | None = None
+
+    def effective(self, catalog: Catalog) -> EffectivePolicy:
+        return effective_policy(self.repository, self.organisation, catalog, last_mode=self.last_mode)
+
+
+def policy_files(found: shapes.PolicyFiles | None) -> tuple[PolicyFile, ...]:
+    blobs = zip(POLICY_PATHS, (found.yml, found.yaml), strict=True) if found else ()
+    return tuple(
+        PolicyFile(path, None if blob.is_truncated else blob.text, blob.byte_size)
+        for path, blob in blobs
+        if blob
+    )
+
+
+def _holds_defaults(repo: shapes.Repo) -> bool:
+    return repo.owner.defaults is not None and repo.owner.defaults.database_id == repo.database_id
+
+
+def policies_of(repo: shapes.Repo, catalog: Catalog, last_mode: str | None = None) -> PolicySet:
+    # In the `.github` repository one file would otherwise be read twice, as both.
+    own = () if _holds_defaults(repo) else policy_files(repo)
+    found = PolicySet(own, policy_files(repo.owner.defaults))
+    return PolicySet(own, found.organisation, last_mode) if found.effective(catalog).faults else found
+
+
+async def repairs_policy(
+    repository: Repository, read: shapes.PullRead, paths: tuple[str, ...], catalog: Catalog
+) -> bool:
+    """Say whether a pull request touches only the invalid policy file, and makes it valid."""
+    current, pull = policies_of(read, catalog), read.pull_request
+    onto_default = read.default_branch_ref is not None and read.default_branch_ref.name == pull.base_ref_name
+    if not (paths and set(paths) <= set(POLICY_PATHS) and onto_default and current.effective(catalog).faults):
+        return False
+    proposed = policy_files(await repository.policy_at(pull.head_ref_oid))
+    repaired = PolicySet((), proposed) if _holds_defaults(read) else PolicySet(proposed, current.organisation)
+    return not repaired.effective(catalog).faults

@@ -1,0 +1,181 @@
+"""Read one pull request until its snapshot is whole."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from crossgate.github import shapes
+from crossgate.github.errors import LaggingError, NotFoundError
+from crossgate.github.repository import Repository
+from crossgate.reading import contents, observe
+from crossgate.reading.inheritance import bequest, predecessors
+from crossgate.reading.policies import repairs_policy
+from crossgate.reading.pushers import trace_pushes
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.history.assemble import assemble
+from crossgate_checks.history.diffs import fingerprint
+from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, Seen
+from crossgate_checks.history.present import Present, lags, same_second
+from crossgate_checks.history.pushes import Chain
+from crossgate_checks.history.reviews import believable_reviews
+from crossgate_checks.snapshot import GHOST, Snapshot
+
+# How long a delivery may take to name a pusher, before the opener is taken instead.
+PUSHER_GRACE = timedelta(minutes=2)
+# How long a read may trail another state of the same second.
+SETTLING = timedelta(seconds=30)
+_MAX_GENERATIONS = 20
+_WRITERS = ("admin", "write")
+
+
+@dataclass(frozen=True)
+class Reading:
+    read: shapes.PullRead
+    present: Present
+    history: History
+    snapshot: Snapshot
+    # Something may change with no further delivery, so it should be read again soon.
+    unsettled: bool
+
+
+@dataclass(frozen=True)
+class Reader:
+    repository: Repository
+    catalog: Catalog
+    load_history: Callable[[int], Awaitable[History]]
+    # False where no delivery can be on its way.
+    awaits_deliveries: bool = True
+
+    @property
+    def _now(self) -> datetime:
+        return datetime.fromtimestamp(self.repository.client.link.clock(), UTC)
+
+    def _is_recent(self, state: Seen) -> bool:
+        return self._now < state.at + SETTLING
+
+    async def first_read(self, number: int, branch: str, history: History) -> shapes.PullRead:
+        """Read a pull request, or raise LaggingError if GitHub shows an older state than is known."""
+        read = await self.repository.pull(number, branch)
+        pull = read.pull_request
+        await self.repository.read_on(pull.reviews, shapes.Review, "MoreReviews", id=pull.id)
+        state = observe.state_of(pull)
+        if lags(state, {review.full_database_id for review in pull.reviews.nodes}, history):
+            raise LaggingError
+        # A read that matches no state known for its second may be older than them all.
+        if (
+            False in (matches := same_second(state, history))
+            and True not in matches
+            and self._is_recent(state)
+        ):
+            raise LaggingError
+        return read
+
+    async def complete(
+        self,
+        read: shapes.PullRead,
+        history: History,
+        opener_can_write: bool | None = None,
+        heirs: tuple[int, ...] = (),
+    ) -> Reading:
+        pull, gaps = read.pull_request, list[str]()
+        await contents.read_lists(self.repository, pull, gaps)
+        commits = await contents.read_commits(self.repository, pull, gaps)
+        present = await self._present(read, commits, opener_can_write, gaps)
+        history.learn([present.state, *observe.timeline_facts(pull), *observe.body_facts(pull, history)])
+        history.learn(observe.commit_fact(commit, self.catalog) for commit in commits)
+        patient = self.awaits_deliveries and present.state.is_open
+        await trace_pushes(
+            self.repository, pull, present, history, self._now - PUSHER_GRACE if patient else None
+        )
+        gaps += observe.erasures(pull, history)
+        await self._read_replaced_heads(present, history, gaps)
+        await self._inherit(read, commits, history, gaps, (*heirs, pull.number))
+        history.learn(list(believable_reviews(present, history, Chain(present, history))))
+
+        snapshot = await self._assemble(replace(present, gaps=tuple(dict.fromkeys(gaps))), history)
+        if await repairs_policy(self.repository, read, snapshot.paths, self.catalog):
+            snapshot = replace(snapshot, repairs_policy=True)
+        contested = False in same_second(present.state, history) and self._is_recent(present.state)
+        return Reading(read, present, history, snapshot, unsettled=snapshot.awaiting_pusher or contested)
+
+    async def _present(
+        self, read: shapes.PullRead, commits: list[shapes.Commit], can_write: bool | None, gaps: list[str]
+    ) -> Present:
+        pull = read.pull_request
+        opener = shapes.actor(pull.author)
+        if can_write is None:
+            # GitHub answers `none` for every app, and policy asks only whether an app works from a fork.
+            is_person = not opener.bot and opener != GHOST
+            can_write = opener.bot or (
+                is_person and await self.repository.permission(opener.login) in _WRITERS
+            )
+        return Present(
+            repository=read.name_with_owner,
+            number=pull.number,
+            title=pull.title,
+            opener=opener,
+            opened_at=pull.created_at,
+            state=observe.state_of(pull),
+            opener_can_write=can_write,
+            from_fork=pull.is_cross_repository,
+            stack_base=pull.stack.base_ref_name if pull.stack else None,
+            paths=await contents.read_paths(self.repository, pull, gaps),
+            commits=tuple(commit.oid for commit in commits),
+            reviews=observe.reviews_of(pull),
+            clean_comments=observe.clean_comments(pull, self.catalog),
+            rules_digest=read.rules.oid if read.rules else None,
+        )
+
+    async def _read_replaced_heads(self, present: Present, history: History, gaps: list[str]) -> None:
+        """Gather the commits of heads that were pushed over before any evaluation saw them."""
+        chain = Chain(present, history)
+        for head in sorted(chain.heads - {present.change.head}):
+            if any(commit.sha == head for commit in history.of(Commit)):
+                continue
+            base = chain.change_at(head, chain.arrivals.get(head, present.opened_at)).base_sha
+            try:
+                commits, whole = await self.repository.commits_between(
+                    base or present.change.base_sha or "", head
+                )
+            except NotFoundError:
+                commits, whole = [], False
+            history.learn(observe.commit_fact(commit, self.catalog) for commit in commits)
+            if not whole:
+                gaps.append(f"the commits of the replaced head {head[:7]} cannot all be read")
+            elif not commits:
+                history.learn([Commit(head)])
+
+    async def _inherit(
+        self,
+        read: shapes.PullRead,
+        commits: list[shapes.Commit],
+        history: History,
+        gaps: list[str],
+        heirs: tuple[int, ...],
+    ) -> None:
+        done = {fact.number for fact in history.of(Inherited)}.union(heirs)
+        for number, branch in await predecessors(self.repository, read, commits, history, gaps):
+            if number in done:
+                continue
+            if len(heirs) > _MAX_GENERATIONS:
+                gaps.append(f"more than {_MAX_GENERATIONS} earlier pull requests lead into this one")
+                return
+            past = await self.load_history(number)
+            first = await self.first_read(number, branch, past)
+            earlier = await self.complete(first, past, opener_can_write=True, heirs=heirs)
+            history.learn([bequest(earlier.snapshot)])
+
+    async def _assemble(self, present: Present, history: History) -> Snapshot:
+        while True:
+            snapshot, wanted = assemble(present, history, self.catalog)
+            if not wanted:
+                return snapshot
+            for base, head in sorted(wanted):
+                try:
+                    history.learn(
+                        [Fingerprint(base, head, fingerprint(await self.repository.diff(base, head)))]
+                    )
+                except NotFoundError:  # It may be back later, so this is not stored.
+                    history.assume(Fingerprint(base, head, None))

@@ -1,0 +1,36 @@
+"""Crossgate's own writes on each SHA: GitHub's reads can trail them, and a lost reply hides their fate."""
+
+from msgspec import Struct
+from msgspec.structs import asdict
+from sqlalchemy import Connection, bindparam, select
+
+from crossgate.store.rows import put
+from crossgate.store.tables import checks
+
+
+class CheckRow(Struct, frozen=True):
+    repository_id: int
+    sha: str
+    run_id: int | None = None
+    digest: str = ""
+    # A pass may be standing there.
+    passing: bool = False
+    # A write was begun and never confirmed.
+    pending: bool = False
+    written_at: float = 0
+    # Until then, a write whose reply was lost could still land.
+    doubt_until: float = 0
+
+
+_ONE = select(*(checks.c[name] for name in CheckRow.__struct_fields__)).where(
+    checks.c.repository_id == bindparam("repository_id"), checks.c.sha == bindparam("sha")
+)
+
+
+def get(connection: Connection, repository_id: int, sha: str) -> CheckRow:
+    row = connection.execute(_ONE, {"repository_id": repository_id, "sha": sha}).first()
+    return CheckRow(*row) if row else CheckRow(repository_id, sha)
+
+
+def save(connection: Connection, row: CheckRow) -> None:
+    put(connection, checks, **asdict(row))

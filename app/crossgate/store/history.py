@@ -1,0 +1,35 @@
+"""Each pull request's facts."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, bindparam, select
+
+from crossgate.store.rows import add_missing
+from crossgate.store.tables import facts
+from crossgate_checks.history.facts import Fact, History
+
+_decode = msgspec.json.Decoder(Fact).decode
+_OF_PULL = (
+    select(facts.c.data)
+    .where(facts.c.repository_id == bindparam("repository_id"), facts.c.number == bindparam("number"))
+    .order_by(facts.c.id)
+)
+
+
+def fact_row(repository_id: int, number: int, fact: Fact) -> dict[str, Any]:
+    data = msgspec.json.encode(fact)
+    digest = int.from_bytes(hashlib.sha256(data).digest()[:8], signed=True)
+    return {"repository_id": repository_id, "number": number, "digest": digest, "data": data.decode()}
+
+
+def save(connection: Connection, repository_id: int, number: int, learnt: Iterable[Fact]) -> None:
+    add_missing(connection, facts, [fact_row(repository_id, number, fact) for fact in learnt])
+
+
+def load(connection: Connection, repository_id: int, number: int) -> History:
+    return History(
+        map(_decode, connection.scalars(_OF_PULL, {"repository_id": repository_id, "number": number}))
+    )

@@ -1,0 +1,115 @@
+"""The ledger: every changed decision with what it was made from, and every merge."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, insert, select
+
+from crossgate.reading.policies import PolicySet
+from crossgate.store import pulls
+from crossgate.store.rows import add_missing, digest, put, to_json
+from crossgate.store.tables import decisions, merges, policies
+from crossgate.store.tables import pulls as pull_table
+from crossgate_checks.decision import Decision, Verdict
+from crossgate_checks.snapshot import Snapshot
+
+_decode_decision = msgspec.json.Decoder(Decision).decode
+_decode_snapshot = msgspec.json.Decoder(Snapshot).decode
+_APPEND = insert(decisions).returning(decisions.c.id)
+_ENTRIES = select(decisions, policies.c.data.label("policies")).outerjoin(
+    policies, policies.c.id == decisions.c.policy_id
+)
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    at: float
+    repository_id: int
+    number: int
+    head: str
+    decision: Decision
+    catalog_version: str
+    # Both are None where the pull request could not be read.
+    snapshot: Snapshot | None = None
+    policies: PolicySet | None = None
+    id: int = 0
+
+
+class Merge(Struct, frozen=True, kw_only=True):
+    repository_id: int
+    number: int
+    at: float
+    head: str
+    base: str
+    merge_sha: str | None
+    merged_by: str
+
+
+def save_policies(connection: Connection, found: PolicySet) -> str:
+    policy_id = digest(found)
+    add_missing(connection, policies, [{"id": policy_id, "data": to_json(found)}])
+    return policy_id
+
+
+@lru_cache(maxsize=64)
+def decode_policies(data: str) -> PolicySet:
+    return msgspec.json.decode(data, type=PolicySet)
+
+
+def append(connection: Connection, entry: Entry) -> bool:
+    """Add a decision unless it repeats the pull request's last one, and say whether it was added."""
+    substance = digest((entry.head, entry.decision, entry.policies))
+    if pulls.get(connection, entry.repository_id, entry.number).decision_digest == substance:
+        return False
+    pull: dict[str, Any] = {"repository_id": entry.repository_id, "number": entry.number}
+    row = {
+        "at": entry.at,
+        "head": entry.head,
+        "verdict": entry.decision.verdict.value,
+        "reason": entry.decision.reason.value,
+        "decision": to_json(entry.decision),
+        "snapshot": to_json(entry.snapshot) if entry.snapshot else None,
+        "policy_id": save_policies(connection, entry.policies) if entry.policies else None,
+        "catalog_version": entry.catalog_version,
+    }
+    decision_id = connection.scalar(_APPEND, pull | row)
+    put(
+        connection,
+        pull_table,
+        **pull,
+        decision_id=decision_id,
+        decision_digest=substance,
+        verdict=row["verdict"],
+    )
+    return True
+
+
+def entries(connection: Connection, *conditions: Any) -> list[Entry]:
+    """Give the decisions that meet these conditions, oldest first."""
+    return [
+        Entry(
+            id=row.id,
+            at=row.at,
+            repository_id=row.repository_id,
+            number=row.number,
+            head=row.head,
+            decision=_decode_decision(row.decision),
+            catalog_version=row.catalog_version,
+            snapshot=_decode_snapshot(row.snapshot) if row.snapshot else None,
+            policies=decode_policies(row.policies) if row.policies else None,
+        )
+        for row in connection.execute(_ENTRIES.where(*conditions).order_by(decisions.c.id))
+    ]
+
+
+def latest(connection: Connection, repository_id: int, number: int) -> Entry | None:
+    decision_id = pulls.get(connection, repository_id, number).decision_id
+    return next(iter(entries(connection, decisions.c.id == decision_id)), None)
+
+
+def record_merge(connection: Connection, merge: Merge) -> None:
+    last = latest(connection, merge.repository_id, merge.number)
+    passed = last is not None and last.head == merge.head and last.decision.verdict is Verdict.PASS
+    outcome = {"decision_id": last.id if last else None, "passed": passed}
+    add_missing(connection, merges, [msgspec.structs.asdict(merge) | outcome])

@@ -1,0 +1,8 @@
+"""Alembic's entry point. The caller brings the connection and its transaction."""
+
+from alembic import context
+
+from crossgate.store.tables import metadata
+
+context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
+context.run_migrations()

@@ -1,0 +1,149 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "checks",
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("sha", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("passing", sa.Boolean(), nullable=False),
+        sa.Column("pending", sa.Boolean(), nullable=False),
+        sa.Column("written_at", sa.Double(), nullable=False),
+        sa.Column("doubt_until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("repository_id", "sha"),
+    )
+    op.create_index(op.f("ix_checks_written_at"), "checks", ["written_at"], unique=False)
+    op.create_table(
+        "decisions",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("decision", sa.Text(), nullable=False),
+        sa.Column("snapshot", sa.Text(), nullable=True),
+        sa.Column("policy_id", sa.Text(), nullable=True),
+        sa.Column("catalog_version", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_decisions_at"), "decisions", ["at"], unique=False)
+    op.create_index("ix_decisions_pull", "decisions", ["repository_id", "number", "id"], unique=False)
+    op.create_table(
+        "facts",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("repository_id", "number", "digest", name="uq_facts"),
+    )
+    op.create_table(
+        "heads",
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("sha", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("repository_id", "sha", "number"),
+    )
+    op.create_index("ix_heads_pull", "heads", ["repository_id", "number"], unique=False)
+    op.create_table(
+        "installations",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("has_policy", sa.Boolean(), nullable=False),
+        sa.Column("policy_push", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "marks",
+        sa.Column("scope", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("key", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("installation_id", sa.BigInteger(), nullable=False),
+        sa.Column("lane", sa.Integer(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("marked_at", sa.Double(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("stamp", sa.BigInteger(), nullable=False),
+        sa.Column("delivery", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("scope", "kind", "key"),
+    )
+    op.create_index("ix_marks_due", "marks", ["installation_id", "lane", "due_at"], unique=False)
+    op.create_table(
+        "merge_groups",
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("sha", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("branch", sa.Text(), nullable=False),
+        sa.Column("members", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("repository_id", "sha"),
+    )
+    op.create_table(
+        "merges",
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.Column("base", sa.Text(), nullable=False),
+        sa.Column("merge_sha", sa.Text(), nullable=True),
+        sa.Column("merged_by", sa.Text(), nullable=False),
+        sa.Column("decision_id", sa.BigInteger(), nullable=True),
+        sa.Column("passed", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("repository_id", "number"),
+    )
+    op.create_index(op.f("ix_merges_at"), "merges", ["at"], unique=False)
+    op.create_table(
+        "notes",
+        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "policies",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "pulls",
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("is_open", sa.Boolean(), nullable=False),
+        sa.Column("branch", sa.Text(), nullable=False),
+        sa.Column("head", sa.Text(), nullable=True),
+        sa.Column("updated_at", sa.Double(), nullable=True),
+        sa.Column("evaluated_at", sa.Double(), nullable=True),
+        sa.Column("opener_can_write", sa.Boolean(), nullable=True),
+        sa.Column("people", sa.Text(), nullable=True),
+        sa.Column("governed_by", sa.Text(), nullable=True),
+        sa.Column("decision_id", sa.BigInteger(), nullable=True),
+        sa.Column("decision_digest", sa.Text(), nullable=True),
+        sa.Column("verdict", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("repository_id", "number"),
+    )
+    op.create_index("ix_pulls_open", "pulls", ["is_open", "repository_id"], unique=False)
+    op.create_table(
+        "repositories",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("installation_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("default_branch", sa.Text(), nullable=True),
+        sa.Column("policy_id", sa.Text(), nullable=True),
+        sa.Column("last_valid_mode", sa.Text(), nullable=True),
+        sa.Column("policy_push", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        op.f("ix_repositories_installation_id"), "repositories", ["installation_id"], unique=False
+    )

@@ -1,0 +1,114 @@
+"""The repositories that the app is installed on, and what is known of their policies."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, Table, bindparam, case, delete, select, update
+
+from crossgate.store.rows import Upsert, insert_for, put, to_json
+from crossgate.store.tables import installations, marks, merge_groups, repositories
+
+
+class PolicyPush(Struct, frozen=True):
+    """The last delivered push that may have changed a policy file."""
+
+    at: datetime
+    before: str
+    after: str
+
+    def is_in(self, pushed_at: datetime | None, head: str | None) -> bool:
+        """Say whether a read that shows this last push time and default head has caught up."""
+        if head == self.after or pushed_at is None:
+            return True
+        return pushed_at > self.at or (pushed_at == self.at and head != self.before)
+
+
+class RepositoryRow(Struct, frozen=True):
+    id: int
+    installation_id: int
+    name: str
+    active: bool
+    default_branch: str | None
+    policy_id: str | None
+    last_valid_mode: str | None
+    policy_push: PolicyPush | None
+    organisation_has_policy: bool
+    organisation_policy_push: PolicyPush | None
+
+
+_ONE = (
+    select(
+        *(repositories.c[name] for name in RepositoryRow.__struct_fields__[:-2]),
+        installations.c.has_policy,
+        installations.c.policy_push,
+    )
+    .outerjoin(installations, installations.c.id == repositories.c.installation_id)
+    .where(repositories.c.id == bindparam("id"))
+)
+
+
+def _push(data: str | None) -> PolicyPush | None:
+    return msgspec.json.decode(data, type=PolicyPush) if data else None
+
+
+def get(connection: Connection, repository_id: int) -> RepositoryRow | None:
+    if (row := connection.execute(_ONE, {"id": repository_id}).first()) is None:
+        return None
+    *plain, own_push, has_policy, organisation_push = row
+    return RepositoryRow(*plain, _push(own_push), bool(has_policy), _push(organisation_push))  # type: ignore[call-arg]
+
+
+@cache
+def _mentioned(dialect: str) -> Upsert:
+    insert = insert_for(dialect, repositories)
+    old, new = repositories.c, insert.excluded
+    # A late delivery from before a transfer must not hand the repository back.
+    installation = case((old.active, old.installation_id), else_=new.installation_id)
+    return insert.on_conflict_do_update(
+        index_elements=[old.id],
+        set_={"name": new.name, "active": True, "installation_id": installation},
+        where=~old.active | (old.name != new.name),
+    )
+
+
+def note_mentioned(connection: Connection, found: Mapping[int, tuple[int, str]]) -> None:
+    """Record what deliveries say of each repository: its installation and its name."""
+    if found:
+        rows = [{"id": id, "installation_id": found[id][0], "name": found[id][1]} for id in sorted(found)]
+        connection.execute(_mentioned(connection.dialect.name), rows)
+
+
+def note_policy_push(connection: Connection, table: Table, id: int, push: PolicyPush) -> None:
+    known = _push(connection.scalar(select(table.c.policy_push).where(table.c.id == id)))
+    if known is None or push.at > known.at or (push.at == known.at and push.after != known.before):
+        if table is installations:
+            put(connection, table, id=id, policy_push=to_json(push))
+        else:
+            amend(connection, id, policy_push=to_json(push))
+
+
+def amend(connection: Connection, repository_id: int, **columns: Any) -> None:
+    connection.execute(update(repositories).where(repositories.c.id == repository_id).values(columns))
+
+
+def active_in(connection: Connection, installation_id: int) -> set[int]:
+    here = repositories.c.installation_id == installation_id
+    return set(connection.scalars(select(repositories.c.id).where(here, repositories.c.active)))
+
+
+def active_installations(connection: Connection) -> set[int]:
+    return set(
+        connection.scalars(select(repositories.c.installation_id).where(repositories.c.active).distinct())
+    )
+
+
+def retire(connection: Connection, ids: Collection[int]) -> None:
+    """Stop working on repositories that cannot be written to. Their history and ledger stay."""
+    for repository_id in sorted(ids):
+        connection.execute(delete(marks).where(marks.c.scope == repository_id))
+        connection.execute(delete(merge_groups).where(merge_groups.c.repository_id == repository_id))
+        amend(connection, repository_id, active=False)

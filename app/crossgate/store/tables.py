@@ -1,0 +1,175 @@
+"""The schema. Times are seconds since the epoch; `data` and like columns hold JSON."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+
+def serial_id() -> Column[Any]:
+    # SQLite numbers rows by itself only in a column that is spelt INTEGER.
+    return Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
+def key(name: str, kind: Any = BigInteger) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+installations = Table(
+    "installations",
+    metadata,
+    key("id"),
+    # Once true, a `.github` repository that cannot be seen is not taken as absent.
+    required("has_policy", Boolean, default=False),
+    Column("policy_push", Text),
+)
+
+repositories = Table(
+    "repositories",
+    metadata,
+    key("id"),
+    required("installation_id", BigInteger, index=True),
+    required("name", Text),
+    required("active", Boolean, default=True),
+    Column("default_branch", Text),
+    Column("policy_id", Text),
+    Column("last_valid_mode", Text),
+    Column("policy_push", Text),
+)
+
+pulls = Table(
+    "pulls",
+    metadata,
+    key("repository_id"),
+    key("number", Integer),
+    required("is_open", Boolean, default=True),
+    required("branch", Text, default=""),
+    Column("head", Text),
+    # GitHub's own time of the last change that was evaluated.
+    Column("updated_at", Double),
+    Column("evaluated_at", Double),
+    Column("opener_can_write", Boolean),
+    # The ids of the opener and the reviewers, each between spaces.
+    Column("people", Text),
+    # A digest of the policy and the agent rule file that it was last evaluated under.
+    Column("governed_by", Text),
+    Column("decision_id", BigInteger),
+    Column("decision_digest", Text),
+    Column("verdict", Text),
+    Index("ix_pulls_open", "is_open", "repository_id"),
+)
+
+# Every head that an open pull request may have now. Deliveries add rows, and evaluations take them away.
+heads = Table(
+    "heads",
+    metadata,
+    key("repository_id"),
+    key("sha", Text),
+    key("number", Integer),
+    Index("ix_heads_pull", "repository_id", "number"),
+)
+
+facts = Table(
+    "facts",
+    metadata,
+    serial_id(),
+    required("repository_id", BigInteger),
+    required("number", Integer),
+    required("digest", BigInteger),
+    required("data", Text),
+    UniqueConstraint("repository_id", "number", "digest", name="uq_facts"),
+)
+
+marks = Table(
+    "marks",
+    metadata,
+    key("scope"),
+    key("kind", Text),
+    key("key", Text),
+    required("installation_id", BigInteger),
+    required("lane", Integer),
+    required("depth", Integer),
+    required("marked_at", Double),
+    required("due_at", Double),
+    required("attempts", Integer),
+    required("stamp", BigInteger),
+    Column("delivery", Text),
+    Index("ix_marks_due", "installation_id", "lane", "due_at"),
+)
+
+# What Crossgate last wrote, or tried to write, on a SHA.
+checks = Table(
+    "checks",
+    metadata,
+    key("repository_id"),
+    key("sha", Text),
+    Column("run_id", BigInteger),
+    required("digest", Text),
+    required("passing", Boolean),
+    required("pending", Boolean),
+    required("written_at", Double, index=True),
+    required("doubt_until", Double),
+)
+
+merge_groups = Table(
+    "merge_groups",
+    metadata,
+    key("repository_id"),
+    key("sha", Text),
+    required("branch", Text),
+    Column("members", Text),
+)
+
+policies = Table("policies", metadata, key("id", Text), required("data", Text))
+
+decisions = Table(
+    "decisions",
+    metadata,
+    serial_id(),
+    required("at", Double, index=True),
+    required("repository_id", BigInteger),
+    required("number", Integer),
+    required("head", Text),
+    required("verdict", Text),
+    required("reason", Text),
+    required("decision", Text),
+    # Null where the pull request could not be read.
+    Column("snapshot", Text),
+    Column("policy_id", Text),
+    required("catalog_version", Text),
+    Index("ix_decisions_pull", "repository_id", "number", "id"),
+    sqlite_autoincrement=True,
+)
+
+merges = Table(
+    "merges",
+    metadata,
+    key("repository_id"),
+    key("number", Integer),
+    required("at", Double, index=True),
+    required("head", Text),
+    required("base", Text),
+    Column("merge_sha", Text),
+    required("merged_by", Text),
+    # The last decision before the merge, which may be for an earlier head.
+    Column("decision_id", BigInteger),
+    required("passed", Boolean),
+)
+
+notes = Table("notes", metadata, key("name", Text), required("data", Text))

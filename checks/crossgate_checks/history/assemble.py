@@ -1,0 +1,69 @@
+"""Join what GitHub shows now with what is remembered, into the snapshot that `decide` reads."""
+
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.history.authors import find_authors
+from crossgate_checks.history.declarations import find_evidence
+from crossgate_checks.history.diffs import Diffs
+from crossgate_checks.history.facts import History, Inherited, Overridden, Retracted, Unlabeled
+from crossgate_checks.history.present import Present
+from crossgate_checks.history.pushes import Chain
+from crossgate_checks.history.reviews import find_dismissed_objections, find_reviews
+from crossgate_checks.snapshot import Override, RemovedLabel, Snapshot
+
+
+def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snapshot, set[tuple[str, str]]]:
+    """Give the snapshot, and the (base, head) fingerprints that it had to do without."""
+    chain = Chain(present, history)
+    diffs = Diffs(chain, history)
+    evidence = find_evidence(present, history, chain, diffs, catalog)
+    commits = present.commits
+    if any(piece.critic for piece in evidence):  # Only the critic rule is worth a diff for each merge.
+        commits = _without_idle_merges(commits, chain, diffs)
+    rules = present.rules_digest
+    snapshot = Snapshot(
+        repository=present.repository,
+        number=present.number,
+        title=present.title,
+        head=present.change.head,
+        base=present.change.base,
+        opener=present.opener,
+        opened_at=present.opened_at,
+        opener_can_write=present.opener_can_write,
+        from_fork=present.from_fork,
+        stack_base=present.stack_base,
+        draft=present.state.draft,
+        labels=present.state.labels,
+        removed_labels=_removed_labels(present, history),
+        paths=present.paths,
+        gaps=(*present.gaps, *(gap for fact in history.of(Inherited) for gap in fact.gaps)),
+        commits=commits,
+        evidence=evidence,
+        authors=find_authors(present, history, chain, diffs, catalog),
+        rules_digest=rules,
+        commits_under_rules=tuple(
+            sha for sha in commits if rules and chain.commits[sha].rules_digest == rules
+        ),
+        awaiting_pusher=not chain.is_complete,
+        pusher_assumed=chain.pusher_assumed,
+        reviews=find_reviews(present, history, chain, diffs),
+        dismissed_objections=find_dismissed_objections(present, history),
+        overrides=tuple(
+            Override(fact.by, fact.reason, fact.at, diffs.coverage(fact.change, present.change))
+            for fact in history.of(Overridden)
+        ),
+        retractions=tuple(fact.retraction for fact in history.of(Retracted)),
+    )
+    return snapshot, diffs.wanted
+
+
+def _without_idle_merges(commits: tuple[str, ...], chain: Chain, diffs: Diffs) -> tuple[str, ...]:
+    merges = {sha: chain.commits[sha].parents[0] for sha in commits if len(chain.commits[sha].parents) > 1}
+    idle = {p.after for p in chain.pushes if merges.get(p.after) == p.before and diffs.unchanged_by(p)}
+    return tuple(sha for sha in commits if sha not in idle)
+
+
+def _removed_labels(present: Present, history: History) -> tuple[RemovedLabel, ...]:
+    removals = [fact for fact in history.of(Unlabeled) if fact.name not in present.state.labels]
+    last = {fact.name: fact.at for fact in sorted(removals, key=lambda fact: fact.at)}
+    removed = {RemovedLabel(fact.name, fact.by) for fact in removals if fact.at == last[fact.name]}
+    return tuple(sorted(removed, key=repr))

@@ -1,0 +1,193 @@
+"""What GitHub may later erase, move or lag on. Facts are stored, so tags stay and new fields need defaults.
+
+A fact is only ever added, and neither its order of arrival nor a repeat changes what it means.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
+
+from crossgate_checks.evidence import Evidence
+from crossgate_checks.snapshot import Actor, Author, Retraction, ReviewState
+
+
+class Change(Struct, frozen=True):
+    """A head against a base: what a reviewer sees. The base's SHA is None where it is not known."""
+
+    head: str
+    base: str
+    base_sha: str | None
+
+
+class _Fact(Struct, frozen=True, omit_defaults=True, tag=True):
+    pass
+
+
+class Seen(_Fact, frozen=True):
+    """The pull request's state when GitHub's `updated_at` was `at`."""
+
+    at: datetime
+    change: Change
+    is_open: bool
+    draft: bool
+    labels: tuple[str, ...]
+
+
+class Touched(_Fact, frozen=True):
+    """GitHub's `updated_at` had reached `at`."""
+
+    at: datetime
+
+
+class Anchor(_Fact, frozen=True):
+    """Every push up to `at` is accounted for, and the head was then `head`."""
+
+    head: str
+    at: datetime
+    how: Literal["opened", "traced", "assumed"]
+    # For an assumed push, the time by which it had surely been made.
+    pushed_by: datetime | None = None
+
+
+class Push(_Fact, frozen=True):
+    before: str
+    after: str
+    pusher: Actor
+    at: datetime
+
+
+class EarlyPusher(_Fact, frozen=True):
+    """Someone who pushed the commits that the pull request was opened with."""
+
+    pusher: Actor
+
+
+class Retarget(_Fact, frozen=True):
+    previous: str
+    at: datetime
+
+
+class Body(_Fact, frozen=True):
+    text: str
+    saved_at: datetime | None = None
+    head: str | None = None
+
+
+class Commit(_Fact, frozen=True):
+    sha: str
+    parents: tuple[str, ...] = ()
+    # The git author, then the co-authors.
+    writers: tuple[Actor, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    via_web: bool = False
+    rules_digest: str | None = None
+
+
+class Fingerprint(_Fact, frozen=True):
+    """The digest of a diff, or None if GitHub cannot show all of it."""
+
+    base_sha: str
+    head: str
+    digest: str | None
+
+
+class Reviewed(_Fact, frozen=True):
+    """The change that a review was given on, before GitHub can move its `commit_id`."""
+
+    review_id: int
+    state: ReviewState
+    at: datetime
+    change: Change | None
+
+
+class Dismissal(_Fact, frozen=True):
+    review_id: int
+    by: Actor
+    previous: ReviewState | None = None
+
+
+class CommentWithdrawn(_Fact, frozen=True):
+    """An app's comment, known by its author and time, was edited or deleted."""
+
+    author_id: int
+    created_at: datetime
+
+
+class Assigned(_Fact, frozen=True):
+    assignee: Actor
+
+
+class Unlabeled(_Fact, frozen=True):
+    name: str
+    by: Actor
+    at: datetime
+
+
+class Inherited(_Fact, frozen=True):
+    """What passed on from an earlier pull request."""
+
+    number: int
+    evidence: tuple[Evidence, ...]
+    authors: tuple[Author, ...]
+    gaps: tuple[str, ...] = ()
+
+
+class Overridden(_Fact, frozen=True):
+    by: Actor
+    reason: str
+    at: datetime
+    change: Change
+
+
+class Retracted(_Fact, frozen=True):
+    retraction: Retraction
+
+
+Fact = (
+    Seen
+    | Touched
+    | Anchor
+    | Push
+    | EarlyPusher
+    | Retarget
+    | Body
+    | Commit
+    | Fingerprint
+    | Reviewed
+    | Dismissal
+    | CommentWithdrawn
+    | Assigned
+    | Unlabeled
+    | Inherited
+    | Overridden
+    | Retracted
+)
+F = TypeVar("F", bound=_Fact)
+
+
+class History:
+    """One pull request's facts. Those learnt since it was loaded wait in `unsaved`."""
+
+    def __init__(self, stored: Iterable[Fact] = ()) -> None:
+        self._by_kind: dict[type, dict[Any, None]] = defaultdict(dict)
+        self.unsaved: list[Fact] = []
+        for fact in stored:
+            self.assume(fact)
+
+    def of(self, kind: type[F]) -> list[F]:
+        return list(self._by_kind[kind])
+
+    def learn(self, facts: Iterable[Fact]) -> None:
+        for fact in facts:
+            if fact not in self._by_kind[type(fact)]:
+                self.unsaved.append(fact)
+            self.assume(fact)
+
+    def assume(self, fact: Fact) -> None:
+        """Hold a fact for this evaluation only. The latest to be held comes last in `of`."""
+        held = self._by_kind[type(fact)]
+        held.pop(fact, None)
+        held[fact] = None

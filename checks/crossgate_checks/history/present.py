@@ -1,0 +1,65 @@
+"""A pull request as GitHub shows it now: the part of a read that is not kept as facts."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from crossgate_checks.history.facts import Change, History, Reviewed, Seen, Touched
+from crossgate_checks.snapshot import Actor, ReviewState
+
+
+class ShownReview(Struct, frozen=True):
+    id: int
+    reviewer: Actor
+    state: ReviewState
+    at: datetime
+    can_write: bool
+    # GitHub moves this to heads that the reviewer never saw.
+    commit: str | None
+
+
+class CleanComment(Struct, frozen=True):
+    """An unedited comment in which a reviewer app says that it found nothing."""
+
+    author: Actor
+    at: datetime
+    head_prefix: str
+
+
+class Present(Struct, frozen=True, kw_only=True):
+    repository: str
+    number: int
+    title: str
+    opener: Actor
+    opened_at: datetime
+    state: Seen
+    opener_can_write: bool = True
+    from_fork: bool = False
+    stack_base: str | None = None
+    paths: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()
+    reviews: tuple[ShownReview, ...] = ()
+    clean_comments: tuple[CleanComment, ...] = ()
+    gaps: tuple[str, ...] = ()
+    rules_digest: str | None = None
+
+    @property
+    def change(self) -> Change:
+        return self.state.change
+
+
+def lags(state: Seen, review_ids: set[int], history: History) -> bool:
+    """Say whether a read is older than something that was already delivered or read."""
+    known: list[Seen | Touched] = [*history.of(Seen), *history.of(Touched)]
+    if any(fact.at > state.at for fact in known):
+        return True
+    return any(fact.at >= state.at and fact.review_id not in review_ids for fact in history.of(Reviewed))
+
+
+def same_second(state: Seen, history: History) -> set[bool]:
+    """Say, of each state known for the read's own second, whether it matches. Times cannot order these."""
+
+    def outline(seen: Seen) -> tuple[object, ...]:
+        return seen.change.head, seen.change.base, seen.is_open, seen.draft, seen.labels
+
+    return {outline(seen) == outline(state) for seen in history.of(Seen) if seen.at == state.at}

@@ -1,0 +1,98 @@
+"""The chain of heads that a pull request has had, and the commits under them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+
+from crossgate_checks.history.facts import Anchor, Change, Commit, History, Push, Retarget, Seen
+from crossgate_checks.history.present import Present
+
+
+class Chain:
+    def __init__(self, present: Present, history: History) -> None:
+        self._present = present
+        self._seen = sorted(history.of(Seen), key=lambda seen: seen.at)
+        self._retargets = sorted(history.of(Retarget), key=lambda retarget: retarget.at)
+        self._every_push = sorted(history.of(Push), key=lambda push: (push.at, push.before, push.after))
+        self.anchors = sorted(history.of(Anchor), key=lambda anchor: (anchor.at, anchor.how != "opened"))
+        self.commits = {commit.sha: commit for commit in history.of(Commit)}
+        self.pushes = _distinct(self._every_push)
+
+    @property
+    def is_complete(self) -> bool:
+        """Say whether every push since the opening is accounted for."""
+        return any(self._leads_to_head(anchor) for anchor in self.anchors)
+
+    @property
+    def pusher_assumed(self) -> bool:
+        assumed = [anchor.at for anchor in self.anchors if anchor.how == "assumed"]
+        if not assumed:
+            return False
+        earlier = (anchor for anchor in self.anchors if anchor.how != "assumed" and anchor.at <= min(assumed))
+        return not any(self._leads_to_head(anchor) for anchor in earlier)
+
+    def _leads_to_head(self, anchor: Anchor) -> bool:
+        head = self._present.change.head
+        if anchor.how != "opened" and anchor.head == head and self._last_push(anchor.at) == anchor.at:
+            return True
+        later = _distinct(
+            push
+            for push in self._every_push
+            if push.at > anchor.at or (push.at == anchor.at and push.after != anchor.head)
+        )
+        reached = Counter([anchor.head, *(push.after for push in later)])
+        left = Counter([head, *(push.before for push in later)])
+        return reached == left
+
+    def _last_push(self, floor: datetime) -> datetime:
+        return max([floor, *(push.at for push in self._every_push)])
+
+    @property
+    def heads(self) -> set[str]:
+        return {*self.arrivals, *(push.before for push in self.pushes)}
+
+    @property
+    def arrivals(self) -> dict[str, datetime]:
+        """Give, for each head, the earliest time by which the pull request surely had it."""
+        sightings = [
+            *((seen.at, seen.change.head) for seen in self._seen),
+            *((push.at, push.after) for push in self.pushes),
+            *((anchor.pushed_by or anchor.at, anchor.head) for anchor in self.anchors),
+        ]
+        return {head: at for at, head in sorted(sightings, reverse=True)}
+
+    def unchanged_since(self, moment: datetime) -> bool:
+        """Say whether the last push and the last retarget were both strictly before this moment."""
+        moves = [push.at for push in self._every_push] + [retarget.at for retarget in self._retargets]
+        if self.pusher_assumed:
+            moves += [anchor.pushed_by for anchor in self.anchors if anchor.pushed_by]
+        return self.is_complete and all(move < moment for move in moves)
+
+    def change_at(self, head: str, moment: datetime) -> Change:
+        """Pair a head with the base that the pull request had at a moment."""
+        now = self._present.change
+        base = next((retarget.previous for retarget in self._retargets if retarget.at >= moment), now.base)
+        if (head, base) == (now.head, now.base):
+            return now
+        on_base = [seen.change for seen in self._seen if seen.change.base == base]
+        with_head = (change for change in on_base if change.head == head)
+        return next(with_head, Change(head, base, on_base[-1].base_sha if on_base else None))
+
+    def ancestors(self, heads: Iterable[str]) -> set[str]:
+        """Give the pull request's commits, present or replaced, that these heads contain."""
+        found: set[str] = set()
+        waiting = list(heads)
+        while waiting:
+            sha = waiting.pop()
+            if sha in self.commits and sha not in found:
+                found.add(sha)
+                waiting += self.commits[sha].parents
+        return found
+
+
+def _distinct(pushes: Iterable[Push]) -> list[Push]:
+    """Keep one of each push: a delivery, the timeline and the activity log may each time it differently."""
+    first: dict[tuple[str, str, int], Push] = {}
+    for push in pushes:
+        first.setdefault((push.before, push.after, push.pusher.id), push)
+    return list(first.values())

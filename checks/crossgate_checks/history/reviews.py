@@ -1,0 +1,78 @@
+"""Each reviewer's last word, bound to the change that the reviewer saw."""
+
+from collections.abc import Iterator
+
+from crossgate_checks.history.diffs import Diffs
+from crossgate_checks.history.facts import CommentWithdrawn, Dismissal, History, Reviewed
+from crossgate_checks.history.present import Present, ShownReview
+from crossgate_checks.history.pushes import Chain
+from crossgate_checks.snapshot import Coverage, DismissedObjection, Review, ReviewState, Signal
+
+
+def believable_reviews(present: Present, history: History, chain: Chain) -> Iterator[Reviewed]:
+    """Bind approvals whose delivery never came, where nothing can have moved their `commit_id`."""
+    bound = {fact.review_id for fact in history.of(Reviewed) if fact.change}
+    for review in present.reviews:
+        unbound = review.state is ReviewState.APPROVED and review.id not in bound
+        if unbound and review.commit and chain.unchanged_since(review.at):
+            yield Reviewed(review.id, review.state, review.at, chain.change_at(review.commit, review.at))
+
+
+def find_reviews(present: Present, history: History, chain: Chain, diffs: Diffs) -> tuple[Review, ...]:
+    reviews = [*_formal(present, history, diffs), *_clean_comments(present, history, chain, diffs)]
+    return tuple(sorted(reviews, key=lambda review: review.at))
+
+
+def _formal(present: Present, history: History, diffs: Diffs) -> Iterator[Review]:
+    def weight(review: ShownReview) -> tuple[object, ...]:
+        return review.state is not ReviewState.COMMENTED, review.at, review.id
+
+    last_words = {review.reviewer: review for review in sorted(present.reviews, key=weight)}
+    dismissed = {fact.review_id for fact in history.of(Dismissal)}
+    for review in last_words.values():
+        state = ReviewState.DISMISSED if review.id in dismissed else review.state
+        seen = [fact.change for fact in history.of(Reviewed) if fact.review_id == review.id and fact.change]
+        coverage, head = Coverage.STALE, None
+        # An outsider's approval never counts, so it must not cost a diff either.
+        if seen and state is ReviewState.APPROVED and (review.can_write or review.reviewer.bot):
+            # A late delivery can contradict what was believed without it; the weaker then holds.
+            coverages = [diffs.coverage(change, present.change) for change in seen]
+            coverage, head = max(coverages, key=list(Coverage).index), min(change.head for change in seen)
+        yield Review(review.reviewer, state, review.at, review.can_write, coverage, head=head)
+
+
+def _clean_comments(present: Present, history: History, chain: Chain, diffs: Diffs) -> Iterator[Review]:
+    withdrawn = set(history.of(CommentWithdrawn))
+    best = {}
+    for comment in sorted(
+        present.clean_comments, key=lambda each: (present.change.head.startswith(each.head_prefix), each.at)
+    ):
+        if CommentWithdrawn(comment.author.id, comment.at) not in withdrawn:
+            best[comment.author] = comment
+    for comment in best.values():
+        had = (head for head, at in chain.arrivals.items() if at <= comment.at)
+        named = [head for head in had if head.startswith(comment.head_prefix)]
+        seen = chain.change_at(named[0], comment.at) if len(named) == 1 else None
+        yield Review(
+            comment.author,
+            ReviewState.APPROVED,
+            comment.at,
+            coverage=diffs.coverage(seen, present.change),
+            signal=Signal.COMMENT,
+            head=seen.head if seen else None,
+        )
+
+
+def find_dismissed_objections(present: Present, history: History) -> tuple[DismissedObjection, ...]:
+    dismissals = history.of(Dismissal)
+    given = {review.id: review.state for review in present.reviews}
+    given.update((fact.review_id, fact.state) for fact in history.of(Reviewed))
+    given.update((fact.review_id, fact.previous) for fact in dismissals if fact.previous)
+    objections = {
+        DismissedObjection(review.reviewer, review.can_write, dismissal.by)
+        for dismissal in dismissals
+        for review in present.reviews
+        # A dismissed review whose first state is unknown may have been a change request.
+        if review.id == dismissal.review_id and given[review.id] is not ReviewState.APPROVED
+    }
+    return tuple(sorted(objections, key=repr))
