@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from crossgate_checks.snapshot import GHOST, Actor
 
 # Bounded so that no delivery can make the database refuse the others that share its commit.
-Id = Annotated[int, Meta(ge=0, lt=2**63)]
+Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Number = Annotated[int, Meta(ge=0, lt=2**31)]
 Name = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z", max_length=1000)]
 Sha = Annotated[str, Meta(pattern=r"\A[0-9a-f]{40,64}\Z")]
