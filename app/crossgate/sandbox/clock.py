@@ -3,7 +3,6 @@
 import time
 from functools import lru_cache
 
-DAY = 86_400
 JUNE_2026 = 1_780_304_400
 
 

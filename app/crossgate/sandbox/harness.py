@@ -5,12 +5,24 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
+
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.pull import Pull
 from crossgate.sandbox.world import Sandbox
 from crossgate.server import Service, running
 from crossgate.settings import Settings
 from crossgate_checks.decision import Decision
+
+
+class GivenSettings(Settings):
+    """Deaf to the environment, where an operator's real keys and addresses may be."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, *_: Any, **__: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
 
 
 class Harness:
@@ -32,7 +44,7 @@ class Harness:
 
     async def start(self, **settings: Any) -> None:
         self.settings |= settings
-        app = running(Settings(**self.settings), clock=self.sandbox.clock)
+        app = running(GivenSettings(**self.settings), clock=self.sandbox.clock)
         self.service = await self._app.enter_async_context(app)
         self.sandbox.webhooks.url = f"{self.service.url}/webhook"
 

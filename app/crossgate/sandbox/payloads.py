@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from crossgate.sandbox.accounts import GHOST, Account
 from crossgate.sandbox.clock import JUNE_2026, timestamp
-from crossgate.sandbox.diffs import FileDiff, diff
+from crossgate.sandbox.diffs import FileDiff
 from crossgate.sandbox.git import NO_COMMIT, Commit, object_id
 
 if TYPE_CHECKING:
@@ -111,8 +112,8 @@ def app(sandbox: Sandbox, app: App) -> Json:
         "created_at": timestamp(JUNE_2026),
         "updated_at": timestamp(JUNE_2026),
         "permissions": app.permissions,
-        # GitHub's description of an app has no name for this event.
-        "events": sorted(app.events - {"installation_target"}),
+        # GitHub's description of an app has no names for these two.
+        "events": sorted(app.events - {"installation_target", "merge_group"}),
     }
 
 
@@ -241,13 +242,18 @@ def ends(push: Push) -> Json:
     }
 
 
-def _pushed_commit(target: Repository, commit: Commit) -> Json:
-    paths: Json = {"added": [], "removed": [], "modified": []}
-    for changed in diff(commit.parents[0], commit) if commit.parents else ():
-        paths["added" if changed.previous_path else changed.status].append(changed.path)
-        if changed.previous_path:
-            paths["removed"].append(changed.previous_path)
-    return short_commit(commit) | {"distinct": True, "url": f"{web_url(target)}/commit/{commit.sha}"} | paths
+def _pushed_commits(target: Repository, commits: Sequence[Commit]) -> Iterator[Json]:
+    # One running set of paths, since a long push cannot afford a tree for each commit.
+    present = set(commits[0].parents[0].tree) if commits and commits[0].parents else set()
+    for commit in commits:
+        paths: Json = {"added": [], "removed": [], "modified": []}
+        for path, content in commit.edits.items():
+            paths["removed" if content is None else "modified" if path in present else "added"].append(path)
+        present.update(paths["added"])
+        present.difference_update(paths["removed"])
+        yield (
+            short_commit(commit) | {"distinct": True, "url": f"{web_url(target)}/commit/{commit.sha}"} | paths
+        )
 
 
 def push(target: Repository, push: Push, added: tuple[Commit, ...]) -> Json:
@@ -258,8 +264,8 @@ def push(target: Repository, push: Push, added: tuple[Commit, ...]) -> Json:
         "forced": push.kind == "force_push",
         "base_ref": None,
         "compare": f"{web_url(target)}/compare/{fields['before'][:12]}...{fields['after'][:12]}",
-        "commits": [_pushed_commit(target, commit) for commit in added[:MAX_PUSH_COMMITS]],
-        "head_commit": push.after and _pushed_commit(target, push.after),
+        "commits": list(_pushed_commits(target, added[:MAX_PUSH_COMMITS])),
+        "head_commit": push.after and next(_pushed_commits(target, [push.after])),
         "pusher": {"name": push.by.rest_login, "email": push.by.signature.email},
         # In this event alone, these two times are numbers.
         "repository": repository(target) | {"created_at": target.created_at, "pushed_at": target.pushed_at},

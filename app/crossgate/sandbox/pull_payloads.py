@@ -30,6 +30,8 @@ def label(repository: Repository, name: str) -> Json:
         "color": "ededed",
         "default": False,
         "description": None,
+        "archived_at": None,
+        "archived_by": None,
     }
 
 

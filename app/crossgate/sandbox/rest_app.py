@@ -4,11 +4,12 @@ import secrets
 
 from msgspec import Struct
 
+from crossgate.clock import DAY
 from crossgate.sandbox import payloads
 from crossgate.sandbox.accounts import Account
 from crossgate.sandbox.apps import Installation, Token, at_least
 from crossgate.sandbox.auth import SUSPENDED
-from crossgate.sandbox.clock import DAY, timestamp
+from crossgate.sandbox.clock import timestamp
 from crossgate.sandbox.errors import GitHubRefusalError, not_found
 from crossgate.sandbox.limits import HOUR
 from crossgate.sandbox.payloads import Json

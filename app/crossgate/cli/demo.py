@@ -1,0 +1,60 @@
+"""`crossgate demo`: the real app against the sandbox, on loopback."""
+
+import asyncio
+import signal
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from crossgate.sandbox.clock import Clock
+from crossgate.sandbox.demo import play_samples
+from crossgate.sandbox.harness import harness
+from crossgate.sandbox.pull import Pull
+from crossgate.settings import SettingsError
+
+STYLES = {"success": "green", "in_progress": "yellow"}
+# The samples' actions move the clock on, so it starts a little behind.
+HEAD_START_SECONDS = 120
+
+
+def command(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The app's port; 0 takes any free one.")] = 8080,
+) -> None:
+    """Play sample pull requests through the app, print their checks, and serve until Ctrl-C."""
+    try:
+        with suppress(KeyboardInterrupt, asyncio.CancelledError):
+            asyncio.run(_run(port))
+    except SettingsError:  # The port is the only setting that the user gives.
+        typer.echo(f"cannot listen on port {port}; choose another with --port", err=True)
+        raise typer.Exit(1) from None
+
+
+async def _run(port: int) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    async with harness(clock=Clock(time.time() - HEAD_START_SECONDS, live=True), port=port) as demo:
+        console = Console()
+        console.print(_table(await play_samples(demo)))
+        console.print(
+            f"Crossgate is running at {demo.service.url} with sample data. Ctrl-C stops it.", soft_wrap=True
+        )
+        await demo.sandbox.webhooks.pump()
+
+
+def _table(samples: list[tuple[Pull, str]]) -> Table:
+    table = Table(
+        "#", "Pull request", "Check", title="Sample pull requests on a stand-in for GitHub", show_lines=True
+    )
+    for pull, story in samples:
+        run = pull.check
+        state = (run.conclusion or run.status) if run else "missing"
+        table.add_row(
+            str(pull.number),
+            Text.assemble((pull.title, "bold"), f"\n{story}"),
+            Text.assemble((state, STYLES.get(state, "red")), f"\n{run.title if run else ''}"),
+        )
+    return table

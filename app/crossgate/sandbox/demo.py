@@ -1,0 +1,53 @@
+"""The demo's sample pull requests."""
+
+from crossgate.sandbox.git import Change
+from crossgate.sandbox.harness import Harness
+from crossgate.sandbox.pull import Pull
+from crossgate_checks.policy import POLICY_PATHS
+
+POLICY = """\
+reviewers:
+  - app: claude
+  - app: chatgpt-codex-connector
+  - app: gemini-code-assist
+exempt:
+  paths: ["docs/**"]
+"""
+BY_CLAUDE = "\n\nCo-Authored-By: Claude Opus 5.5 <noreply@anthropic.com>"
+BY_GPT = "\n\nAayudha-Host: codex\nAayudha-Model: gpt-6-luna"
+BY_COPILOT = "\n\nCo-authored-by: Copilot <223556219+Copilot@users.noreply.github.com>"
+CLAUDE, CODEX = "claude[bot]", "chatgpt-codex-connector[bot]"
+
+
+async def play_samples(harness: Harness) -> list[tuple[Pull, str]]:
+    """Return each pull request with what happened to it, once the app has judged them all."""
+    repository = harness.sandbox.add_repository("acme/shop", {POLICY_PATHS[0]: POLICY})
+    samples: list[tuple[Pull, str]] = []
+
+    async def sample(story: str, commit: Change | str, *approvers: str, by: str = "author") -> Pull:
+        pull = repository.open_pull([commit], by=by)
+        samples.append((pull, story))
+        await harness.settle()
+        for approver in approvers:
+            pull.review(approver)
+        await harness.settle()
+        return pull
+
+    await sample("Claude built it and Codex approved", f"Retry failed payments{BY_CLAUDE}", CODEX)
+    await sample("Claude built it and Claude approved", f"Cache the price list{BY_CLAUDE}", CLAUDE)
+    pull = await sample(
+        "GPT built it, Claude approved, more was pushed", f"Page the order history{BY_GPT}", CLAUDE
+    )
+    pull.push([f"Drop the page limit{BY_GPT}"])
+    await sample("Copilot built it and named no model", f"Validate postcodes{BY_COPILOT}", CLAUDE)
+    workflow = Change(f"Skip slow tests in CI{BY_GPT}", {".github/workflows/ci.yml": "on: push\n"})
+    await sample("GPT changed a workflow and Claude approved", workflow, CLAUDE)
+    pull = await sample("Codex approved, but a person objects", f"Round prices down{BY_CLAUDE}", CODEX)
+    pull.review("maintainer", "changes_requested")
+    await sample(
+        "Dependabot opened it and Claude approved", "Bump yarl to 1.25", CLAUDE, by="dependabot[bot]"
+    )
+    await sample(
+        "Claude changed only docs", Change(f"Explain refunds{BY_CLAUDE}", {"docs/refunds.md": "# Refunds\n"})
+    )
+    return samples

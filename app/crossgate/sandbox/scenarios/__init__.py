@@ -1,0 +1,1 @@
+"""Scenario files: pull requests' stories, played through the sandbox and the real app."""
