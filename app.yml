@@ -1,0 +1,1 @@
+app/crossgate/app.yml

@@ -1,0 +1,27 @@
+import pytest
+
+from crossgate.sandbox.harness import harness
+from tests.needs import missing
+from tests.postgres import find_programs, running_cluster
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if find_programs() is None:
+        missing("PostgreSQL's initdb is not installed")
+    with running_cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/crossgate.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+async def world(database_url):
+    """The real app and a sandbox, once on each database."""
+    async with harness(database_url=database_url) as started:
+        yield started
