@@ -1,15 +1,13 @@
 """From evidence, as it was written, to the families that it stands for."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 
 from crossgate_checks.catalog import Catalog, Tool
 from crossgate_checks.evidence import BODY, UNKNOWN, Builder, Evidence
 
-_UNKNOWN = frozenset({UNKNOWN})
-
-# The families of the models that one source names, by the tool that each was named for.
-_Named = dict[str | None, set[str]]
+# A model, and before it the tool that it was named for.
+_Pair = tuple[str | None, str]
 
 
 def resolve(
@@ -20,37 +18,24 @@ def resolve(
     models: Mapping[str, str] = {},
 ) -> tuple[Builder, ...]:
     """Give each piece its families, in an order that does not depend on the order given."""
-
-    def tool_of(name: str | None) -> Tool:
-        return catalog.tool(name or "") or Tool((name or "").lower(), name or "")
-
-    enabled: dict[str, set[str]] = defaultdict(set)
-    for name, families in tools.items():
-        enabled[tool_of(name).id].update(families)
-
-    def bounded(families: Iterable[str], tool: Tool) -> set[str]:
-        found = set(families)
-        return (found - _UNKNOWN) | enabled[tool.id] if UNKNOWN in found and enabled[tool.id] else found
-
-    pieces = [(piece, tool_of(piece.tool)) for piece in sorted(set(evidence), key=_canonical)]
-    named: dict[tuple[int | None, str], _Named] = defaultdict(lambda: defaultdict(set))
-    for piece, tool in pieces:
+    pieces = sorted(set(evidence), key=_canonical)
+    named: dict[tuple[int | None, str], set[_Pair]] = {}
+    for piece in pieces:
         if piece.model and not piece.critic:
-            families = bounded(catalog.models.lineages(piece.model, models), tool)
-            named[piece.inherited_from, piece.source][tool.id] |= families
+            named.setdefault((piece.inherited_from, piece.source), set()).add((piece.tool, piece.model))
+    beside = {source: frozenset(pairs) for source, pairs in named.items()}
 
+    # A pull request's commits mostly say the same thing, so each case is worked out once.
+    resolver = _Resolver(catalog, tools, models)
+    with_model, without_model = cache(resolver.with_model), cache(resolver.without_model)
     builders = []
-    for piece, tool in pieces:
-        beside = named[piece.inherited_from, piece.source]
+    for piece in pieces:
         if piece.model:
-            found = set(catalog.models.lineages(piece.model, models))
-        elif piece.source != BODY and (in_commit := _named_in_commit(tool, beside)):
-            found = in_commit
+            families = with_model(piece.tool, piece.model)
         else:
-            # A body is edited at will, so what it declares fills a gap but takes nothing away.
-            found = {family for model in piece.declared for family in catalog.models.lineages(model, models)}
-            found |= beside.get(tool.id, set()) | enabled[tool.id] | ({tool.family} if tool.family else set())
-        builders.append(Builder(piece, tuple(sorted(bounded(found or _UNKNOWN, tool)))))
+            pairs = beside.get((piece.inherited_from, piece.source), frozenset())
+            families = without_model(piece.tool, pairs, piece.declared, piece.source == BODY)
+        builders.append(Builder(piece, families))
     return tuple(builders)
 
 
@@ -60,11 +45,49 @@ def families_of(builders: Iterable[Builder]) -> frozenset[str]:
     )
 
 
-def _named_in_commit(tool: Tool, named: _Named) -> set[str]:
-    if tool.id in named:
-        return named[tool.id]
-    # A vendor's own agent or a reviewer, beside another agent's model, is a second builder.
-    return set() if tool.family or tool.suggests else set().union(*named.values())
+class _Resolver:
+    def __init__(self, catalog: Catalog, tools: Mapping[str, Collection[str]], models: Mapping[str, str]):
+        self._catalog = catalog
+        self._overrides = models
+        self._enabled: dict[str, set[str]] = {}
+        for name, families in tools.items():
+            self._enabled.setdefault(self._tool(name).id, set()).update(families)
+        self._by_tool: dict[frozenset[_Pair], dict[str, set[str]]] = {}
+
+    def with_model(self, name: str | None, model: str) -> tuple[str, ...]:
+        return self._bounded(self._catalog.models.lineages(model, self._overrides), self._tool(name))
+
+    def without_model(
+        self, name: str | None, beside: frozenset[_Pair], declared: tuple[str, ...], in_body: bool
+    ) -> tuple[str, ...]:
+        """Resolve a tool from the models named `beside` it, or `declared` for it in the body."""
+        tool = self._tool(name)
+        named = self._named(beside)
+        if not in_body and tool.id in named:
+            return self._bounded(named[tool.id], tool)
+        # A vendor's own agent or a reviewer, beside another agent's model, is a second builder.
+        if not in_body and named and not tool.family and not tool.suggests:
+            return self._bounded(set().union(*named.values()), tool)
+        # A body is edited at will, so what it declares fills a gap but takes nothing away.
+        found = {family for model in declared for family in self.with_model(name, model)}
+        found.update(named.get(tool.id, ()), self._enabled.get(tool.id, ()), filter(None, [tool.family]))
+        return self._bounded(found or {UNKNOWN}, tool)
+
+    def _named(self, pairs: frozenset[_Pair]) -> dict[str, set[str]]:
+        if pairs not in self._by_tool:
+            named = self._by_tool[pairs] = {}
+            for name, model in pairs:
+                named.setdefault(self._tool(name).id, set()).update(self.with_model(name, model))
+        return self._by_tool[pairs]
+
+    def _tool(self, name: str | None) -> Tool:
+        return self._catalog.tool(name or "") or Tool((name or "").lower(), name or "")
+
+    def _bounded(self, families: Collection[str], tool: Tool) -> tuple[str, ...]:
+        """Put the families that policy enables for a tool in the place of its unknown."""
+        if UNKNOWN in families and (enabled := self._enabled.get(tool.id)):
+            families = {*families} - {UNKNOWN} | enabled
+        return tuple(sorted(families))
 
 
 def _canonical(piece: Evidence) -> tuple[object, ...]:

@@ -7,7 +7,7 @@ import re
 
 _TOKEN = re.compile(
     r"\n(?P<indent>[ \t]*+(?:(?:[-*+]|[0-9]{1,9}[.)])[ \t]++){0,4}+)"
-    r"(?:(?P<fence>`{3,}+(?=[^`\n]*+\n)|~{3,}+)|(?P<quote>>[^\n]*+))"
+    r"(?:(?P<fence>`{3,}+(?=[^`\n]*+\n)|~{3,}+)|(?P<quote>>[^\n]*+(?:\n>[^\n]*+)*+))"
     r"|(?P<span>`[^`\n]++`)"
     r"|(?P<comment><!--)"
     r"|<(?P<closing>/?)(?P<tag>blockquote|pre|q)(?:[ \t][^<>\n]*+)?>",

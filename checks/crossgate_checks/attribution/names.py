@@ -19,7 +19,11 @@ _SEGMENTS = re.compile(r"[ (](?:via|in|using|with|through|running|[-\u2013\u2014
 _TRIMMED = re.compile(r"(?:\b(?:an?|the) )?([^\W_](?:.*[^\W_])?)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 _VERSION = re.compile(r"(?<![0-9])[0-9](?![0-9])")
-_MODEL_ID = re.compile(r"(?!v?[0-9]|.*[0-9a-f]{8}-)(?=.*[-/0-9])[\w.:@~/-]++")
+# An id such as big-pickle, which is not a version or a UUID, or a title such as Zorp 2 Pro.
+_MODEL_SHAPE = re.compile(
+    r"(?!v?[0-9]|.*[0-9a-f]{8}-)(?=.*[-/0-9])[\w.:@~/-]++"
+    r"|(?!Version )[A-Z][\w-]++ [A-Z]?[0-9](?:\.[0-9]++)?(?: \w++){0,2}"
+)
 # Words that describe an agent, or how it was run, without naming one.
 _FILLER = re.compile(
     r"(?:(?:agents?|ai|app|assist(?:ance|ant|ed)|autonomous|background|beta|bot|cli|cloud|code|coding|desktop"
@@ -89,6 +93,7 @@ def _read_clause(segments: list[str], catalog: Catalog) -> Mention:
     mention = Mention()
     # Claude, Gemini and Codex are tools when alone, and models when another tool runs them.
     either: dict[str, Tool] = {}
+    stranger = None
     for position, segment in enumerate(segments):
         tool, model, exact = _read_segment(segment, catalog, first=position == 0)
         if tool and not model and _is_also_a_model(segment, catalog):
@@ -99,14 +104,17 @@ def _read_clause(segments: list[str], catalog: Catalog) -> Mention:
             mention.models.append(model)
         if position == 0:
             mention.exact = exact
+            stranger = None if tool or model else segment
         if exact and model and _VERSION.search(model):
             mention.distinctive = True
         elif exact and position == 0:
-            mention.distinctive = not catalog.is_ambiguous(segment.rstrip("0123456789"))
+            mention.distinctive = not catalog.is_ambiguous(segment.rstrip("0123456789.-_ "))
     if any(not tool.family and tool.id != UNNAMED_AGENT for tool in mention.tools):
         mention.models += either
     else:
         mention.tools += either.values()
+    if stranger and mention.tools and not mention.models and _could_be_a_model(stranger, catalog):
+        mention.models.append(stranger)  # As in "Zorp 2 via Codex".
     if mention.tools and all(tool.family for tool in mention.tools):
         mention.models = [m for m in mention.models if _NO_MODEL.isdisjoint((m.lower(), _unrouted(m)))]
     return mention
@@ -160,7 +168,9 @@ def _is_also_a_model(name: str, catalog: Catalog) -> bool:
 
 def _could_be_a_model(text: str, catalog: Catalog) -> bool:
     """Whether text that the catalog does not know is a router, or shaped like a model's id."""
-    return catalog.models.is_router(text) or bool(_MODEL_ID.fullmatch(text) and not _FILLER.fullmatch(text))
+    return catalog.models.is_router(text) or bool(
+        _MODEL_SHAPE.fullmatch(text) and not _FILLER.fullmatch(text)
+    )
 
 
 def _is_model_name(text: str, catalog: Catalog) -> bool:
@@ -173,4 +183,5 @@ def _is_model_name(text: str, catalog: Catalog) -> bool:
         # Code names may follow the version, but at most a maker's name comes before the family's.
         return recognises(" ".join(words[:2]))
     parts = _WORD.findall(_unrouted(text))
-    return all(part.isalpha() and (_TIER.fullmatch(part) or recognises(part)) for part in parts)
+    known = all(part.isalpha() and (_TIER.fullmatch(part) or recognises(part)) for part in parts)
+    return known and catalog.family_of(text) != UNKNOWN

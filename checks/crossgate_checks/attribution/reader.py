@@ -16,6 +16,7 @@ from crossgate_checks.evidence import UNKNOWN, Evidence
 MAX_LINES = 250
 MAX_LINES_WITH_REPEATS = 2500
 MAX_LINE = 400
+MAX_CHARACTERS = 20_000
 _SHOWN = 200
 
 # Bullets, emoji, emphasis, a ticked box, simple tags and a lead-in. An unticked box is none of these.
@@ -78,13 +79,16 @@ class Reader:
         text = _MID_LINE_FOOTER.sub(f"\n{_ROBOT}", text)
         candidates: set[str] = set()
         found: Found = []
+        size = 0
         for count, match in enumerate(self._candidates.finditer(_folded(text))):
             start, end = match.span()
             line = text[start + 1 : end][: MAX_LINE + 1]
-            if match["footer"] and _OPEN_END.search(line):
+            if match["footer"] and line[-1].isalpha() and _OPEN_END.search(line):
                 line += " " + text[end + 1 : end + _SHOWN].partition("\n")[0]
-            candidates.add(line)
-            if len(candidates) > MAX_LINES or count >= MAX_LINES_WITH_REPEATS:
+            if line not in candidates:
+                candidates.add(line)
+                size += len(line)
+            if len(candidates) > MAX_LINES or size > MAX_CHARACTERS or count >= MAX_LINES_WITH_REPEATS:
                 found.append(("Too many attribution lines to read", _UNREAD))
                 break
         declared: list[Declaration] = []
@@ -96,9 +100,10 @@ class Reader:
 
     def evidence(self, source: str, found: Found) -> tuple[Evidence, ...]:
         if len(found) > 1:
-            explained = any(self._names_the_agent(credit) for _, credit in found)
-            kept = {(line, credit) for line, credit in found if not explained or credit != _SOME_AGENT}
-            found = sorted(kept, key=lambda item: (item[0], item[1].tool or "", item[1].model or ""))
+            specific = [item for item in found if item[1] != _SOME_AGENT]
+            if len(specific) < len(found) and any(self._names_the_agent(credit) for _, credit in specific):
+                found = specific
+            found = sorted(set(found), key=lambda item: (item[0], item[1].tool or "", item[1].model or ""))
         return tuple([Evidence(source, line, *credit) for line, credit in found])
 
     def _names_the_agent(self, credit: Credit) -> bool:
