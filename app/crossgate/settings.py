@@ -44,6 +44,9 @@ class Credentials:
     app_id: int
     key: RSAPrivateKey = field(repr=False)
     webhook_secret: str = field(repr=False)
+    # For signing in to the dashboard. The gate works without them.
+    client_id: str | None = None
+    client_secret: str | None = field(default=None, repr=False)
 
 
 class Settings(BaseSettings):
@@ -53,6 +56,8 @@ class Settings(BaseSettings):
     private_key: SecretStr | None = None
     private_key_file: Path | None = None
     webhook_secret: SecretStr | None = None
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
     github_api_url: Annotated[WebAddress, AfterValidator(_api_address)] = GITHUB_API_URL
     database_url: str = Field(default="sqlite:///crossgate.db", repr=False)
     host: str = "127.0.0.1"
@@ -69,7 +74,16 @@ class Settings(BaseSettings):
             raise SettingsError(f"{PREFIX}APP_ID is not set")
         if not self.webhook_secret:
             raise SettingsError(f"{PREFIX}WEBHOOK_SECRET is not set, so no delivery could be verified")
-        return Credentials(self.app_id, self._key(), self.webhook_secret.get_secret_value())
+        if bool(self.client_id) != bool(self.client_secret):
+            missing = "CLIENT_SECRET" if self.client_id else "CLIENT_ID"
+            raise SettingsError(f"{PREFIX}{missing} is not set, and signing in needs both id and secret")
+        return Credentials(
+            self.app_id,
+            self._key(),
+            self.webhook_secret.get_secret_value(),
+            self.client_id,
+            self.client_secret.get_secret_value() if self.client_secret else None,
+        )
 
     def _key(self) -> RSAPrivateKey:
         if self.private_key and self.private_key_file:

@@ -41,6 +41,7 @@ class App:
     id: int = 424_242
     slug: str = "crossgate"
     client_id: str = "Iv23sandbox"
+    client_secret: str = "sandbox-client-secret"
     webhook_secret: str = "sandbox-webhook-secret"
     permissions: dict[str, str] = field(default_factory=PERMISSIONS.copy)
     events: set[str] = field(default_factory=lambda: set(EVENTS.split()))

@@ -34,6 +34,8 @@ class Harness:
             "app_id": sandbox.app.id,
             "private_key": sandbox.app.private_key,
             "webhook_secret": sandbox.app.webhook_secret,
+            "client_id": sandbox.app.client_id,
+            "client_secret": sandbox.app.client_secret,
             "github_api_url": sandbox.api_url,
             "host": "127.0.0.1",
             "port": 0,
