@@ -60,7 +60,6 @@ SHAPES = {
     "fences that never close": ("", "```a\n"),
     "fences too short to close": ("````\n", "```\n"),
     "list markers": ("\n", "- "),
-    "rules trailers": ("", "Crossgate-Rules: \n"),
 }
 
 

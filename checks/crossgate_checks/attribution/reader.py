@@ -62,7 +62,11 @@ class Reader:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        markers = "|".join(map(re.escape, sorted(catalog.markers, key=len, reverse=True)))
+        # A line's decoration is passed over, so a marker's own must be too.
+        self._markers = {
+            re.sub(f"^{_DECORATION}", "", marker) or marker: tool for marker, tool in catalog.markers.items()
+        }
+        markers = "|".join(map(re.escape, sorted(self._markers, key=len, reverse=True)))
         keys = "|".join(f"(?P<{kind}>{keys})" for kind, keys in _TRAILERS.items())
         self._candidates = re.compile(
             rf"\n(?=[^\n]{{7}})(?P<decoration>{_DECORATION})(?:(?P<marker>{markers})"
@@ -126,7 +130,7 @@ class Reader:
         if not match:  # It is nothing but decoration for as far as it was read.
             return [(shown, _UNREAD)], []
         if match["marker"]:
-            return [(shown, Credit(self._catalog.markers[match["marker"]]))], []
+            return [(shown, Credit(self._markers[match["marker"]]))], []
         value = " ".join(text[match.start("value") :].split()).strip("*_` ")
         if match["footer"]:
             # In lower case and with no emoji, it is the tail of a wrapped sentence.
