@@ -51,6 +51,15 @@ async def test_a_completed_run_does_not_reopen_but_a_new_run_replaces_it(client,
     assert repo.open_pull([], start=pull.head).check.status == "in_progress"
 
 
+def test_a_run_left_incomplete_for_14_days_goes_stale(sandbox, repo):
+    pull = repo.open_pull()
+    repo.checks.add(pull.head.sha, "crossgate", status="in_progress", app=sandbox.app)
+    sandbox.clock.advance(14 * 86_400 - 1)
+    assert pull.check.conclusion is None
+    sandbox.clock.advance(1)
+    assert pull.check.conclusion == "stale"
+
+
 async def test_a_bot_has_a_different_login_in_each_api(sandbox, client, repo):
     pull = repo.open_pull(by="copilot-swe-agent[bot]")
     pull.review("claude[bot]")
@@ -125,6 +134,17 @@ async def test_a_pull_request_on_anothers_branch_joins_its_stack(client, repo):
         "baseRefName": "release",
         "timelineItems": {"nodes": [{"__typename": "AutomaticBaseChangeSucceededEvent"}]},
     }
+
+
+def test_pushes_to_a_closed_pull_request_arrive_only_with_its_reopening(sandbox, repo):
+    pull = repo.open_pull()
+    pull.close()
+    sandbox.webhooks.drop()
+    pull.push()
+    pull.push()
+    pull.reopen()
+    sent = [each.payload for each in sandbox.webhooks.pending if each.event == "pull_request"]
+    assert [(each["action"], each["pull_request"]["commits"]) for each in sent] == [("reopened", 3)]
 
 
 def test_merge_groups_chain_and_are_rebuilt_when_one_ahead_leaves(repo):

@@ -16,6 +16,7 @@ SCENARIOS = [
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-async def test_scenario(scenario):
+async def test_scenario(scenario, caplog):
     async with harness() as fresh:
         assert await play(scenario, fresh) == []
+    assert [record.getMessage() for record in caplog.records if record.levelname == "ERROR"] == []

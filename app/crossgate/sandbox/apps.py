@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from cryptography.hazmat.primitives import serialization
@@ -12,17 +13,14 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from crossgate.sandbox import payloads
 from crossgate.sandbox.accounts import Account
+from crossgate_checks.yaml_document import read_yaml
 
 if TYPE_CHECKING:
     from crossgate.sandbox.owner import Owner
     from crossgate.sandbox.repository import Repository
 
-READS = ("pull_requests", "contents", "metadata", "issues", "merge_queues", "members")
-PERMISSIONS = {"checks": "write"} | dict.fromkeys(READS, "read")
-EVENTS = (
-    "check_run check_suite installation_target issue_comment member membership merge_group organization "
-    "pull_request pull_request_review push repository team team_add"
-)
+# The app is registered from its real manifest, so a missing permission or event shows in the tests.
+MANIFEST = read_yaml(files("crossgate").joinpath("app.yml").read_text("utf-8")).value
 ROLES = ("none", "read", "triage", "write", "maintain", "admin")
 
 
@@ -43,8 +41,8 @@ class App:
     client_id: str = "Iv23sandbox"
     client_secret: str = "sandbox-client-secret"
     webhook_secret: str = "sandbox-webhook-secret"
-    permissions: dict[str, str] = field(default_factory=PERMISSIONS.copy)
-    events: set[str] = field(default_factory=lambda: set(EVENTS.split()))
+    permissions: dict[str, str] = field(default_factory=MANIFEST["default_permissions"].copy)
+    events: set[str] = field(default_factory=lambda: set(MANIFEST["default_events"]))
 
     @property
     def private_key(self) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from crossgate.clock import DAY
 from crossgate.sandbox import pull_payloads
 from crossgate.sandbox.apps import App
 from crossgate.sandbox.errors import GitHubRefusalError
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 CHECK_NAME = "crossgate"
 KEPT_RUNS = 1000
+STALE_AFTER = 14 * DAY
 GITHUB_ACTIONS = App(id=15368, slug="github-actions")
 
 
@@ -62,9 +64,17 @@ class Checks:
         # Every run that was made here, oldest first.
         self.runs: list[CheckRun] = []
 
+    def suites_on(self, sha: str) -> dict[int, CheckSuite]:
+        """By app id, and as time has left them: GitHub gives up on a run that stays incomplete."""
+        suites = self.suites.get(sha, {})
+        for run in (run for suite in suites.values() for run in suite.runs):
+            if run.conclusion is None and run.started_at + STALE_AFTER <= self.sandbox.clock():
+                self._apply(run, "completed", "stale", {})
+        return suites
+
     def on(self, sha: str, name: str = CHECK_NAME) -> list[CheckRun]:
         """The app's runs of this name on a commit, oldest first."""
-        suite = self.suites.get(sha, {}).get(self.sandbox.app.id)
+        suite = self.suites_on(sha).get(self.sandbox.app.id)
         return [run for run in suite.runs if run.name == name] if suite else []
 
     def latest(self, sha: str, name: str = CHECK_NAME) -> CheckRun | None:

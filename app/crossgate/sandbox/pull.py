@@ -95,7 +95,8 @@ class Pull(Conversation):
             self.repository.queue.remove(self, by=by)
 
     def push(self, commits: Iterable[Change | str] = ONE_PLAIN_COMMIT, *, by: str = "author") -> Commit:
-        return self.set_head(self.source.branches.write(self.head, commits, by), by=by)
+        branches = self.source.branches
+        return self.set_head(branches.write(branches[self.branch], commits, by), by=by)
 
     def force_push(self, commits: Iterable[Change | str] = ONE_PLAIN_COMMIT, *, by: str = "author") -> Commit:
         """Replace all commits, on the base's tip."""

@@ -149,7 +149,7 @@ def _authors(commit: Commit) -> list[Signature]:
 def _suites(commit: Held, call: Call, filter_by: dict[str, int | None] | None = None) -> list[CheckSuite]:
     _require(call, commit.repository, "checks")
     app_id = (filter_by or {}).get("appId")
-    suites = commit.repository.checks.suites.get(commit.it.sha, {}).values()
+    suites = commit.repository.checks.suites_on(commit.it.sha).values()
     return [suite for suite in suites if app_id in (None, suite.app.id)]
 
 
