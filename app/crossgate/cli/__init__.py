@@ -4,6 +4,13 @@ import sys
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    # A hook runs before each of an agent's tool calls, and importing Typer takes longer than the hook.
+    if arguments[:1] == ["hook"] and len(arguments) > 2 and "--help" not in arguments:
+        from crossgate.agent.hook import run_hook
+
+        sys.exit(run_hook(arguments[1], arguments[2], arguments[3:]))
+
     from crossgate.cli.commands import run
 
-    run(sys.argv[1:])
+    run(arguments)

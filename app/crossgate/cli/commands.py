@@ -21,6 +21,8 @@ COMMANDS = {
     "uninstall": "Take out what install added.",
     "declare": "Print an agent session's host and models, for a pull request's body.",
     "hook": "Answer a hook event of an agent CLI.",
+    "mcp": "Serve read-only tools to an agent over MCP.",
+    "doctor": "Check the hooks, the policy and, on a server, the app.",
 }
 
 

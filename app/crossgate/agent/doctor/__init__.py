@@ -1,0 +1,34 @@
+"""`crossgate doctor`: whether what is installed will really run. It reads, and changes nothing."""
+
+import asyncio
+import os
+import shutil
+from dataclasses import replace
+
+from crossgate.agent.doctor.host import host_rows
+from crossgate.agent.doctor.repository import repository_rows
+from crossgate.agent.doctor.rows import Row
+from crossgate.agent.hosts import HOSTS, Host
+from crossgate.agent.places import repository_root
+
+_SERVER_VARIABLES = ("CROSSGATE_APP_ID", "CROSSGATE_PRIVATE_KEY", "CROSSGATE_PRIVATE_KEY_FILE")
+
+
+def examine(only: Host | None = None, *, server: bool = False) -> list[Row]:
+    root = repository_root(".")
+    server = server or any(map(os.environ.get, _SERVER_VARIABLES))
+    installed = [host for host in HOSTS.values() if host.is_installed(root) or host.is_installed(None)]
+    present = [] if server else [host for host in HOSTS.values() if shutil.which(host.name)]
+    hosts = [only] if only else installed or present
+
+    rows = [replace(row, host=host.name) for host in hosts for row in host_rows(host, root)]
+    if not hosts and not server:
+        fix = f"Install one of {', '.join(HOSTS)}, then run `crossgate install`."
+        rows.append(Row("WARN", "cli", "No agent CLI is on PATH.", fix))
+    if root:
+        rows += repository_rows(root, hosts)
+    if server:
+        from crossgate.agent.doctor.server import server_rows
+
+        rows += asyncio.run(server_rows())
+    return rows

@@ -1,0 +1,23 @@
+"""Running git."""
+
+import subprocess
+from pathlib import Path
+
+
+class GitError(Exception):
+    pass
+
+
+def git(*arguments: str, cwd: str | Path | None = None, stdin: bytes = b"") -> str:
+    done = subprocess.run(["git", *arguments], cwd=cwd, input=stdin, capture_output=True)
+    if done.returncode:
+        raise GitError(done.stderr.decode(errors="replace").strip())
+    return done.stdout.decode(errors="surrogateescape").removesuffix("\n")
+
+
+def ask_git(*arguments: str, cwd: str | Path | None = None) -> str | None:
+    """For commands that say "no" or "not set" by their exit status."""
+    try:
+        return git(*arguments, cwd=cwd)
+    except GitError:
+        return None

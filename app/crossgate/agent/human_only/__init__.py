@@ -1,0 +1,62 @@
+"""Steps that are kept for people. This module sifts; the shell parser loads only for a suspect line."""
+
+import re
+
+from crossgate.agent.events import Event
+from crossgate.agent.human_only.steps import CUSTOM, STAMP_VARIABLES, Step, is_stamp_file, mcp_step
+from crossgate.agent.settings import APPROVE, MERGE, RELEASE, STAMP, AgentSettings
+from crossgate.agent.tools import SHELL, WRITERS, Call
+
+_WHAT = {
+    APPROVE: "Approving a pull request",
+    MERGE: "Merging a pull request",
+    RELEASE: "Publishing a release",
+    STAMP: "Skipping or removing the commit stamp",
+    CUSTOM: "This command",
+}
+_INSTEAD = {
+    APPROVE: "You may comment or request changes.",
+    MERGE: "You may run `gh pr merge --auto`, which waits for the gate.",
+    RELEASE: "You may prepare a draft with `gh release create --draft`.",
+    STAMP: "Commit in the ordinary way, and fix whatever a hook reports.",
+    CUSTOM: "It is listed under human_commands in .agents/crossgate.json.",
+}
+# A line is suspect if it holds a word from each half of a pair.
+_SUSPECT = (
+    (("gh", "curl"), ("merge", "review", "release", "graphql")),
+    (("git",), ("--no-v", "commit-tree", "aayudha", "assisted-by", "env", "husky")),
+    (("",), ("hooks", ".husky", "crossgate", *(name.lower() for name in STAMP_VARIABLES))),
+)
+
+
+def refusal(event: Event, settings: AgentSettings) -> str | None:
+    for call in event.calls:
+        for step in _steps(call, settings):
+            if step.kind == CUSTOM or step.kind in settings.human_only:
+                action = f"run:\n\n    {step.command}" if step.command else "make this change by hand."
+                return (
+                    f"Crossgate: {_WHAT[step.kind]} is for a person, so nothing was run. "
+                    f"{_INSTEAD[step.kind]} Do not look for another way. "
+                    f"If it is needed, ask the user to {action}"
+                )
+    return None
+
+
+def _steps(call: Call, settings: AgentSettings) -> list[Step]:
+    if call.tool == SHELL and _is_suspect(call.arguments["command"], settings):
+        from crossgate.agent.human_only.commands import steps_in
+
+        return steps_in(call.arguments["command"], settings.human_commands)
+    if call.tool in WRITERS and is_stamp_file(str(call.arguments.get("file_path"))):
+        return [Step(STAMP, "")]
+    step = mcp_step(call)
+    return [step] if step else []
+
+
+def _is_suspect(line: str, settings: AgentSettings) -> bool:
+    text = line.replace("\\\n", "").lower().translate(dict.fromkeys(b"\"'\\"))
+    if any(all(any(word in text for word in half) for half in pair) for pair in _SUSPECT):
+        return True
+    if any(all(word in text for word in each.lower().split()) for each in settings.human_commands):
+        return True
+    return "commit" in text and re.search(r"\s-[a-z]*n", text) is not None

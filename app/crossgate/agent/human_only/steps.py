@@ -1,0 +1,58 @@
+"""A human-only step, and those that can be told without a shell parser."""
+
+import os
+import re
+
+from crossgate.agent.settings import APPROVE, MERGE, RELEASE, SETTINGS_FILE
+from crossgate.agent.tools import Call
+
+CUSTOM = "custom"
+
+# By these the git hook knows an agent's commit and finds its log.
+STAMP_VARIABLES = (
+    "COPILOT_CLI",
+    "COPILOT_AGENT_SESSION_ID",
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "CODEX_SESSION_ID",
+    "GEMINI_CLI",
+)
+_STAMP_FILES = (
+    r"(\.git/hooks|\.husky|\.husky/_|\.githooks|git-hooks)(/\*|/prepare-commit-msg)?",
+    r"(\.github|\.copilot)/hooks(/\*|/crossgate\.json)?",
+    SETTINGS_FILE,
+)
+
+
+class Step:
+    def __init__(self, kind: str, command: str) -> None:
+        self.kind = kind
+        self.command = command  # What a person would type.
+
+
+def is_stamp_file(path: str) -> bool:
+    """Whether the path is a hook or setting that the stamp depends on, or the folder of one."""
+    path = os.path.normpath(path.replace("\\", "/")).replace(os.sep, "/")
+    if not any(word in path for word in ("hooks", ".husky", "crossgate")):
+        return False
+    return re.search(rf"(^|/)({'|'.join(_STAMP_FILES)})$", path) is not None
+
+
+def mcp_step(call: Call) -> Step | None:
+    """Match on the end of the name: GitHub's MCP server goes by whatever name the user gave it."""
+    given = call.arguments
+    pull = str(given.get("pullNumber") or given.get("pull_number") or "NUMBER")
+    if call.tool.endswith("merge_pull_request"):
+        kind, words = MERGE, ["pr", "merge", pull, f"--{given.get('merge_method') or 'merge'}"]
+    elif "pull_request_review" in call.tool and str(given.get("event")).upper() == "APPROVE":
+        kind, words = APPROVE, ["pr", "review", pull, "--approve"]
+    elif call.tool.endswith("create_release") and given.get("draft") is not True:
+        kind, words = RELEASE, ["release", "create", str(given.get("tag_name") or "TAG")]
+    else:
+        return None
+    import shlex
+
+    if given.get("owner") and given.get("repo"):
+        words += ["--repo", f"{given['owner']}/{given['repo']}"]
+    return Step(kind, shlex.join(["gh", *words]))

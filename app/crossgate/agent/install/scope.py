@@ -1,0 +1,62 @@
+"""Everything that a host needs in a repository, or with no `root` in the user's home."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from crossgate.agent.hosts import CLAUDE, CODEX, GEMINI, HOSTS, Host
+from crossgate.agent.install import git_hook, host_files
+from crossgate.agent.install.commands import ON_PATH, own_executable
+from crossgate.agent.install.plan import Plan
+
+Edit = Callable[[str | None, str], str]
+
+
+def plan_install(host: Host, root: str | None) -> Plan:
+    plan = Plan()
+    executable = ON_PATH if root else own_executable()
+    for (path, _), edit in _edits(host, root).items():
+        plan.edit(path, partial(edit, executable))
+    if root:
+        git_hook.add_to_repository(plan, root, executable)
+    elif host is not GEMINI:  # It would never run the hook, so it is no reason to change git's settings.
+        git_hook.add_for_user(plan, executable)
+    return plan
+
+
+def plan_uninstall(hosts: list[Host], root: str | None) -> Plan:
+    """Files that hosts share stay until the last of them goes."""
+    plan = Plan()
+    staying = [host for host in HOSTS.values() if host not in hosts and host.is_installed(root)]
+    shared = {key for host in staying for key in _edits(host, root)}
+    for host in hosts:
+        for (path, part), edit in _edits(host, root).items():
+            file = plan.get(path)
+            if (path, part) not in shared and file and b"crossgate" in file.content:
+                plan.edit(path, partial(edit, None))
+    if root and not staying:
+        git_hook.remove_from_repository(plan, root)
+    elif not root and not set(staying) - {GEMINI}:
+        git_hook.remove_for_user(plan)
+    return plan
+
+
+def _edits(host: Host, root: str | None) -> dict[tuple[Path, str], Edit]:
+    user = root is None
+    server = host_files.toml_server if host is CODEX else partial(host_files.json_server, host, user)
+    edits: dict[tuple[Path, str], Edit] = {
+        (Path(host.hook_file(root)), "hooks"): partial(host_files.hooks, host, user),
+        (Path(host.mcp_file(root)), "server"): server,
+        (Path(root or Path.home(), host.skills, "crossgate", "SKILL.md"), "skill"): host_files.skill,
+    }
+    edits |= {(path, "instructions"): host_files.instructions for path in _instruction_files(host, root)}
+    return {(path.resolve(), part): edit for (path, part), edit in edits.items()}
+
+
+def _instruction_files(host: Host, root: str | None) -> list[Path]:
+    if root is None:
+        return [Path(host.home, host.user_instructions)]
+    own = Path(root, host.user_instructions)
+    # Claude Code reads AGENTS.md unless there is a CLAUDE.md. Gemini CLI reads only its own file.
+    reads_own = host is GEMINI or (host is CLAUDE and own.exists())
+    return [Path(root, "AGENTS.md"), *([own] if reads_own else [])]

@@ -1,0 +1,73 @@
+"""How a tool call ended. Most hosts report a failed command as a successful call."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crossgate.agent.events import Event
+from crossgate.agent.hosts import CODEX, GEMINI
+from crossgate.agent.sessions import tail
+
+# Each is anchored at the end, where a command's own output cannot be.
+_COPILOT_ENDED = r"<(?:shellId: (\S+) completed|exited) with exit code (-?\d+)>\s*\Z"
+_COPILOT_RUNNING = r"<[^<>]*shellId: ([\w-]+)[^<>]*>\s*\Z"
+_GEMINI_ENDED = (
+    r"(?:\nExit Code: (-?\d+))?(\nSignal: .*)?(?:\nBackground PIDs: .*)?\nProcess Group PGID: .*\s*\S*\s*\Z"
+)
+
+
+class Outcome(NamedTuple):
+    status: int | None  # None: still running, or the host does not say.
+    output: str
+    shell: str | None = None  # Copilot CLI's name for a command, by which a later call reports its end.
+
+
+def outcome_of(event: Event) -> Outcome:
+    payload = event.payload
+    if event.name.endswith("Failure"):
+        error = str(payload.get("error", ""))
+        code = re.match(r"Exit code (\d+)", error)
+        return Outcome(int(code[1]) if code else 1, error)
+    if isinstance(result := payload.get("toolResult", payload.get("tool_result")), dict):
+        return _copilot(event, result)
+
+    response = payload.get("tool_response")
+    output = response if isinstance(response, str) else json.dumps(response)
+    details = response if isinstance(response, dict) else {}
+    if event.command is None:
+        return Outcome(1 if details.get("error") else 0, output)
+    if event.host is CODEX:
+        return Outcome(_codex_status(event), output)
+    if event.host is GEMINI:
+        ended = re.search(_GEMINI_ENDED, str(details.get("llmContent")))
+        return Outcome(int(ended[1] or bool(ended[2] or details.get("error"))) if ended else None, output)
+    # Claude Code reports a failure as another event.
+    unfinished = not details or details.get("interrupted") or details.get("backgroundTaskId")
+    return Outcome(None if unfinished else 0, output)
+
+
+def _copilot(event: Event, result: dict[str, Any]) -> Outcome:
+    output = str(result.get("textResultForLlm", result.get("text_result_for_llm", "")))
+    if result.get("resultType", result.get("result_type")) != "success":
+        return Outcome(1, output)
+    if event.command is None and event.text("toolName", "tool_name") not in ("read_bash", "read_powershell"):
+        return Outcome(0, output)
+    if ended := re.search(_COPILOT_ENDED, output):
+        return Outcome(int(ended[2]), output, ended[1])
+    running = re.search(_COPILOT_RUNNING, output)
+    return Outcome(None, output, running[1] if running else None)
+
+
+def _codex_status(event: Event) -> int | None:
+    """Codex leaves the exit status out of the payload, but has logged it by now."""
+    log, call = Path(event.text("transcript_path")), event.text("tool_use_id")
+    for line in reversed(tail(log).splitlines() if log.is_file() else []):
+        if call.encode() in line and b'"exit_code"' in line:
+            try:
+                item = json.loads(line)["payload"]["item"]
+                if item["id"] == call:
+                    return int(item["exit_code"])
+            except (ValueError, LookupError, TypeError):
+                continue
+    return None

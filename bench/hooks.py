@@ -1,0 +1,122 @@
+"""What the hooks cost an agent.
+
+Each figure is the wall time of the installed `crossgate` command as a new process, in a scratch home and
+repository. The before-tool figures are medians of 31 runs, taken in turn with `python -c pass` so that both
+meet the same load. With a rule file (five rules) the session already holds 200 recorded commands.
+Stamping is the median of 5 runs of the git hook on a 100 MB Copilot CLI log in the page cache, and includes
+its wait for a late log; memory is the largest peak resident size among them.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+CROSSGATE = str(Path(sys.executable).with_name("crossgate"))
+SESSION = "bench"
+LOG_BYTES = 100_000_000
+RULES = """\
+use: [no-force-push, protect-env-files, tests-before-push]
+rules:
+  - {id: one-tag, at_most: {call: git_tag, times: 1}}
+  - {id: test-last, finally: {call: pytest, since: [Edit, Write]}}
+"""
+
+
+def measure(command, stdin=b"", **variables):
+    """Seconds, peak megabytes and output."""
+    began = time.perf_counter()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=os.environ | variables, **pipes) as process:
+        process.stdin.write(stdin)
+        process.stdin.close()
+        printed = process.stdout.read()
+        usage = os.wait4(process.pid, 0)[2]
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return time.perf_counter() - began, megabytes, printed
+
+
+def payload(command, **more):
+    call = {"toolName": "bash", "toolArgs": {"command": command}}
+    return json.dumps({"sessionId": SESSION, "cwd": str(Path.cwd()), **call, **more}).encode()
+
+
+def before_tool(command, *, refused=False):
+    """Median seconds of the hook, and of an empty Python."""
+    hook, empty = [], []
+    for _ in range(31):
+        seconds, _, printed = measure([CROSSGATE, "hook", "copilot", "preToolUse"], payload(command))
+        assert (b"[AGENTLTL]" in printed) if refused else not printed, printed
+        hook.append(seconds)
+        empty.append(measure([sys.executable, "-c", "pass"])[0])
+    return statistics.median(hook), statistics.median(empty)
+
+
+def record_commands(count):
+    result = {"resultType": "success", "textResultForLlm": "<shellId: 0 completed with exit code 0>"}
+    for batch in range(count // 5):
+        line = " && ".join(f"grep -rn word src/part_{batch}_{each}" for each in range(5))
+        measure([CROSSGATE, "hook", "copilot", "postToolUse"], payload(line, toolResult=result))
+
+
+def write_log(path):
+    def event(kind, **data):
+        return (
+            json.dumps({"type": kind, "data": data, "id": "0" * 36, "timestamp": "2026-01-01T00:00:00Z"})
+            + "\n"
+        )
+
+    start = event("tool.execution_start", toolCallId="call", toolName="bash", arguments={"command": "ls"})
+    turn = (
+        event("session.usage_record", usage={"model": "claude-sonnet-5.5", "inputTokens": 10})
+        + event("assistant.message", model="claude-sonnet-5.5", content="A sentence. " * 30)
+        + start
+        + event("tool.execution_complete", toolCallId="call", result={"content": "A line of output\n" * 100})
+    )
+    path.parent.mkdir(parents=True)
+    with path.open("w") as log:
+        log.write(event("assistant.message", model="gpt-5.4"))  # Only a read of the whole log finds it.
+        log.writelines(turn for _ in range(LOG_BYTES // len(turn) + 1))
+        log.write(start)
+
+
+def stamping(home):
+    write_log(home / ".copilot/session-state" / SESSION / "events.jsonl")
+    runs, message = [], Path("message")
+    for _ in range(5):
+        message.write_text("Add a greeting\n")
+        hook = [CROSSGATE, "hook", "git", "prepare-commit-msg", str(message)]
+        runs.append(measure(hook, COPILOT_CLI="1", COPILOT_AGENT_SESSION_ID=SESSION))
+        assert "Aayudha-Model: claude-sonnet-5.5\nAayudha-Model: gpt-5.4\n" in message.read_text()
+    return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.clear()
+        os.environ.update(HOME=folder, PATH=os.defpath)
+        subprocess.run(["git", "init", "-q", f"{folder}/repo"], check=True)
+        os.chdir(f"{folder}/repo")
+        hook, empty = before_tool("git commit -am 'Add a greeting' && pytest -q")
+        Path("AGENTLTL.yaml").write_text(RULES)
+        record_commands(200)
+        with_rules, _ = before_tool("git push origin topic", refused=True)
+        seconds, megabytes = stamping(Path(folder))
+
+    figures = [
+        (f"before a tool, no rule ({hook * 1e3:.0f} ms over {empty * 1e3:.0f} ms)", hook / empty, 3, "times"),
+        ("before a tool, with a rule file", with_rules * 1e3, 300, "ms"),
+        ("stamping from a 100 MB log", seconds, 1, "s"),
+        ("stamping from a 100 MB log, peak memory", megabytes, 100, "MB"),
+    ]
+    for name, value, target, unit in figures:
+        print(f"{'ok  ' if value <= target else 'MISS'} {name}: {value:.3g} {unit} (target {target})")
+    return int(any(value > target for _, value, target, _ in figures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
