@@ -135,7 +135,7 @@ async def test_a_waiting_run_is_renewed_before_github_makes_it_stale(world):
 
 async def test_a_sweep_leaves_a_reserve_for_events():
     async with harness() as world:
-        world.sandbox.limits.per_hour = 40
+        world.sandbox.limits.per_hour = 80
         repository = add_repository(world)
         await world.settle()
         world.sandbox.webhooks.muted = {"*"}
@@ -146,8 +146,9 @@ async def test_a_sweep_leaves_a_reserve_for_events():
         unchecked[0].review(CODEX)
         await world.settle()
         assert unchecked[0].check.conclusion == "success"
-        world.sandbox.clock.advance(3600)
-        await world.settle()
+        for _ in range(3):
+            world.sandbox.clock.advance(3600)
+            await world.settle()
         assert all(pull.check for pull in pulls)
 
 

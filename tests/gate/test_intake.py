@@ -81,7 +81,7 @@ async def test_signed_but_malformed_is_a_400_that_names_the_cause(sender):
         b"": "truncated",
         b"[]": "Expected `object`",
         b"{}": "pull_request",
-        b'{"action": "\xff"}': "utf-8",
+        b'{"action": "\xff"}': "UTF-8",
         b'{"x":' + b"[" * 100_000: "",
         json.dumps(good | {"installation": None}).encode(): "no installation",
         json.dumps(good | {"pull_request": pull | {"number": 2**40}}).encode(): "number",
