@@ -10,6 +10,7 @@ from crossgate_checks.catalog import CatalogError
 COMMANDS = {
     "serve": "Run the app.",
     "demo": "Run the app against a local stand-in for GitHub, with sample pull requests.",
+    "db": "Back the database up, or copy it from SQLite to PostgreSQL.",
     "check": "Show the verdict for a real pull request, writing nothing.",
     "audit": "Show who built a local repository's history.",
     "attribute": "Read commits as JSON Lines and say which families built each.",

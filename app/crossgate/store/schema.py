@@ -3,7 +3,7 @@
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 
 # Two keys, so that it is apart from the one-key locks on repositories.
 _MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(1129469511, 1)"
@@ -19,17 +19,26 @@ def alembic_config() -> Config:
     return config
 
 
-def migrate(engine: Engine, revision: str = "head") -> None:
-    """Migrate in one transaction. Replicas that start together take turns."""
+def migrate(engine: Engine) -> None:
+    """Migrate in one transaction."""
     with engine.begin() as connection:
-        if engine.dialect.name == "postgresql":
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '5min'")
-            connection.exec_driver_sql(_MIGRATION_LOCK)
-        else:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver would commit each table by itself.
-        config = alembic_config()
-        config.attributes["connection"] = connection
-        try:
-            command.upgrade(config, revision)
-        except CommandError as error:
-            raise SchemaError(f"the database was written by a newer Crossgate ({error})") from error
+        begin_migration(connection)
+        upgrade(connection, "head")
+
+
+def begin_migration(connection: Connection) -> None:
+    """Replicas that start together take turns, each until its transaction ends."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '5min'")
+        connection.exec_driver_sql(_MIGRATION_LOCK)
+    else:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver would commit each table by itself.
+
+
+def upgrade(connection: Connection, revision: str) -> None:
+    config = alembic_config()
+    config.attributes["connection"] = connection
+    try:
+        command.upgrade(config, revision)
+    except CommandError as error:
+        raise SchemaError(f"the database was written by a newer Crossgate ({error})") from error

@@ -69,7 +69,7 @@ pulls = Table(
     Column("people", Text),
     # A digest of the policy and the agent rule file that it was last evaluated under.
     Column("governed_by", Text),
-    Column("decision_id", BigInteger),
+    Column("decision_id", BigInteger, index=True),
     Column("decision_digest", Text),
     Column("verdict", Text),
     Index("ix_pulls_open", "is_open", "repository_id"),
@@ -151,7 +151,7 @@ decisions = Table(
     required("decision", Text),
     # Null where the pull request could not be read.
     Column("snapshot", Text),
-    Column("policy_id", Text),
+    Column("policy_id", Text, index=True),
     required("catalog_version", Text),
     Index("ix_decisions_pull", "repository_id", "number", "id"),
     sqlite_autoincrement=True,
@@ -168,7 +168,7 @@ merges = Table(
     Column("merge_sha", Text),
     required("merged_by", Text),
     # The last decision before the merge, which may be for an earlier head.
-    Column("decision_id", BigInteger),
+    Column("decision_id", BigInteger, index=True),
     required("passed", Boolean),
 )
 

@@ -38,6 +38,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_decisions_at"), "decisions", ["at"], unique=False)
+    op.create_index(op.f("ix_decisions_policy_id"), "decisions", ["policy_id"], unique=False)
     op.create_index("ix_decisions_pull", "decisions", ["repository_id", "number", "id"], unique=False)
     op.create_table(
         "facts",
@@ -102,6 +103,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repository_id", "number"),
     )
     op.create_index(op.f("ix_merges_at"), "merges", ["at"], unique=False)
+    op.create_index(op.f("ix_merges_decision_id"), "merges", ["decision_id"], unique=False)
     op.create_table(
         "notes",
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
@@ -131,6 +133,7 @@ def upgrade() -> None:
         sa.Column("verdict", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("repository_id", "number"),
     )
+    op.create_index(op.f("ix_pulls_decision_id"), "pulls", ["decision_id"], unique=False)
     op.create_index("ix_pulls_open", "pulls", ["is_open", "repository_id"], unique=False)
     op.create_table(
         "repositories",
