@@ -17,6 +17,7 @@ COMMANDS = {
     "family": "Print the family of each model name.",
     "pick": "Print the reviewer model for work that these models built.",
     "policy": "Validate a policy file, or print its JSON Schema.",
+    "replay": "Show which stored decisions would change under another policy.",
     "simulate": "Play scenario files through the sandbox and the real app.",
     "install": "Set up an agent CLI to stamp its commits and leave human steps to people.",
     "uninstall": "Take out what install added.",

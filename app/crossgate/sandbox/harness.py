@@ -28,8 +28,9 @@ class GivenSettings(Settings):
 class Harness:
     service: Service
 
-    def __init__(self, sandbox: Sandbox, settings: dict[str, Any]) -> None:
+    def __init__(self, sandbox: Sandbox, settings: dict[str, Any], sample_viewer: str | None = None) -> None:
         self.sandbox = sandbox
+        self._sample_viewer = sandbox.accounts[sample_viewer].actor if sample_viewer else None
         self.settings: dict[str, Any] = {
             "app_id": sandbox.app.id,
             "private_key": sandbox.app.private_key,
@@ -46,7 +47,9 @@ class Harness:
 
     async def start(self, **settings: Any) -> None:
         self.settings |= settings
-        app = running(GivenSettings(**self.settings), clock=self.sandbox.clock)
+        app = running(
+            GivenSettings(**self.settings), clock=self.sandbox.clock, sample_viewer=self._sample_viewer
+        )
         self.service = await self._app.enter_async_context(app)
         self.sandbox.webhooks.url = f"{self.service.url}/webhook"
 
@@ -91,12 +94,13 @@ class Harness:
 
 @asynccontextmanager
 async def harness(
-    *, clock: Clock | None = None, enterprise: bool = False, **settings: Any
+    *, clock: Clock | None = None, enterprise: bool = False, sample_viewer: str | None = None, **settings: Any
 ) -> AsyncIterator[Harness]:
     """A fresh sandbox and the app. Other keywords are settings; the database is a temporary SQLite file."""
     with TemporaryDirectory(prefix="crossgate-") as folder:
         async with Sandbox(clock=clock, enterprise=enterprise) as sandbox:
-            started = Harness(sandbox, {"database_url": f"sqlite:///{folder}/crossgate.db"} | settings)
+            settings.setdefault("database_url", f"sqlite:///{folder}/crossgate.db")
+            started = Harness(sandbox, settings, sample_viewer)
             await started.start()
             try:
                 yield started
