@@ -1,4 +1,4 @@
-# The GitHub App's manifest. The set-up page adds the addresses and submits it.
+# The GitHub App's manifest. The set-up page adds the addresses and any chosen permissions, and submits it.
 name: Crossgate
 description: Lets AI-built pull requests merge only after an independent review.
 public: false
@@ -11,6 +11,7 @@ default_permissions:
   merge_queues: read
   metadata: read
   pull_requests: read
+  statuses: write # GitHub lets a required check be pinned only to an app that has this
 
 default_events:
   - check_run

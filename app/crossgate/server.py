@@ -20,6 +20,7 @@ from crossgate.github.app import GitHubApp
 from crossgate.github.client import Link, open_session
 from crossgate.settings import PREFIX, Settings, SettingsError
 from crossgate.store.database import StoreError, open_database
+from crossgate_checks.snapshot import Actor
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,9 @@ class Service:
 
 
 @asynccontextmanager
-async def running(settings: Settings, clock: Clock = time.time) -> AsyncIterator[Service]:
+async def running(
+    settings: Settings, clock: Clock = time.time, *, sample_viewer: Actor | None = None
+) -> AsyncIterator[Service]:
     """Serve until the block ends; then answer the deliveries in hand, and let running jobs finish."""
     credentials, catalog = settings.credentials(), current_catalog()
     async with AsyncExitStack() as stack:

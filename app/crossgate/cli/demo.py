@@ -11,10 +11,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from crossgate.clock import DAY
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.demo import play_samples
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.pull import Pull
+from crossgate.sandbox.sample_history import DAYS, play_history
 from crossgate.settings import SettingsError
 
 STYLES = {"success": "green", "in_progress": "yellow"}
@@ -25,7 +27,7 @@ HEAD_START_SECONDS = 120
 def command(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The app's port; 0 takes any free one.")] = 8080,
 ) -> None:
-    """Play sample pull requests through the app, print their checks, and serve until Ctrl-C."""
+    """Play sample pull requests through the app, print their checks, and serve the dashboard until Ctrl-C."""
     try:
         with suppress(KeyboardInterrupt, asyncio.CancelledError):
             asyncio.run(_run(port))
@@ -36,11 +38,14 @@ def command(
 
 async def _run(port: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    async with harness(clock=Clock(time.time() - HEAD_START_SECONDS, live=True), port=port) as demo:
-        console = Console()
-        console.print(_table(await play_samples(demo)))
+    clock, console = Clock(time.time() - DAYS * DAY - HEAD_START_SECONDS, live=True), Console()
+    async with harness(clock=clock, sample_viewer="admin", port=port) as demo:
+        with console.status("Playing four weeks of sample pull requests through the gate"):
+            repositories = await play_history(demo)
+            samples = await play_samples(demo, repositories["acme/shop"])
+        console.print(_table(samples))
         console.print(
-            f"Crossgate is running at {demo.service.url} with sample data. Ctrl-C stops it.", soft_wrap=True
+            f"The dashboard is at {demo.service.url} with sample data. Ctrl-C stops it.", soft_wrap=True
         )
         await demo.sandbox.webhooks.pump()
 

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from msgspec import Meta, Struct
 
 from crossgate.sandbox import payloads
 from crossgate.sandbox.accounts import Account
@@ -34,6 +35,33 @@ def shared_key() -> rsa.RSAPrivateKey:
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
+class Hook(Struct, forbid_unknown_fields=True):
+    url: str
+    active: bool = True
+
+
+class Manifest(Struct, forbid_unknown_fields=True):
+    url: str
+    hook_attributes: Hook
+    redirect_url: str
+    name: Annotated[str, Meta(max_length=34)] = ""
+    description: str = ""
+    callback_urls: Annotated[list[str], Meta(max_length=10)] = []
+    setup_url: str | None = None
+    public: bool = False
+    default_events: list[str] = []
+    default_permissions: dict[str, Literal["read", "write"]] = {}
+
+
+class Draft(NamedTuple):
+    """A manifest that a browser has submitted."""
+
+    manifest: Manifest
+    owner: str
+    state: str | None
+    at: float
+
+
 @dataclass
 class App:
     id: int = 424_242
@@ -43,6 +71,14 @@ class App:
     webhook_secret: str = "sandbox-webhook-secret"
     permissions: dict[str, str] = field(default_factory=MANIFEST["default_permissions"].copy)
     events: set[str] = field(default_factory=lambda: set(MANIFEST["default_events"]))
+    # By the code that converts each.
+    drafts: dict[str, Draft] = field(default_factory=dict)
+    registered_from: Draft | None = None
+
+    def register(self, draft: Draft) -> None:
+        self.registered_from = draft
+        self.permissions = dict(draft.manifest.default_permissions)
+        self.events = set(draft.manifest.default_events)
 
     @property
     def private_key(self) -> str:

@@ -3,25 +3,12 @@
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import Harness
 from crossgate.sandbox.pull import Pull
-from crossgate_checks.policy import POLICY_PATHS
-
-POLICY = """\
-reviewers:
-  - app: claude
-  - app: chatgpt-codex-connector
-  - app: gemini-code-assist
-exempt:
-  paths: ["docs/**"]
-"""
-BY_CLAUDE = "\n\nCo-Authored-By: Claude Opus 5.5 <noreply@anthropic.com>"
-BY_GPT = "\n\nAayudha-Host: codex\nAayudha-Model: gpt-6-luna"
-BY_COPILOT = "\n\nCo-authored-by: Copilot <223556219+Copilot@users.noreply.github.com>"
-CLAUDE, CODEX = "claude[bot]", "chatgpt-codex-connector[bot]"
+from crossgate.sandbox.repository import Repository
+from crossgate.sandbox.sample_history import BY_CLAUDE, BY_COPILOT, BY_GPT, CLAUDE, CODEX
 
 
-async def play_samples(harness: Harness) -> list[tuple[Pull, str]]:
+async def play_samples(harness: Harness, repository: Repository) -> list[tuple[Pull, str]]:
     """Return each pull request with what happened to it, once the app has judged them all."""
-    repository = harness.sandbox.add_repository("acme/shop", {POLICY_PATHS[0]: POLICY})
     samples: list[tuple[Pull, str]] = []
 
     async def sample(story: str, commit: Change | str, *approvers: str, by: str = "author") -> Pull:

@@ -1,0 +1,145 @@
+"""Which stored decisions would have come out otherwise under another policy file."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Collection, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from crossgate.reading.policies import ORGANISATION_REPOSITORY, PolicySet
+from crossgate.store import ledger, past
+from crossgate.store.database import Database
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.decide import decide
+from crossgate_checks.decision import Reason, Verdict
+from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, Fault, PolicyFile
+from crossgate_checks.snapshot import Snapshot
+
+T = TypeVar("T")
+DEFAULT_LIMIT = 10_000
+_PAGE = 250
+_WORK_SECONDS = 0.003
+_REST_SECONDS = 0.001
+_decode_snapshot = msgspec.json.Decoder(Snapshot).decode
+
+
+class Outcome(Struct, frozen=True):
+    verdict: Verdict
+    reason: Reason
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    decision_id: int
+    at: float
+    repository_id: int
+    repository: str
+    number: int
+    title: str
+    head: str
+    before: Outcome
+    after: Outcome
+
+
+@dataclass
+class Replay:
+    # With faults, nothing is replayed.
+    faults: tuple[Fault, ...] = ()
+    warnings: tuple[str, ...] = ()
+    replayed: int = 0
+    # Whether older decisions were left out, for the limit.
+    has_more: bool = False
+    # Newest first.
+    changes: list[Change] = field(default_factory=list)
+
+    @property
+    def moves(self) -> list[tuple[tuple[Outcome, Outcome], int]]:
+        """How many decisions go from each outcome to each other, commonest first."""
+        return Counter((change.before, change.after) for change in self.changes).most_common()
+
+
+def typed_policy(text: str) -> PolicyFile:
+    return PolicyFile(POLICY_PATHS[0], text, len(text.encode()))
+
+
+async def replay(
+    database: Database,
+    catalog: Catalog,
+    proposed: PolicyFile,
+    repository_ids: Collection[int],
+    *,
+    as_organisation: bool = False,
+    limit: int = DEFAULT_LIMIT,
+) -> Replay:
+    """Decide the newest decisions again, under the present policy files with `proposed` in place of one."""
+    places = await database.read(past.places, repository_ids)
+    lay = partial(_lay, proposed, as_organisation, catalog)
+    policies = {id: lay(place) async for id, place in paced(places.items())}
+    weighed = list(policies.values()) or [lay(past.Place("", PolicySet()))]
+    if faults := {(fault.line, fault.message): fault for _, own in weighed for fault in own}:
+        return Replay(faults=tuple(faults.values()))
+    result = Replay(warnings=tuple(dict.fromkeys(text for policy, _ in weighed for text in policy.warnings)))
+    below = None
+    while page := await database.read(past.decisions_below, list(places), below, _PAGE):
+        async for stored in paced(page):
+            if result.replayed == limit:
+                result.has_more = True
+                return result
+            result.replayed += 1
+            policy, _ = policies[stored.repository_id]
+            if change := _change(stored, places[stored.repository_id].name, policy, catalog):
+                result.changes.append(change)
+        below = page[-1].id
+    return result
+
+
+async def paced(items: Iterable[T]) -> AsyncIterator[T]:
+    """Walk long work with real pauses: a bare yield to the loop would starve intake's database thread."""
+    began = time.monotonic()
+    for item in items:
+        yield item
+        if time.monotonic() - began > _WORK_SECONDS:
+            await asyncio.sleep(_REST_SECONDS)
+            began = time.monotonic()
+
+
+def _lay(
+    proposed: PolicyFile, as_organisation: bool, catalog: Catalog, place: past.Place
+) -> tuple[EffectivePolicy, list[Fault]]:
+    """Give the policy there and the proposed file's own faults. Another file's show as `invalid-policy`."""
+    if as_organisation or place.name.partition("/")[2].lower() == ORGANISATION_REPOSITORY:
+        origin, files = "organisation", PolicySet(place.policies.repository, (proposed,))
+    else:
+        origin, files = "repository", PolicySet((proposed,), place.policies.organisation)
+    policy = files.effective(catalog)
+    return policy, [fault for fault in policy.faults if fault.origin == origin]
+
+
+def _outcome(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Outcome:
+    decision = decide(snapshot, policy, catalog)
+    return Outcome(decision.verdict, decision.reason)
+
+
+def _change(stored: past.Stored, name: str, policy: EffectivePolicy, catalog: Catalog) -> Change | None:
+    snapshot = _decode_snapshot(stored.snapshot)
+    before = Outcome(Verdict(stored.verdict), Reason(stored.reason))
+    # Neither a neighbour on the same head nor a newer catalog is the proposed policy's doing.
+    if before.reason is Reason.SHARED_HEAD or stored.catalog_version != catalog.version:
+        before = _outcome(snapshot, ledger.decode_policies(stored.policies).effective(catalog), catalog)
+    if (after := _outcome(snapshot, policy, catalog)) == before:
+        return None
+    return Change(
+        decision_id=stored.id,
+        at=stored.at,
+        repository_id=stored.repository_id,
+        repository=name,
+        number=snapshot.number,
+        title=snapshot.title,
+        head=snapshot.head,
+        before=before,
+        after=after,
+    )

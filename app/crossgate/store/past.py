@@ -1,0 +1,60 @@
+"""Stored decisions as a replay takes them: still encoded, so that it can spread out the work."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from crossgate.reading.policies import PolicySet
+from crossgate.store.ledger import decode_policies
+from crossgate.store.tables import decisions, policies, repositories
+
+
+class Place(NamedTuple):
+    """A repository, with its policy files as last read."""
+
+    name: str
+    policies: PolicySet
+
+
+class Stored(NamedTuple):
+    id: int
+    at: float
+    repository_id: int
+    verdict: str
+    reason: str
+    snapshot: str
+    catalog_version: str
+    policies: str
+
+
+_PLACES = select(repositories.c.id, repositories.c.name, policies.c.data).outerjoin(
+    policies, policies.c.id == repositories.c.policy_id
+)
+_NEWEST_FIRST = (
+    select(*(decisions.c[name] for name in Stored._fields[:-1]), policies.c.data)
+    .join(policies, policies.c.id == decisions.c.policy_id)
+    .where(decisions.c.snapshot.is_not(None))
+    .order_by(decisions.c.id.desc())
+)
+
+
+def names(connection: Connection) -> dict[int, str]:
+    return dict(connection.execute(select(repositories.c.id, repositories.c.name)).all())
+
+
+def places(connection: Connection, repository_ids: Collection[int]) -> dict[int, Place]:
+    return {
+        id: Place(name, decode_policies(data) if data else PolicySet())
+        for id, name, data in connection.execute(_PLACES.where(repositories.c.id.in_(repository_ids)))
+    }
+
+
+def decisions_below(
+    connection: Connection, repository_ids: Collection[int], below: int | None, count: int
+) -> list[Stored]:
+    """Give a page of those with a snapshot, newest first."""
+    query = _NEWEST_FIRST.where(decisions.c.repository_id.in_(repository_ids)).limit(count)
+    if below is not None:
+        query = query.where(decisions.c.id < below)
+    return [Stored(*row) for row in connection.execute(query)]
