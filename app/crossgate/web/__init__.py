@@ -1,0 +1,1 @@
+"""The dashboard, its sign-in and the JSON API."""

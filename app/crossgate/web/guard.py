@@ -1,0 +1,100 @@
+"""What every route of the dashboard goes through: the session, sign-in, CSRF, errors and headers."""
+
+import hmac
+from functools import partial
+from http import HTTPStatus
+
+from aiohttp import web
+from aiohttp_session import AbstractStorage, get_session, session_middleware
+from yarl import URL
+
+from crossgate.github.errors import GitHubError
+from crossgate.logs import log
+from crossgate.store.database import StoreError
+from crossgate.web.access import is_loopback
+from crossgate.web.rendering import protect
+from crossgate.web.sign_in import ask_to_sign_in
+from crossgate.web.visit import Audience, Call, PageError, Route, Site, Visit
+from crossgate_checks.policy import MAX_POLICY_BYTES
+
+# A browser sends a line break as six bytes.
+MAX_FORM_BYTES = 8 * MAX_POLICY_BYTES
+
+
+async def serve(
+    site: Site, storage: AbstractStorage, route: Route, request: web.Request
+) -> web.StreamResponse:
+    request = request.clone(client_max_size=MAX_FORM_BYTES)
+    response = await session_middleware(storage)(request, partial(_answer, site, route))
+    if not response.prepared:
+        protect(response, *site.sign_in_origins)
+    return response
+
+
+async def _answer(site: Site, route: Route, request: web.Request) -> web.StreamResponse:
+    call = Call(site, request, await get_session(request))
+    try:
+        # Another site's page could reach the demo by pointing its own name at this machine.
+        if site.is_demo and not is_loopback(request.url.host):
+            raise PageError(403, "The demo has no sign-in, so it answers only at a loopback address.")
+        if route.audience is not Audience.ANYONE:
+            if (visit := await _identify(call, route.audience)) is None:
+                return _turn_away(call, route.audience)
+            call = visit
+            if route.method == "POST":
+                visit.form = await _checked_form(visit)
+        return await route.handler(call)
+    except PageError as error:
+        return _failure(call, error.status, str(error))
+    except GitHubError as error:
+        return _failure(call, 502, f"{error}. Try again in a moment.")
+    except StoreError as error:
+        log.warning("a page could not use the database", cause=str(error))
+        return _failure(call, 503, "The database does not answer. Try again in a moment.")
+
+
+async def _identify(call: Call, audience: Audience) -> Visit | None:
+    token = call.session.get("token", "")
+    # Agents hold their owners' tokens, so a token only ever reads.
+    if audience is Audience.BROWSER_OR_TOKEN and "Authorization" in call.request.headers:
+        scheme, _, given = call.request.headers["Authorization"].partition(" ")
+        token = given.strip() if scheme.lower() in ("bearer", "token") else token
+    viewer = await call.site.access.viewer(token)
+    return Visit(call.site, call.request, call.session, viewer, token) if viewer else None
+
+
+def _turn_away(call: Call, audience: Audience) -> web.Response:
+    if audience is Audience.BROWSER_OR_TOKEN:
+        response = _failure(call, 401, "Sign in, or send a user token of this GitHub App as a bearer token.")
+        response.headers["WWW-Authenticate"] = "Bearer"
+        return response
+    request = call.request
+    wanted = request.raw_path if request.method != "POST" else _referring_page(request)
+    return ask_to_sign_in(call, wanted)
+
+
+def _referring_page(request: web.Request) -> str:
+    try:
+        return URL(request.headers.get("Referer", "/")).raw_path_qs
+    except ValueError:
+        return "/"
+
+
+async def _checked_form(visit: Visit) -> dict[str, str]:
+    try:
+        fields = await visit.request.post()
+    except web.HTTPRequestEntityTooLarge:
+        raise PageError(413, f"The form is larger than {MAX_FORM_BYTES:,} bytes. Go back to it.") from None
+    except (ValueError, LookupError):
+        raise PageError(400, "The form could not be read.") from None
+    form = {name: value for name, value in fields.items() if isinstance(value, str)}
+    expected, given = visit.session.get("csrf", ""), form.get("csrf", "")
+    if not (expected and given.isascii() and hmac.compare_digest(expected, given)):
+        raise PageError(403, "The form is out of date, or came from another site. Reload it and try again.")
+    return form
+
+
+def _failure(call: Call, status: int, message: str) -> web.Response:
+    if call.request.path.startswith("/api/"):
+        return web.json_response({"message": message}, status=status)
+    return call.render("error.html", status, heading=HTTPStatus(status).phrase.capitalize(), message=message)

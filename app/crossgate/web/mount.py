@@ -1,0 +1,40 @@
+"""The one place that wires the dashboard's pages together."""
+
+from functools import partial
+
+from aiohttp import web
+from yarl import URL
+
+from crossgate.gate.gate import Gate
+from crossgate.github.users import OAuthClient
+from crossgate.settings import Credentials
+from crossgate.web import guard, overview, sign_in
+from crossgate.web.access import DemoAccess, GitHubAccess
+from crossgate.web.rendering import add_static
+from crossgate.web.visit import Site
+from crossgate_checks.snapshot import Actor
+
+ROUTES = [
+    *sign_in.routes,
+    *overview.routes,
+]
+NAVIGATION = {
+    "/": "Overview",
+}
+
+
+def mount(
+    app: web.Application, gate: Gate, credentials: Credentials, *, demo_admin: Actor | None = None
+) -> None:
+    """Add the dashboard. With `demo_admin`, which no setting leads to, everyone is taken for that person."""
+    context, public_url = gate.context, gate.context.settings.public_url
+    link, oauth = context.github.link, None
+    if credentials.client_id and credentials.client_secret and not demo_admin:
+        oauth = OAuthClient(link, credentials.client_id, credentials.client_secret)
+    access = DemoAccess(context, demo_admin) if demo_admin else GitHubAccess(context)
+    origins = [str(URL(address).origin()) for address in (link.address.web, public_url) if address]
+    site = Site(gate, access, oauth, demo_admin is not None, NAVIGATION, origins)
+    storage = sign_in.cookie_storage(credentials if oauth else None, public_url)
+    add_static(app)
+    for route in ROUTES:
+        app.router.add_route(route.method, route.path, partial(guard.serve, site, storage, route))

@@ -1,0 +1,108 @@
+"""Signing in with GitHub, and out. The session is an encrypted cookie, so any replica can read it."""
+
+import hmac
+import re
+import secrets
+
+from aiohttp import web
+from aiohttp_session.cookie_storage import EncryptedCookieStorage
+from yarl import URL
+
+from crossgate.github.errors import GitHubError
+from crossgate.github.users import OAuthClient
+from crossgate.logs import log
+from crossgate.settings import PREFIX, Credentials
+from crossgate.web.visit import Call, PageError, Routes, Visit, see_other
+
+routes = Routes()
+SESSION_SECONDS = 8 * 3600
+# Tabs that sign in at one time. With the limit on a path, they fit in a cookie.
+_ATTEMPTS_KEPT = 3
+# Browsers read `//host` and `/\host` as another site, and drop tabs and line breaks first.
+_OWN_PATH = re.compile(r"/(?!/)[!#-\[\]-~]{0,600}")
+
+
+def cookie_storage(credentials: Credentials | None, public_url: str | None) -> EncryptedCookieStorage:
+    """With no client secret nobody signs in, and the key need not outlast the process."""
+    key = secrets.token_bytes(32)
+    if credentials and credentials.client_secret:
+        purpose = f"session cookie {credentials.webhook_secret}"
+        key = hmac.digest(credentials.client_secret.encode(), purpose.encode(), "sha256")
+    secure = (public_url or "").startswith("https:")
+    name = "__Host-crossgate" if secure else "crossgate"
+    return EncryptedCookieStorage(
+        key, cookie_name=name, max_age=SESSION_SECONDS, secure=secure, samesite="Lax"
+    )
+
+
+def ask_to_sign_in(call: Call, wanted: str) -> web.Response:
+    # GitHub returns to the public address, so the cookie must be set there.
+    return see_other(URL(f"{call.context.settings.public_url or ''}/auth/sign-in").with_query(next=wanted))
+
+
+def _oauth(call: Call) -> OAuthClient:
+    if call.site.is_demo:
+        raise PageError(404, "The demo has no sign-in.")
+    if call.site.oauth is None:
+        raise PageError(
+            503,
+            f"The gate is running, but nobody can sign in yet. Set {PREFIX}CLIENT_ID and "
+            f"{PREFIX}CLIENT_SECRET from the app's settings on GitHub, give the app the callback URL "
+            f"{_callback(call)}, and restart Crossgate.",
+        )
+    return call.site.oauth
+
+
+def _callback(call: Call) -> str:
+    return f"{call.context.settings.public_url or call.request.url.origin()}/auth/callback"
+
+
+@routes.public("/auth/sign-in")
+async def sign_in(call: Call) -> web.Response:
+    oauth, wanted = _oauth(call), call.request.query.get("next", "")
+    state, verifier = secrets.token_urlsafe(), secrets.token_urlsafe()
+    attempt = [state, verifier, wanted if _OWN_PATH.fullmatch(wanted) else "/"]
+    call.session["attempts"] = [*call.session.get("attempts", ()), attempt][-_ATTEMPTS_KEPT:]
+    return see_other(oauth.authorize_url(_callback(call), state, verifier))
+
+
+@routes.public("/auth/callback")
+async def callback(call: Call) -> web.Response:
+    oauth, query, attempts = _oauth(call), call.request.query, call.session.get("attempts", ())
+    attempt = next((each for each in attempts if each[0] == query.get("state")), None)
+    if attempt is None:
+        return _signed_out(call, 400, "This sign-in was not started in this browser, or was already used.")
+    call.session["attempts"] = [each for each in attempts if each is not attempt]
+    _, verifier, wanted = attempt
+    if "code" not in query:
+        return _signed_out(call, 403, f"GitHub did not sign you in ({query.get('error', 'no code')[:40]}).")
+    try:
+        token = await oauth.exchange(_callback(call), query["code"], verifier)
+    except GitHubError as error:
+        return _signed_out(call, error.status or 502, f"Signing in failed: {error}.")
+    # Without this, a token that GitHub grants and then refuses would send the browser round for ever.
+    if await call.site.access.viewer(token) is None:
+        return _signed_out(call, 403, "GitHub would not say which repositories you can read.")
+    call.session["token"] = token
+    call.session.setdefault("csrf", secrets.token_urlsafe())
+    return see_other(wanted)
+
+
+@routes.action("/auth/sign-out")
+async def sign_out(visit: Visit) -> web.Response:
+    try:
+        await _oauth(visit).revoke(visit.token)  # So that a copy of the cookie ends too.
+    except GitHubError as error:
+        log.warning("a token outlives its sign-out", cause=str(error))
+    visit.site.access.forget(visit.token)
+    visit.session.invalidate()
+    return see_other("/auth/signed-out")
+
+
+@routes.public("/auth/signed-out")
+async def signed_out(call: Call) -> web.Response:
+    return _signed_out(call, 200, "You are signed out.")
+
+
+def _signed_out(call: Call, status: int, message: str) -> web.Response:
+    return call.render("signed_out.html", status, message=message)

@@ -1,0 +1,156 @@
+"""What a page's handler is given, and how one is declared."""
+
+import re
+import secrets
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from aiohttp import web
+from aiohttp_session import Session
+
+from crossgate.gate.context import Context
+from crossgate.gate.gate import Gate
+from crossgate.github.users import OAuthClient, Viewer
+from crossgate.store import repositories
+from crossgate.store.repositories import RepositoryRow
+from crossgate.web.access import Access
+from crossgate.web.rendering import page, protect
+
+NOT_FOUND = "There is nothing here, or it belongs to a repository that you have not been given access to."
+_NUMBER = re.compile(r"[0-9]{1,18}")
+
+
+class PageError(Exception):
+    """Ends a request with this status. The message is for the person who asked."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Site:
+    gate: Gate
+    access: Access
+    # None in the demo, and where the client id and secret are not set.
+    oauth: OAuthClient | None
+    is_demo: bool
+    # The label of each page in the navigation, by path.
+    navigation: Mapping[str, str]
+    # The origins that signing in leads through. A browser holds a form's redirects to the page's policy.
+    sign_in_origins: Sequence[str]
+
+
+@dataclass
+class Call:
+    """A request by anyone."""
+
+    site: Site
+    request: web.Request
+    session: Session
+
+    @property
+    def context(self) -> Context:
+        return self.site.gate.context
+
+    def render(self, template: str, /, status: int = 200, **values: Any) -> web.Response:
+        return page(template, status, is_demo=self.site.is_demo, **values)
+
+    async def stream(self, headers: Mapping[str, str]) -> web.StreamResponse:
+        response = web.StreamResponse(headers=headers)
+        protect(response)
+        await response.prepare(self.request)
+        return response
+
+
+@dataclass
+class Visit(Call):
+    """A request by someone who is signed in."""
+
+    viewer: Viewer
+    token: str = field(repr=False)
+    # The fields of a POST, whose CSRF token has been checked.
+    form: Mapping[str, str] = field(default_factory=dict)
+
+    def render(self, template: str, /, status: int = 200, **values: Any) -> web.Response:
+        if "csrf" not in self.session:
+            self.session["csrf"] = secrets.token_urlsafe()
+        shared = {
+            "viewer": self.viewer,
+            "csrf": self.session["csrf"],
+            "notice": self.session.pop("notice", None),
+            "navigation": self.site.navigation,
+            "section": "/" + self.request.path.split("/")[1],
+            "github": self.context.github.link.address.web,
+            "now": self.context.clock(),
+        }
+        return super().render(template, status, **shared | values)
+
+    def redirect(self, path: str, notice: str) -> web.Response:
+        """End an action. The next page shows the notice once."""
+        self.session["notice"] = notice
+        return see_other(path)
+
+    def number(self, name: str) -> int:
+        """Give a whole number in the path."""
+        if not _NUMBER.fullmatch(text := self.request.match_info[name]):
+            raise PageError(404, NOT_FOUND)
+        return int(text)
+
+    async def repository(self, *, admin: bool = False) -> RepositoryRow:
+        """Give the path's `{repository_id}`. One that the viewer cannot read looks absent."""
+        wanted = self.number("repository_id")
+        visible = wanted in self.viewer.repositories
+        row = await self.context.database.read(repositories.get, wanted) if visible else None
+        if row is None:
+            raise PageError(404, NOT_FOUND)
+        if admin and wanted not in self.viewer.admin_of:
+            raise PageError(403, "Only an admin of the repository can do this.")
+        return row
+
+
+def see_other(location: object) -> web.Response:
+    return web.Response(status=303, headers={"Location": str(location)})
+
+
+class Audience(Enum):
+    ANYONE = auto()
+    BROWSER = auto()
+    BROWSER_OR_TOKEN = auto()
+
+
+C = TypeVar("C", bound=Call)
+Handler = Callable[[C], Awaitable[web.StreamResponse]]
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    audience: Audience
+    handler: Handler[Any]
+
+
+class Routes(list[Route]):
+    """A module's routes."""
+
+    def page(self, path: str) -> Callable[[Handler[Visit]], Handler[Visit]]:
+        return self._adder("GET", path, Audience.BROWSER)
+
+    def action(self, path: str) -> Callable[[Handler[Visit]], Handler[Visit]]:
+        return self._adder("POST", path, Audience.BROWSER)
+
+    def api(self, path: str) -> Callable[[Handler[Visit]], Handler[Visit]]:
+        return self._adder("GET", path, Audience.BROWSER_OR_TOKEN)
+
+    def public(self, path: str) -> Callable[[Handler[Call]], Handler[Call]]:
+        return self._adder("GET", path, Audience.ANYONE)
+
+    def _adder(self, method: str, path: str, audience: Audience) -> Callable[[Handler[C]], Handler[C]]:
+        def add(handler: Handler[C]) -> Handler[C]:
+            self.append(Route(method, path, audience, handler))
+            return handler
+
+        return add
