@@ -5,10 +5,11 @@ import asyncio
 import gc
 import json
 import os
+import sqlite3
 import statistics
 import sys
 import time
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,8 @@ PAIRS = 7
 PULLS_PER_REPOSITORY = 20
 # On the checkout's disk: the system's temporary folder may be in memory, where a commit costs nothing.
 SCRATCH = Path(__file__).parent.parent / ".tools"
+# The app gets these as well, and has nothing to do for them. Making them only slows a set-up down.
+IGNORED_EVENTS = {"check_run", "check_suite", "push"}
 BODY = "Retries an upload when the store times out, with a growing pause between tries.\n" * 8
 
 
@@ -43,6 +46,7 @@ def percentile(values, rank):
 class Server:
     def __init__(self, url, pid, folder):
         self.url, self.process, self.folder = url, psutil.Process(pid), folder
+        self.peak_megabytes = 0
 
     @property
     def cpu_seconds(self):
@@ -54,34 +58,32 @@ class Server:
 
 
 @asynccontextmanager
-async def server(command, environment):
-    """Run a program in an empty folder. It must log a JSON line `{"event": "listening", "url": ...}`."""
+async def server(command, environment, folder):
+    """Run a program that logs a JSON line `{"event": "listening", "url": ...}`."""
     inherited = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
-    SCRATCH.mkdir(exist_ok=True)
-    with TemporaryDirectory(prefix="bench-", dir=SCRATCH) as name:
-        folder = Path(name)
-        log = folder / "log"
-        with log.open("wb") as errors:
-            process = await asyncio.create_subprocess_exec(
-                *command, env={**inherited, "HOME": name, **environment}, cwd=folder, stderr=errors
-            )
-        try:
-            while not (lines := [line for line in log.read_text().splitlines() if '"listening"' in line]):
-                assert process.returncode is None, log.read_text()
-                await asyncio.sleep(0.05)
-            yield Server(json.loads(lines[0])["url"], process.pid, folder)
-        finally:
-            if process.returncode is None:
-                process.kill()
-            await process.wait()
+    log = folder / f"{Path(command[-1]).stem}.log"
+    with log.open("wb") as errors:
+        process = await asyncio.create_subprocess_exec(
+            *command, env={**inherited, "HOME": str(folder), **environment}, cwd=folder, stderr=errors
+        )
+    try:
+        while not (lines := [line for line in log.read_text().splitlines() if '"listening"' in line]):
+            assert process.returncode is None, log.read_text()
+            await asyncio.sleep(0.05)
+        yield Server(json.loads(lines[0])["url"], process.pid, folder)
+    finally:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()
 
 
 class Rig:
     """A sandbox on the real clock, and the app once `start` is called."""
 
-    def __init__(self, sandbox, session, stack):
-        self.sandbox, self.session, self._stack = sandbox, session, stack
+    def __init__(self, sandbox, session, folder):
+        self.sandbox, self.session, self.folder = sandbox, session, folder
         self.app = None
+        self._stack = AsyncExitStack()
         # The real seconds that the sandbox takes to answer, its own work included.
         self.round_trip = 0
         self._awaited_checks = {}
@@ -99,10 +101,19 @@ class Rig:
         } | settings
         variables = {f"CROSSGATE_{name.upper()}": str(value) for name, value in settings.items()}
         command = [Path(sys.executable).with_name("crossgate"), "serve"]
-        self.app = await self._stack.enter_async_context(server(command, variables | (environment or {})))
+        started = server(command, variables | (environment or {}), self.folder)
+        self.app = await self._stack.enter_async_context(started)
         self.sandbox.webhooks.url = f"{self.app.url}/webhook"
         pump = asyncio.create_task(self.sandbox.webhooks.pump())
         self._stack.callback(pump.cancel)
+
+    async def stop(self):
+        """Kill the app. Its database stays for the next start."""
+        await self._stack.aclose()
+
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.folder / "crossgate.db")) as connection, connection:
+            return connection.execute(statement).fetchall()
 
     def open_pulls(self, count, per_repository=PULLS_PER_REPOSITORY, owner="acme", policy=POLICY):
         """Open agent-built pull requests of 3 commits and 3 files, in new repositories."""
@@ -116,6 +127,21 @@ class Rig:
         gc.freeze()  # Collecting so large a heap would make the sandbox answer late.
         return pulls
 
+    async def fill(self, count):
+        """Have the app evaluate this many new pull requests, with GitHub's hourly limit lifted."""
+        limits, webhooks = self.sandbox.limits, self.sandbox.webhooks
+        per_hour, limits.per_hour = limits.per_hour, None
+        webhooks.muted |= IGNORED_EVENTS
+        await self.idle()
+        pulls = []
+        while len(pulls) < count:
+            pulls += self.open_pulls(min(count - len(pulls), 1000))
+            await self.idle()
+        assert all(pull.check.status == "in_progress" for pull in pulls)
+        limits.per_hour = per_hour
+        webhooks.muted -= IGNORED_EVENTS
+        return pulls
+
     async def metric(self, name, **labels):
         async with self.session.get(f"{self.app.url}/metrics") as reply:
             families = text_string_to_metric_families(await reply.text())
@@ -126,9 +152,10 @@ class Rig:
         """Wait until all deliveries are made and the app has no work left."""
         quiet = 0
         while quiet < 2:  # A batch of deliveries may be on its way.
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.25)
             busy = self.sandbox.webhooks.due or await self.metric("crossgate_marks")
             quiet = 0 if busy else quiet + 1
+            self.app.peak_megabytes = max(self.app.peak_megabytes, self.app.resident_megabytes)
 
     def deliveries_of(self, action, *arguments):
         """Do something on the sandbox, and keep its deliveries from being sent."""
@@ -187,4 +214,8 @@ class Rig:
 async def rigged():
     async with AsyncExitStack() as stack:
         sandbox = await stack.enter_async_context(Sandbox(clock=Clock(time.time(), step=0, live=True)))
-        yield Rig(sandbox, await stack.enter_async_context(aiohttp.ClientSession()), stack)
+        SCRATCH.mkdir(exist_ok=True)
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="bench-", dir=SCRATCH)))
+        rig = Rig(sandbox, await stack.enter_async_context(aiohttp.ClientSession()), folder)
+        stack.push_async_callback(rig.stop)
+        yield rig
