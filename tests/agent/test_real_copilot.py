@@ -47,13 +47,15 @@ async def test_a_switch_and_a_subagent_are_stamped_and_the_gate_asks_a_third_fam
     machine.write("AGENTLTL.yaml", RULES)
     machine.crossgate("install --host copilot --apply")
     machine.sh("git add . && git commit -qm 'Set up'")
+    # The CLI refuses --trust-folder beside --session-id.
+    machine.write(machine.home / ".copilot/config.json", {"trustedFolders": [str(machine.repo)]})
 
     def work():
         copilot.work(
             create(machine, "a.txt"),
             shell("git add . && git commit -m 'Add a'"),
             cwd=machine.repo,
-            flags=["--trust-folder", "--session-id", SESSION],
+            flags=["--session-id", SESSION],
         )
         copilot.work(
             subagent("gpt-5.4"),
@@ -62,7 +64,7 @@ async def test_a_switch_and_a_subagent_are_stamped_and_the_gate_asks_a_third_fam
             shell("echo c > c.txt && git add . && git commit -m 'Add c' && crossgate declare"),
             cwd=machine.repo,
             model="claude-opus-5.5",
-            flags=["--trust-folder", f"--resume={SESSION}"],
+            flags=[f"--resume={SESSION}"],
         )
 
     await asyncio.to_thread(work)

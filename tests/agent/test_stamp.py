@@ -91,6 +91,42 @@ def test_squashing_adds_no_duplicates(machine):
     assert message(machine).splitlines() == ["A", "", "B", "", *STAMP]
 
 
+@pytest.mark.parametrize("step", ["fixup", "fixup -C"])
+@pytest.mark.parametrize("rebaser", [{}, IN_COPILOT], ids=["a person", "an agent"])
+def test_a_fixup_keeps_the_lines_of_both_commits(machine, step, rebaser):
+    for name, model in (("a", "gpt-5.4"), ("b", "grok-4")):
+        machine.sh(f"touch {name} && git add {name} && {COMMIT} -m A -m '{HOST}\nAayudha-Model: {model}'")
+    machine.sh("git rebase -i HEAD~2", GIT_SEQUENCE_EDITOR=f"sed -i.old '2s/pick/{step}/'", **rebaser)
+    assert sorted(message(machine).splitlines()) == ["", "A", HOST, STAMP[1], "Aayudha-Model: grok-4"]
+
+
+def test_a_person_who_rewords_keeps_the_lines_and_removes_them_only_in_the_editor(machine):
+    machine.sh(f"{COMMIT} -m Greet", **IN_COPILOT)
+    machine.sh(f"{COMMIT} --amend -m Reworded")
+    assert message(machine).splitlines() == ["Reworded", "", *STAMP]
+    machine.sh(f"{COMMIT} --amend", GIT_EDITOR="sed -i.old /^Aayudha/d")
+    assert message(machine) == "Reworded"
+
+
+@pytest.mark.parametrize("style", ["aayudha", "assisted-by"])
+def test_a_host_with_no_log_does_not_hide_behind_another_model(machine, style):
+    machine.write(".agents/crossgate.json", {"trailers": style})
+    machine.sh(f"{COMMIT} -m Greet", **IN_COPILOT)
+    machine.sh(f"{COMMIT} --amend --no-edit", COPILOT_CLI="1")
+    assert commit_families(machine) == {"anthropic", "openai", "unknown"}
+
+    said = {"type": "assistant", "message": {"model": "claude-opus-5-5"}}
+    machine.write(machine.home / ".claude/projects/repo/inner.jsonl", json_lines(said))
+    machine.sh(f"{COMMIT} -m Nested", COPILOT_CLI="1", CLAUDE_CODE_SESSION_ID="inner")
+    assert commit_families(machine) == {"anthropic", "unknown"}
+
+
+def test_amending_names_the_models_once_the_log_can_be_read(machine):
+    machine.sh(f"{COMMIT} -m Greet", COPILOT_CLI="1")
+    machine.sh(f"{COMMIT} --amend --no-edit", **IN_COPILOT)
+    assert machine.trailers() == STAMP
+
+
 def test_an_unreadable_log_gives_the_host_alone(machine):
     log = machine.copilot_log()
     log.unlink()
@@ -142,7 +178,9 @@ def test_the_digest_is_the_committed_blobs_and_only_for_rules_that_hooks_enforce
     assert machine.trailers() == STAMP
 
     machine.refusal("git commit")
-    machine.sh(f"{COMMIT} -m 'Hooks ran'", **IN_COPILOT)
+    machine.sh(f"{COMMIT} --amend --no-edit", **IN_COPILOT)
+    assert machine.trailers() == STAMP
+    machine.sh(f"{COMMIT} -m 'Hooks ran' && {COMMIT} --amend -m 'They still run'", **IN_COPILOT)
     assert rules_digest(message(machine)) == machine.sh("git rev-parse HEAD:AGENTLTL.yaml").stdout.strip()
 
     machine.write("AGENTLTL.yaml", "use: [")

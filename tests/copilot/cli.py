@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
-
 from tests.copilot.model import ScriptedModel
+from tests.needs import missing
 from tests.shared_data import ROOT
 
 TOOLS = ROOT / ".tools"
@@ -46,8 +45,7 @@ class Copilot:
 def find_binary():
     for binary in TOOLS.glob("node_modules/@github/copilot-*/copilot"):
         return binary
-    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return give_up("the Copilot CLI is not installed: run .ci/install-copilot")
+    return missing("the Copilot CLI is not installed: run .ci/install-copilot")
 
 
 @contextmanager

@@ -82,12 +82,10 @@ def _setup_faults(host: Host, root: str | None) -> list[str]:
 
 def _stamp(message_file: str) -> int:
     try:
+        from crossgate.agent.commit import stamp_commit
         from crossgate.agent.sessions import current_sessions
 
-        if sessions := current_sessions():
-            from crossgate.agent.commit import stamp_commit
-
-            stamp_commit(message_file, sessions)
+        stamp_commit(message_file, current_sessions())
     except Exception as error:  # Whatever went wrong, the commit goes ahead.
         print(f"crossgate: this commit is not stamped: {error}", file=sys.stderr)
     return 0

@@ -10,8 +10,7 @@ from msgspec import Raw, Struct
 
 from crossgate.agent.hosts import CLAUDE, CODEX, COPILOT, Host
 from crossgate.agent.sessions import Session, find_logs
-
-UNNAMED = "unknown"
+from crossgate.agent.trailers import UNNAMED
 
 # Hosts write their logs late, so one that looks complete may still be a turn behind.
 _SETTLE_SECONDS = 0.3
