@@ -9,6 +9,17 @@ from crossgate_checks.evidence import UNKNOWN
 DEFAULT_REVIEWER_MODELS = ("claude-opus-5.5", "gpt-6.1-sol", "gemini-4-argon")
 
 
+def independent_models(
+    builders: Collection[str], models: Sequence[str], catalog: Catalog, overrides: Mapping[str, str]
+) -> dict[str, str]:
+    """Give each known family that is not among the builders, with the first of its models, in their order."""
+    by_family: dict[str, str] = {}
+    for model in models:
+        if (family := catalog.family_of(model, overrides)) != UNKNOWN and family not in builders:
+            by_family.setdefault(family, model)
+    return by_family
+
+
 def pick_reviewers(
     builders: Collection[str],
     models: Sequence[str],
@@ -24,8 +35,5 @@ def pick_reviewers(
     if UNKNOWN in builders and not two_families:
         return ()
     needed = 2 if UNKNOWN in builders else 1
-    by_family: dict[str, str] = {}
-    for model in models:
-        if (family := catalog.family_of(model, overrides)) != UNKNOWN and family not in builders:
-            by_family.setdefault(family, model)
-    return tuple(by_family.values())[:needed] if len(by_family) >= needed else ()
+    chosen = tuple(independent_models(builders, models, catalog, overrides).values())
+    return chosen[:needed] if len(chosen) >= needed else ()

@@ -1,0 +1,100 @@
+"""`crossgate review`: the built-in reviewer, on a local branch."""
+
+import asyncio
+import time
+from collections.abc import Collection, Sequence
+from contextlib import aclosing
+from typing import Annotated, NoReturn
+
+import typer
+from rich.console import Console
+from rich.markdown import Markdown
+
+from crossgate.agent.git import GitError, ask_git
+from crossgate.agent.policy import local_policy
+from crossgate.catalog import current_catalog
+from crossgate.cli.policy import exit_on_faults
+from crossgate.reviewer import local
+from crossgate.reviewer.engine import Meter
+from crossgate.reviewer.prompt import Submission
+from crossgate.reviewer.review import Reviewer
+from crossgate.reviewer.settings import ReviewSettings
+from crossgate.settings import PREFIX, SettingsError, from_environment
+from crossgate_checks.builders import families_of, resolve
+from crossgate_checks.choice import pick_reviewers
+from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.obtaining.builtin import allowed_models
+from crossgate_checks.obtaining.values import VERDICTS, Attempt, Outcome
+from crossgate_checks.policy import Policy
+from crossgate_checks.report.obtaining import attempt_lines
+
+
+def command(
+    base: Annotated[
+        str | None, typer.Argument(help="What to compare HEAD with. Default: origin/HEAD, main or master.")
+    ] = None,
+) -> None:
+    """Review this branch's commits with a model of another family. It does not count at the gate.
+
+    Exits 0 if the model approves, 1 if it does not or the policy is invalid, and 2 if there is no review.
+    """
+    try:
+        attempts = _review_branch(base)
+    except (GitError, SettingsError) as error:
+        _refuse(str(error))
+    typer.echo("This review is local, and does not count at the gate.")
+    if any(attempt.outcome not in VERDICTS for attempt in attempts):
+        raise typer.Exit(2)
+    raise typer.Exit(int(any(attempt.outcome is not Outcome.APPROVED for attempt in attempts)))
+
+
+def _review_branch(base: str | None) -> list[Attempt]:
+    settings, catalog = from_environment(ReviewSettings), current_catalog()
+    if not settings.review_engines:
+        _refuse(f"no engine is set; set {PREFIX}REVIEW_ENGINES, for example to `copilot`")
+    if not (root := ask_git("rev-parse", "--show-toplevel")):
+        _refuse("this folder is not in a git work tree")
+    effective = local_policy(root)
+    exit_on_faults(effective.faults, ())
+    policy, start = effective.policy, local.fork_point(base)
+    submission = local.submission_since(start, root)
+    if not submission.files:
+        _refuse("the branch changes nothing; only commits are reviewed")
+    evidence = local.evidence_since(start, catalog)
+    builders = families_of(resolve(evidence, catalog, tools=policy.tools, models=policy.models))
+    in_pairs = policy.unknown_builder == "two-families"
+    models = pick_reviewers(
+        builders if in_pairs else builders - {UNKNOWN},
+        allowed_models(settings.offered_models, policy),
+        catalog,
+        two_families=in_pairs,
+        overrides=policy.models,
+    )
+    if not models:
+        _refuse(f"no reviewer model is independent of the builders ({', '.join(sorted(builders))})")
+    if not builders or UNKNOWN in builders:
+        typer.echo("The commits do not name every builder, so the reviewer could be of a builder's family.")
+    if ask_git("status", "--porcelain"):
+        typer.echo("Changes that are not committed are not reviewed.")
+    return asyncio.run(_run(settings, submission, models, policy, builders))
+
+
+async def _run(
+    settings: ReviewSettings,
+    submission: Submission,
+    models: Sequence[str],
+    policy: Policy,
+    builders: Collection[str],
+) -> list[Attempt]:
+    catalog, meter, attempts = current_catalog(), Meter(settings), []
+    async with aclosing(Reviewer(settings, catalog, time.time)) as reviewer:
+        for model in models:
+            attempts.append(await reviewer.review(submission, model, policy, builders, meter))
+            Console().print(Markdown("\n\n".join(attempt_lines(attempts[-1], catalog)), hyperlinks=False))
+    typer.echo(f"Used {meter}.")
+    return attempts
+
+
+def _refuse(message: str) -> NoReturn:
+    typer.echo(f"crossgate: {message}", err=True)
+    raise typer.Exit(2)

@@ -1,0 +1,81 @@
+"""The requests with which Crossgate asks for a review of a pull request, and posts its own."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from crossgate.github import shapes
+from crossgate.github.repository import Repository
+from crossgate_checks.snapshot import Actor
+
+T = TypeVar("T")
+_PULL = "/repos/{owner}/{repo}/pulls/{number}"
+
+
+class InlineComment(Struct, frozen=True):
+    path: str
+    line: int
+    body: str
+
+
+class _Made(Struct):
+    id: int
+
+
+class _Timeline(shapes.Shape):
+    timeline: shapes.Nodes[shapes.TimelineItem]
+
+
+class _Labelers(shapes.Shape):
+    pull_request: _Timeline
+
+
+class _Blob(shapes.Shape):
+    blob: shapes.Oid | None
+
+
+class PullReviews:
+    def __init__(self, repository: Repository, number: int) -> None:
+        self._client, self._number = repository.client, number
+        self._names = repository.url_names
+
+    async def _query(self, shape: type[T], operation: str, **variables: Any) -> T:
+        wrapped = shapes.InRepository[shape]  # type: ignore[valid-type]
+        names = {"owner": self._names["owner"], "name": self._names["repo"]}
+        return (await self._client.query(wrapped, operation, "reviews", **names, **variables)).repository
+
+    async def _write(self, method: str, url: str, data: dict[str, Any], **names: str) -> int:
+        await self._client.budget.pace_write()
+        names |= self._names | {"number": str(self._number)}
+        return (await self._client.send(_Made, method, url, data, **names)).id
+
+    async def labelers(self) -> list[tuple[str, Actor]]:
+        """Give each label that was added and who added it, oldest first."""
+        found = await self._query(_Labelers, "Labelers", number=self._number)
+        items = found.pull_request.timeline.nodes
+        return [(item.label.name, shapes.actor(item.actor)) for item in items if item.label]
+
+    async def blob_at(self, sha: str, path: str) -> str | None:
+        blob = (await self._query(_Blob, "BlobAt", expression=f"{sha}:{path}")).blob
+        return blob.oid if blob else None
+
+    async def comment(self, body: str) -> None:
+        await self._write("POST", "/repos/{owner}/{repo}/issues/{number}/comments", {"body": body})
+
+    async def request(self, logins: Sequence[str], teams: Sequence[str] = ()) -> None:
+        wanted = {"reviewers": list(logins), "team_reviewers": list(teams)}
+        await self._write("POST", _PULL + "/requested_reviewers", wanted)
+
+    async def post(self, head: str, body: str, comments: Sequence[InlineComment], *, objects: bool) -> int:
+        """It never approves: GitHub could count that towards a branch's own required reviews."""
+        review = {
+            "commit_id": head,
+            "event": "REQUEST_CHANGES" if objects else "COMMENT",
+            "body": body,
+            "comments": [{"path": c.path, "line": c.line, "side": "RIGHT", "body": c.body} for c in comments],
+        }
+        return await self._write("POST", _PULL + "/reviews", review)
+
+    async def dismiss(self, review_id: int, message: str) -> None:
+        await self._write("PUT", _PULL + "/reviews/{id}/dismissals", {"message": message}, id=str(review_id))

@@ -1,0 +1,128 @@
+"""The job in the review lane: do what a pull request's decision plans, and record it as facts."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from crossgate.gate.context import Context, Job
+from crossgate.gate.judge import Ended, Judgement, judge
+from crossgate.github.reviews import PullReviews
+from crossgate.reviewer.messenger import Messenger
+from crossgate.reviewer.runs import Runs
+from crossgate.store import history, marks, repositories
+from crossgate.store.marks import Depth, Kind, Lane, Mark
+from crossgate.store.repositories import RepositoryRow
+from crossgate_checks.decision import Decision
+from crossgate_checks.history.facts import Attempted, Fact, Fingerprint, History, WroteAs
+from crossgate_checks.obtaining.values import VERDICTS, Obtaining
+
+
+class _App(Struct):
+    slug: str
+
+
+def mark_for_review(connection: Connection, cause: Mark, number: int, decision: Decision, now: float) -> None:
+    """Queue what the decision on a pull request plans, if anything."""
+    if (plan := decision.obtaining) and (due := now if plan.has_work else _first_deadline(plan)):
+        mark = cause.about(Kind.REVIEW, number, lane=Lane.REVIEW, depth=Depth.USUAL)
+        marks.add(connection, [mark], due)
+
+
+def _first_deadline(plan: Obtaining) -> float | None:
+    return min((deadline.timestamp() for _, deadline in plan.awaited), default=None)
+
+
+class ReviewJobs:
+    def __init__(self, context: Context, wake: Callable[[], None]) -> None:
+        self._context, self._wake = context, wake
+        self._runs = Runs(context)
+        self.close = self._runs.close
+        self._running: dict[tuple[int, int], tuple[Judgement, asyncio.Task[list[Attempted]]]] = {}
+        self._account: WroteAs | None = None
+
+    def cancel_if_outdated(self, repository_id: int, number: int, now: Judgement | Ended) -> None:
+        """One process owns a repository, so an evaluation finds the review here."""
+        if running := self._running.get((repository_id, number)):
+            began, task = running
+            plan = None if isinstance(now, Ended) or now.head != began.head else now.decision.obtaining
+            if not (plan and plan.models) and not task.cancelling():
+                task.cancel()
+
+    async def __call__(self, job: Job) -> None:
+        context, again_at = self._context, None
+        row = await context.database.read(repositories.get, job.mark.scope)
+        if row and row.active:
+            judgement = await judge(context, row, int(job.mark.key), job.mark)
+            if isinstance(judgement, Judgement) and (plan := judgement.decision.obtaining):
+                await self._carry_out(job, row, judgement, plan)
+                again_at = _first_deadline(plan)
+        await context.database.write(marks.finish, job.mark, again_at, Lane.REVIEW)
+
+    async def _carry_out(self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining) -> None:
+        context, reading = self._context, judgement.reading
+        github = PullReviews(context.repository(row), reading.snapshot.number)
+        messenger = Messenger(context, job, github, reading)
+        keep = partial(self._keep, job.mark, reading.history)
+        observe = judgement.decision.observe
+
+        for slug, deadline in plan.awaited:
+            if deadline.timestamp() <= context.clock():
+                minutes = judgement.policies.effective(context.catalog).policy.review.summon_minutes
+                await keep(messenger.give_up_on(slug, minutes))
+        if plan.has_work:
+            await self._introduce(job.mark, reading.history)
+        for slug in plan.summon:
+            await keep(await messenger.summon(slug))
+        if plan.people or plan.teams:
+            await keep(await messenger.request_people(plan.people, plan.teams))
+        verdicts = {fact.attempt.key: fact for fact in reading.history.of(Attempted)}
+        for key in dict.fromkeys(plan.post):
+            await keep(await messenger.post(verdicts[key], observe=observe))
+        for review_id in dict.fromkeys(plan.withdraw):
+            await keep(await messenger.withdraw(review_id))
+        if plan.models:
+            messenger.require_ownership()
+            for fact in await self._review(job, row, judgement, plan):
+                self._wake()
+                # Posted at once: a pass may merge the pull request before another job would.
+                if fact.attempt.outcome in VERDICTS and fact.attempt.key not in verdicts:
+                    await keep(await messenger.post(fact, observe=observe))
+
+    async def _review(
+        self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining
+    ) -> list[Attempted]:
+        key = row.id, judgement.reading.snapshot.number
+        record = partial(self._record, job.mark, judgement.reading.history)
+        task = asyncio.create_task(self._runs.run(job, row, judgement, plan, record))
+        self._running[key] = judgement, task
+        try:
+            return await task
+        except asyncio.CancelledError:
+            if (this := asyncio.current_task()) and this.cancelling():
+                raise  # The app is stopping, and the mark stays for the next start.
+            # The evaluation that cancelled it may have been the outdated one.
+            await self._context.database.write(record, [])
+            return []
+        finally:
+            del self._running[key]
+
+    async def _introduce(self, mark: Mark, past: History) -> None:
+        """Store the app's name before it writes, so that no evaluation takes it for another reviewer."""
+        if self._account is None:
+            self._account = WroteAs((await self._context.github.client.fetch(_App, "/app")).slug.lower())
+        if self._account not in past.of(WroteAs):
+            await self._context.database.write(history.save, mark.scope, int(mark.key), [self._account])
+            past.assume(self._account)
+
+    async def _keep(self, mark: Mark, past: History, fact: Fact) -> None:
+        await self._context.database.write(partial(self._record, mark, past), [fact])
+        past.assume(fact)
+        self._wake()
+
+    def _record(self, mark: Mark, past: History, connection: Connection, facts: Sequence[Fact]) -> None:
+        fingerprints = [fact for fact in past.unsaved if isinstance(fact, Fingerprint)]
+        history.save(connection, mark.scope, int(mark.key), [*fingerprints, *facts])
+        marks.add(connection, [mark.about(Kind.PULL, mark.key, lane=Lane.EVENT)], self._context.clock())

@@ -1,0 +1,58 @@
+"""A local branch as the reviewer takes it."""
+
+from collections.abc import Iterator
+
+from crossgate.agent.git import GitError, ask_git, git
+from crossgate.reviewer.prompt import Submission
+from crossgate_checks.attribution import Identity, read_commit
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.evidence import Evidence
+from crossgate_checks.history.diffs import FileDiff
+
+_USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_STATUSES = {"A": "added", "D": "removed", "R": "renamed"}
+
+
+def file_diff(name: str, status: str, patch: str | None, previous: str | None = None) -> FileDiff:
+    added, deleted = (f"\n{patch or ''}".count(f"\n{sign}") for sign in "+-")
+    return FileDiff(name, status, added, deleted, previous_filename=previous, patch=patch)
+
+
+def fork_point(base: str | None) -> str:
+    for name in [base] if base else _USUAL_BASES:
+        if found := ask_git("merge-base", "--end-of-options", name, "HEAD"):
+            return found
+    raise GitError(
+        f"{base} is not a branch or commit that shares history with HEAD"
+        if base
+        else "there is no origin/HEAD, main or master to compare with; name the base"
+    )
+
+
+def evidence_since(start: str, catalog: Catalog) -> Iterator[Evidence]:
+    layout = "--format=%H%x00%an%x00%ae%x00%cn%x00%ce%x00%B%x00"
+    fields = iter(_text(git("rev-list", "--no-commit-header", layout, f"{start}..HEAD", "--")).split("\0"))
+    for sha, *people, message in zip(*[fields] * 6, strict=False):
+        yield from read_commit(sha.strip(), message, Identity(*people[:2]), Identity(*people[2:]), catalog)
+
+
+def submission_since(start: str, root: str) -> Submission:
+    messages = git("rev-list", "--no-commit-header", "--reverse", "--format=%B", f"{start}..HEAD", "--")
+    title, _, body = _text(messages).strip().partition("\n")
+    return Submission(title, body.strip(), list(_files(start, root)))
+
+
+def _files(start: str, root: str) -> Iterator[FileDiff]:
+    # Unlike `git diff`, diff-tree ignores the settings that would change a patch's form.
+    compare = ("--literal-pathspecs", "diff-tree", "-r", "-M", start, "HEAD")
+    fields = iter(git(*compare, "--name-status", "-z", cwd=root).split("\0")[:-1])
+    for status in fields:
+        paths = [next(fields) for _ in range(2 if status[0] == "R" else 1)]
+        heading, marker, hunks = _text(git(*compare, "-p", "--", *paths, cwd=root)).partition("\n@@")
+        patch = None if "\nBinary files " in heading else (marker + hunks).removeprefix("\n")
+        previous = _text(paths[0]) if status[0] == "R" else None
+        yield file_diff(_text(paths[-1]), _STATUSES.get(status[0], "modified"), patch, previous)
+
+
+def _text(from_git: str) -> str:
+    return from_git.encode(errors="surrogateescape").decode(errors="replace")

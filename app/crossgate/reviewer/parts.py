@@ -1,0 +1,81 @@
+"""Cut a diff into parts that a model can take, and say what had to be left out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from crossgate_checks.history.diffs import FileDiff
+
+_HUNK = re.compile(r"@@ -[\d,]+ \+(\d+)")
+# Git's id of an empty file, which has no patch and nothing to hide.
+_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+
+
+@dataclass
+class Parts:
+    texts: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    # For each file, the numbers of the new version's lines that the diff shows.
+    lines: dict[str, set[int]] = field(default_factory=dict)
+
+
+def split(files: Sequence[FileDiff], max_bytes: int, part_bytes: int) -> Parts:
+    """A patch is None where it cannot be shown, and empty where the content is known to be unchanged."""
+    parts, room, room_in_part = Parts(), max_bytes, 0
+    for file in files:
+        size = _size(file.patch or "")
+        if file.is_truncated:
+            parts.left_out.append(f"{file.filename} (truncated by GitHub)")
+        elif file.patch is None and file.sha != _EMPTY_BLOB:
+            parts.left_out.append(f"{file.filename} (binary, or with no text diff)")
+        elif size > room:
+            parts.left_out.append(f"{file.filename} (past the limit of {max_bytes:,} bytes)")
+        elif (pieces := _pieces(file, part_bytes)) is None:
+            parts.left_out.append(f"{file.filename} (a line is longer than a part)")
+        else:
+            room -= size
+            parts.lines[file.filename] = {number for number, _ in _numbered(file) if number}
+            for piece in pieces:
+                if _size(piece) > room_in_part:
+                    parts.texts.append("")
+                    room_in_part = part_bytes
+                parts.texts[-1] += piece
+                room_in_part -= _size(piece)
+    return parts
+
+
+def quoted(value: object) -> str:
+    """Keep someone's text on one line, so that it cannot pass for a heading."""
+    return msgspec.json.encode(value).decode()
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _numbered(file: FileDiff) -> Iterator[tuple[int | None, str]]:
+    number = 0
+    for line in file.patch.split("\n") if file.patch else ():
+        if hunk := _HUNK.match(line):
+            number = int(hunk[1]) - 1
+        in_new_version = line.startswith(("+", " "))
+        number += in_new_version
+        yield number if in_new_version else None, line
+
+
+def _pieces(file: FileDiff, part_bytes: int) -> list[str] | None:
+    origin = f" from {quoted(file.previous_filename)}" if file.previous_filename else ""
+    heading = f"FILE {quoted(file.filename)} ({file.status}{origin})\n"
+    pieces, used = [[heading]], _size(heading)
+    for number, line in _numbered(file):
+        size = _size(row := f"{number or '':>5} {line}\n")
+        if _size(heading) + size > part_bytes:
+            return None
+        if used + size > part_bytes:
+            pieces.append([heading])
+            used = _size(heading)
+        pieces[-1].append(row)
+        used += size
+    return ["".join(rows) for rows in pieces]

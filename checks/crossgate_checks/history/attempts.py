@@ -1,0 +1,43 @@
+"""What Crossgate did to get a review, bound to the change that it was done for."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from crossgate_checks.history.diffs import Diffs
+from crossgate_checks.history.facts import Attempted, Dismissal, History, Posted, Withdrawn, WroteAs
+from crossgate_checks.history.present import Present
+from crossgate_checks.snapshot import Actor, Coverage, ReviewState, Tried
+
+
+def is_own(actor: Actor, history: History) -> bool:
+    return actor.bot and WroteAs(actor.login.lower()) in history.of(WroteAs)
+
+
+def without_own_reviews(present: Present, history: History) -> Present:
+    """The review that Crossgate posts only shows a verdict, which is counted as an attempt."""
+    return replace(present, reviews=tuple(r for r in present.reviews if not is_own(r.reviewer, history)))
+
+
+def find_tried(present: Present, history: History, diffs: Diffs) -> Iterator[Tried]:
+    postings = {fact.key: fact for fact in history.of(Posted)}
+    withdrawals = {fact.review_id: fact.refusal for fact in history.of(Withdrawn)}
+    dismissers = {fact.review_id: fact.by for fact in history.of(Dismissal)}
+    objecting = {r.id for r in present.reviews if r.state is ReviewState.CHANGES_REQUESTED}
+    objecting -= {*withdrawals, *dismissers}
+    for fact in sorted(history.of(Attempted), key=lambda fact: fact.attempt.at):
+        coverage = diffs.coverage(fact.change, present.change)
+        attempt = replace(fact.attempt, findings=()) if coverage is Coverage.STALE else fact.attempt
+        if (posting := postings.get(attempt.key)) is None:
+            yield Tried(attempt, coverage)
+            continue
+        dismisser = dismissers.get(posting.review_id)
+        unposted = "" if coverage is Coverage.STALE else posting.refusal
+        yield Tried(
+            attempt,
+            coverage,
+            posted=True,
+            change_request=posting.review_id if posting.review_id in objecting else None,
+            dismissed_by=dismisser if dismisser and not is_own(dismisser, history) else None,
+            refusal=unposted or ("" if dismisser else withdrawals.get(posting.review_id, "")),
+        )

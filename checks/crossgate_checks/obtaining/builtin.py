@@ -1,0 +1,124 @@
+"""The built-in reviewer's verdicts as reviews, with each model family as a listed app of its own."""
+
+import zlib
+from collections.abc import Iterator
+
+from crossgate_checks.accounts import may_be_author
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.choice import independent_models
+from crossgate_checks.decision import PersonNeed, PersonRule
+from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.obtaining.values import SLUG_PREFIX, Asked, Attempt, Cause, Outcome
+from crossgate_checks.policy import Policy
+from crossgate_checks.policy.apps import ListedApp
+from crossgate_checks.snapshot import Actor, Review, ReviewState, Signal, Snapshot, Tried
+
+
+def reviewer_of(family: str) -> Actor:
+    """No slug has a slash and no account a negative id, so nothing on GitHub can pass for this one."""
+    return Actor(-1 - zlib.crc32(family.encode()), SLUG_PREFIX + family, bot=True)
+
+
+def listed(family: str) -> ListedApp:
+    actor = reviewer_of(family)
+    return ListedApp(actor.login, actor.id, frozenset({family}), (Signal.APPROVAL,))
+
+
+def is_from_outside(snapshot: Snapshot) -> bool:
+    return snapshot.from_fork if snapshot.opener.bot else not snapshot.opener_can_write
+
+
+def allowed_models(offered: tuple[str, ...], policy: Policy) -> list[str]:
+    """The operator's models that policy chooses, in the policy's order."""
+    by_name = {model.lower(): model for model in offered}
+    return [by_name[name] for name in policy.review.models or by_name if name in by_name]
+
+
+class Builtin:
+    def __init__(
+        self, snapshot: Snapshot, policy: Policy, catalog: Catalog, builders: frozenset[str]
+    ) -> None:
+        self._snapshot, self._policy, self._catalog = snapshot, policy, catalog
+        self._is_on = policy.review.builtin
+        self._runs = [each for each in snapshot.tried if self._is_on and each.attempt.asked is Asked.MODEL]
+        self.lacks_label = is_from_outside(snapshot) and not snapshot.vouched_for
+        rejections = [each for each in self._runs if each.attempt.outcome is Outcome.REJECTED]
+        self.rejected_rounds = len({each.attempt.diff for each in rejections})
+
+        self._words = self._last_words()
+        self.answered = {family for family, word in self._words.items() if word.is_current}
+        models = allowed_models(snapshot.offered_models, policy) if self._is_on else []
+        independent = independent_models(builders, models, catalog, policy.models)
+        if self.answered:  # A family that can no longer follow up is succeeded by the one that did.
+            self._words = {f: w for f, w in self._words.items() if w.is_current or f in independent}
+        self.setback = self._setback()
+        self.cause = self._cause(bool(independent))
+        halted = self.cause or self.setback
+        # For each family that can still be asked about this diff, its model.
+        self.available = {f: m for f, m in independent.items() if not halted and f not in self.answered}
+
+        standing = {
+            family: word
+            for family, word in self._words.items()
+            if word.attempt.outcome is Outcome.REJECTED and word.dismissed_by is None
+        }
+        # Once it is handed over, a rejection keeps out every approval but a person's.
+        self.objections, self._handed_over = ({}, standing) if halted else (standing, {})
+
+    @property
+    def apps(self) -> list[ListedApp]:
+        return [listed(family) for family in {**self._words, **self.available}]
+
+    @property
+    def reviews(self) -> Iterator[Review]:
+        for family, word in self._words.items():
+            if word.attempt.outcome is Outcome.APPROVED:
+                state = ReviewState.APPROVED
+            elif family in self._handed_over:
+                continue
+            else:
+                state = ReviewState.DISMISSED if word.dismissed_by else ReviewState.CHANGES_REQUESTED
+            yield Review(reviewer_of(family), state, word.attempt.at, coverage=word.coverage)
+
+    @property
+    def person_needs(self) -> Iterator[PersonNeed]:
+        by_author = [
+            e for e in self._runs if e.dismissed_by and may_be_author(e.dismissed_by, self._snapshot)
+        ]
+        for rule, families in (
+            (PersonRule.DISMISSED_OBJECTION, {self._family(each.attempt) for each in by_author}),
+            (PersonRule.MODEL_OBJECTION, set(self._handed_over)),
+        ):
+            if families:
+                yield PersonNeed(rule, tuple(str(reviewer_of(family)) for family in sorted(families)))
+
+    def _family(self, attempt: Attempt) -> str:
+        families = {self._catalog.family_of(model, self._policy.models) for model in attempt.reported}
+        return families.pop() if len(families) == 1 else UNKNOWN
+
+    def _last_words(self) -> dict[str, Tried]:
+        """For each family, its verdict on the present diff, or else its latest."""
+
+        def weight(each: Tried) -> tuple[object, ...]:
+            objects = each.is_current and each.attempt.outcome is Outcome.REJECTED
+            return each.is_current, objects, each.attempt.at, each.dismissed_by is not None
+
+        decisive = (e for e in self._runs if e.attempt.outcome in (Outcome.APPROVED, Outcome.REJECTED))
+        return {self._family(each.attempt): each for each in sorted(decisive, key=weight)}
+
+    def _setback(self) -> Attempt | None:
+        present = (each.attempt for each in self._runs if each.is_current)
+        return next((a for a in present if a.outcome not in (Outcome.APPROVED, Outcome.REJECTED)), None)
+
+    def _cause(self, has_independent_model: bool) -> Cause | None:
+        if not self._is_on:
+            return None
+        if self.rejected_rounds >= self._policy.review.rounds:
+            return Cause.ROUNDS
+        if any(word.is_current and word.dismissed_by for word in self._words.values()):
+            return Cause.DISMISSED
+        if not self._snapshot.offered_models:
+            return Cause.NO_ENGINE
+        if not has_independent_model:
+            return Cause.NO_MODEL
+        return Cause.NO_LABEL if self.lacks_label else None

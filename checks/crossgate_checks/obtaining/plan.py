@@ -1,0 +1,139 @@
+"""Whom to ask next. Nobody is asked whose answer could not help."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from crossgate_checks.accounts import app_of, barred_from_approving
+from crossgate_checks.approvals import Approvals
+from crossgate_checks.decision import Decision, Reason, Standing
+from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.obtaining.builtin import Builtin, is_from_outside, listed
+from crossgate_checks.obtaining.values import SLUG_PREFIX, VERDICTS, Asked, Cause, Obtaining, Outcome
+from crossgate_checks.policy import Policy
+from crossgate_checks.policy.apps import ListedApp
+from crossgate_checks.snapshot import Snapshot
+
+_WAITING = (Reason.NEEDS_REVIEW, Reason.NEEDS_PERSON)
+
+
+class Planner:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        policy: Policy,
+        apps: Sequence[ListedApp],
+        approvals: Approvals,
+        builtin: Builtin,
+    ) -> None:
+        self._snapshot, self._policy, self._apps = snapshot, policy, apps
+        self._approvals, self._builtin = approvals, builtin
+        self._present = tuple(each.attempt for each in snapshot.tried if each.is_current)
+        summonses = sorted(
+            (attempt for attempt in self._present if attempt.asked is Asked.APP),
+            key=lambda attempt: attempt.outcome is not Outcome.SUMMONED,
+        )
+        self._summonses = {attempt.name: attempt for attempt in summonses}
+
+    def add_plan(self, decision: Decision) -> Decision:
+        snapshot, review = self._snapshot, self._policy.review
+        if not (review.asks_anyone or snapshot.tried):
+            return decision
+        apps, models = self._choose(decision) if self._may_ask(decision) else ([], [])
+        plan = Obtaining(
+            models=tuple(models),
+            summon=tuple(slug for slug in apps if slug not in self._summonses),
+            awaited=tuple((slug, self._deadline(slug)) for slug in apps if slug in self._summonses),
+            post=tuple(
+                each.attempt.key
+                for each in snapshot.tried
+                if each.is_current and each.attempt.outcome in VERDICTS and not each.posted
+            ),
+            withdraw=self._lifted_change_requests(decision),
+            spent_families=tuple(sorted({*decision.builders, *self._builtin.answered} - {UNKNOWN})),
+            label=review.label if self._builtin.lacks_label and (review.builtin or review.summon) else None,
+            rejected_rounds=self._builtin.rejected_rounds,
+            attempts=self._present,
+            refusals=tuple(dict.fromkeys(each.refusal for each in snapshot.tried if each.refusal)),
+        )
+        real = tuple(slug for slug in decision.candidates if not slug.startswith(SLUG_PREFIX))
+        decision = replace(decision, candidates=real)
+        if decision.reason in _WAITING and self._may_ask(decision):
+            if not (apps or models):
+                decision, plan = self._hand_over(decision, plan)
+            if decision.reason is Reason.NEEDS_PERSON:
+                plan = self._with_people(decision, plan)
+        return replace(decision, obtaining=plan)
+
+    def _may_ask(self, decision: Decision) -> bool:
+        # With no history nothing was asked or will be, and what the app has done is out of sight.
+        ready = decision.has_history and not (self._snapshot.draft or decision.awaiting_pusher)
+        return ready and not decision.faults and decision.reason in (*_WAITING, Reason.CHANGES_REQUESTED)
+
+    def _choose(self, decision: Decision) -> tuple[list[str], list[str]]:
+        """Give the slugs of the apps and the models to ask, or to go on waiting for."""
+        builtin = self._builtin
+        if builtin.lacks_label:
+            return [], []
+        if decision.reason is Reason.CHANGES_REQUESTED:
+            return self._objectors_to_ask_again(decision)
+        summonable = [
+            app
+            for slug in self._policy.review.summon
+            for app in self._apps
+            if app.slug == slug and (slug not in self._summonses or self._is_awaited(slug))
+        ]
+        summonable.sort(key=lambda app: app.slug not in self._summonses)
+        models = {listed(family): model for family, model in builtin.available.items()}
+        owed_by_person = bool(decision.person_required) and not decision.person_approved
+        missing = decision.approvals_required - decision.approvals - owed_by_person
+        chosen = self._approvals.to_add([*summonable, *models], missing)
+        if not chosen and is_from_outside(self._snapshot):
+            # It needs a person anyway, and a writer has asked for a review to go with theirs.
+            chosen = [] if builtin.answered else [*summonable, *models][:1]
+        return [app.slug for app in chosen if app not in models], [models[a] for a in chosen if a in models]
+
+    def _objectors_to_ask_again(self, decision: Decision) -> tuple[list[str], list[str]]:
+        objectors = [r.reviewer for r in decision.reviews if r.standing is Standing.CHANGES_REQUESTED]
+        objections, available = self._builtin.objections, self._builtin.available
+        if not all(each.bot for each in objectors) or any(word.is_current for word in objections.values()):
+            return [], []
+        # An app that objected unasked follows pushes by itself.
+        summoned_before = {e.attempt.name for e in self._snapshot.tried if e.attempt.asked is Asked.APP}
+        again = summoned_before.intersection(self._policy.review.summon) - self._summonses.keys()
+        slugs = [app.slug for each in objectors if (app := app_of(each, self._apps)) and app.slug in again]
+        models = [available[family] for family in objections if family in available]
+        return slugs, models or (list(available.values())[:1] if objections else [])
+
+    def _is_awaited(self, slug: str) -> bool:
+        return self._summonses[slug].outcome is Outcome.SUMMONED
+
+    def _deadline(self, slug: str) -> datetime:
+        return self._summonses[slug].at + timedelta(minutes=self._policy.review.summon_minutes)
+
+    def _lifted_change_requests(self, decision: Decision) -> tuple[int, ...]:
+        blocking = [] if decision.observe else list(self._builtin.objections.values())
+        return tuple(e.change_request for e in self._snapshot.tried if e.change_request and e not in blocking)
+
+    def _hand_over(self, decision: Decision, plan: Obtaining) -> tuple[Decision, Obtaining]:
+        builtin = self._builtin
+        unanswered = (attempt for slug, attempt in self._summonses.items() if not self._is_awaited(slug))
+        setback = builtin.setback or next(unanswered, None)
+        gave_up = builtin.cause in (Cause.ROUNDS, Cause.DISMISSED)
+        if not (setback or gave_up) and 0 < decision.apps_missing <= len(decision.candidates):
+            return decision, plan
+        cause = builtin.cause if gave_up or not setback else None
+        return (
+            replace(decision, reason=Reason.NEEDS_PERSON, candidates=(), apps_missing=0),
+            replace(plan, cause=cause, setback=None if cause else setback),
+        )
+
+    def _with_people(self, decision: Decision, plan: Obtaining) -> Obtaining:
+        if any(attempt.asked is Asked.PEOPLE for attempt in self._present):
+            return plan
+        review = self._policy.review
+        approvers = (each.reviewer for each in decision.reviews if each.counted)
+        no_use = {a.login.lower() for a in (*barred_from_approving(self._snapshot, self._policy), *approvers)}
+        people = tuple(login for login in review.people if login not in no_use)
+        return replace(plan, people=people, teams=tuple(team.rpartition("/")[2] for team in review.teams))

@@ -1,0 +1,113 @@
+"""What was tried and what is planned. All of it is stored, so new fields need defaults."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+# With a family after it, the slug under which the built-in reviewer's verdicts are counted.
+SLUG_PREFIX = "crossgate/"
+
+
+class Asked(StrEnum):
+    MODEL = "model"
+    APP = "app"
+    PEOPLE = "people"
+
+
+class Outcome(StrEnum):
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    # Nothing serious was found, but some file was left out.
+    INCOMPLETE = "incomplete"
+    FAILED = "failed"
+    NOT_INDEPENDENT = "not-independent"
+    TIMED_OUT = "timed-out"
+    QUOTA = "quota"
+    BUDGET = "budget"
+    SUMMONED = "summoned"
+    REFUSED = "refused"
+
+
+VERDICTS = (Outcome.APPROVED, Outcome.REJECTED, Outcome.INCOMPLETE)
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    file: str
+    line: int
+    serious: bool
+    why: str
+    # The diff shows this line, so GitHub takes a comment on it.
+    in_diff: bool = False
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    asked: Asked
+    # The model that was asked for, the app's slug, or the people and teams.
+    name: str
+    outcome: Outcome
+    at: datetime
+    # The model's summary, or why there is no verdict. Never Markdown.
+    detail: str = ""
+    # The digest of the diff that a model was given.
+    diff: str = ""
+    # The models that the engines said had answered.
+    reported: tuple[str, ...] = ()
+    engines: tuple[str, ...] = ()
+    # Why each engine that was passed over failed.
+    fallbacks: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    left_out: tuple[str, ...] = ()
+    # The pull request on which this verdict was first given, where it is taken over.
+    taken_from: int | None = None
+
+    @property
+    def key(self) -> str:
+        """Names a verdict: a model gives only one on a diff."""
+        return f"{self.diff} {self.name}"
+
+
+class Cause(StrEnum):
+    """Why a pull request went to a person, where no single attempt's outcome says so."""
+
+    ROUNDS = "rounds"
+    DISMISSED = "dismissed"
+    NO_ENGINE = "no-engine"
+    NO_MODEL = "no-model"
+    NO_LABEL = "no-label"
+
+
+class Obtaining(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """Where getting the review stands."""
+
+    # To do now: the models to run, the apps to summon, and the people and teams to request.
+    models: tuple[str, ...] = ()
+    summon: tuple[str, ...] = ()
+    people: tuple[str, ...] = ()
+    teams: tuple[str, ...] = ()
+    # The keys of verdicts to post, and the ids of posted change requests that no longer block.
+    post: tuple[str, ...] = ()
+    withdraw: tuple[int, ...] = ()
+    # Each summoned app, and when its time is up.
+    awaited: tuple[tuple[str, datetime], ...] = ()
+    # An answer from one of these families would add nothing.
+    spent_families: tuple[str, ...] = ()
+
+    # Why it is handed to a person: a cause, or else the attempt that came to nothing.
+    cause: Cause | None = None
+    setback: Attempt | None = None
+    # The label with which a writer can have an outsider's pull request reviewed, while it is lacking.
+    label: str | None = None
+    rejected_rounds: int = 0
+    # Those on the present diff.
+    attempts: tuple[Attempt, ...] = ()
+    # What GitHub said when it would not take a write.
+    refusals: tuple[str, ...] = ()
+
+    @property
+    def has_work(self) -> bool:
+        return any((self.models, self.summon, self.people, self.teams, self.post, self.withdraw))
+
+    @property
+    def apps(self) -> tuple[str, ...]:
+        return (*self.summon, *(slug for slug, _ in self.awaited))

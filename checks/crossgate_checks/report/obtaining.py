@@ -1,0 +1,107 @@
+"""The words for what Crossgate does to get a review."""
+
+from collections.abc import Iterator
+
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.decision import Decision
+from crossgate_checks.markdown import literal
+from crossgate_checks.obtaining.values import VERDICTS, Asked, Attempt, Cause, Finding, Obtaining, Outcome
+from crossgate_checks.report.phrases import app_name
+from crossgate_checks.wording import counted, series
+
+_TEXT_LIMIT = 1000
+_CAUSES = {
+    Cause.DISMISSED: "The built-in reviewer's change request was dismissed",
+    Cause.NO_ENGINE: "The built-in reviewer has no engine",
+    Cause.NO_MODEL: "No reviewer model is independent of the builders",
+    Cause.NO_LABEL: "No writer has asked for a review",
+}
+_SETBACKS = {
+    Outcome.INCOMPLETE: "The built-in reviewer could not read every file",
+    Outcome.FAILED: "Every review engine failed",
+    Outcome.NOT_INDEPENDENT: "The review engine answered with a model that is not independent",
+    Outcome.TIMED_OUT: "The built-in review timed out",
+    Outcome.QUOTA: "The review engine's quota is spent",
+    Outcome.BUDGET: "The daily review budget is spent",
+}
+_VERDICTS = {
+    Outcome.APPROVED: "approved",
+    Outcome.REJECTED: "requested changes",
+    Outcome.INCOMPLETE: "could not approve",
+}
+
+
+def under_way(decision: Decision, catalog: Catalog) -> str | None:
+    """Name those whose review Crossgate is getting."""
+    plan = decision.obtaining or Obtaining()
+    return series([*(app_name(slug, catalog) for slug in plan.apps), *plan.models], most=3) or None
+
+
+def why_handed_over(decision: Decision, catalog: Catalog) -> str | None:
+    plan = decision.obtaining or Obtaining()
+    if plan.setback:
+        return _setback(plan.setback, catalog)
+    if plan.cause is Cause.ROUNDS:
+        return f"The built-in reviewer rejected {counted(plan.rejected_rounds, 'round')}"
+    if plan.cause is Cause.DISMISSED or (plan.cause and not decision.person_required):
+        return _CAUSES[plan.cause]
+    return None
+
+
+def obtaining_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
+    if (plan := decision.obtaining) is None:
+        return
+    if not decision.has_history:
+        yield "The built-in reviewer's verdicts and the summonses are in the app's history, not seen here."
+        return
+    if plan.label:
+        yield f"No model or app is asked until a person with write access adds the label {literal(plan.label)}."
+    if plan.cause in (Cause.NO_ENGINE, Cause.NO_MODEL):
+        yield f"{_CAUSES[plan.cause]}. The operator sets its engines and models; `review.models` chooses."
+    for refusal in plan.refusals:
+        yield f"GitHub refused a write: {literal(refusal, _TEXT_LIMIT)}"
+    for slug, deadline in plan.awaited:
+        yield f"Waiting for {literal(slug)} until {deadline:%Y-%m-%d %H:%M} UTC."
+    for attempt in plan.attempts:
+        yield from attempt_lines(attempt, catalog)
+
+
+def attempt_lines(attempt: Attempt, catalog: Catalog) -> Iterator[str]:
+    if attempt.outcome in VERDICTS:
+        yield from verdict_lines(attempt)
+        yield from map(finding_line, attempt.findings)
+    elif attempt.outcome is Outcome.SUMMONED:
+        yield f"Asked {literal(attempt.name)} for a review."
+    else:
+        yield f"{_setback(attempt, catalog)}: {literal(attempt.detail, _TEXT_LIMIT)}"
+
+
+def verdict_lines(attempt: Attempt) -> Iterator[str]:
+    """All of a verdict but its findings, as blocks of Markdown."""
+    models, engines = (series([literal(n) for n in names]) for names in (attempt.reported, attempt.engines))
+    who = f"{models}, through {engines}," if attempt.reported else "The built-in reviewer"
+    said = f" {literal(attempt.detail, _TEXT_LIMIT)}" if attempt.detail else ""
+    yield f"{who} **{_VERDICTS[attempt.outcome]}**.{said}"
+    if attempt.taken_from:
+        yield f"This verdict was given in #{attempt.taken_from}, on the same diff. A diff gets only one."
+    if attempt.left_out:
+        yield f"Left out, so it cannot approve: {series([literal(n) for n in attempt.left_out], most=10)}."
+    if attempt.fallbacks:
+        yield f"Passed over: {series([literal(cause, 300) for cause in attempt.fallbacks])}."
+
+
+def finding_text(finding: Finding) -> str:
+    return f"**{'Serious' if finding.serious else 'Minor'}**: {literal(finding.why, _TEXT_LIMIT)}"
+
+
+def finding_line(finding: Finding) -> str:
+    return f"- {literal(f'{finding.file}:{finding.line}')} {finding_text(finding)}"
+
+
+def _setback(attempt: Attempt, catalog: Catalog) -> str:
+    if attempt.asked is Asked.MODEL:
+        return _SETBACKS[attempt.outcome]
+    who = app_name(attempt.name, catalog) if attempt.asked is Asked.APP else "people"
+    if attempt.outcome is Outcome.TIMED_OUT:
+        return f"The request to {who} timed out"
+    return f"GitHub did not let Crossgate ask {who} for a review"
