@@ -7,6 +7,7 @@ from pair to pair. At the end it is killed, and every delivery must be in its da
 """
 
 import asyncio
+import random
 import sys
 from pathlib import Path
 from statistics import mean, median
@@ -37,7 +38,9 @@ def new_requests(rig, count):
         for pull in pulls:
             pull.review(CODEX)
 
-    return [as_request(rig.sandbox.webhooks, delivery) for delivery in rig.deliveries_of(work)]
+    deliveries = rig.deliveries_of(work)
+    random.Random(0).shuffle(deliveries)  # In order, a commit's rows would share a few pages of each index.
+    return [as_request(rig.sandbox.webhooks, delivery) for delivery in deliveries]
 
 
 async def run(target, requests):

@@ -1,6 +1,7 @@
 """Store, then answer: a delivery gets its 202 only once it is committed."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 
 from aiohttp import web
@@ -21,6 +22,7 @@ from crossgate.store.rows import add_missing
 MAX_DELIVERY_BYTES = 25 * 1024 * 1024
 # GitHub gives up after 10 seconds.
 _COMMIT_SECONDS = 8
+_ANNOUNCE_SECONDS = 0.05
 
 
 class Intake:
@@ -37,6 +39,7 @@ class Intake:
         self._clock, self._metrics, self._on_stored = clock, metrics, on_stored
         self._waiting: list[tuple[Notice, asyncio.Future[bool]]] = []
         self._committer: asyncio.Task[None] | None = None
+        self._announced_at = 0.0
 
     async def receive(self, request: web.Request) -> web.Response:
         event = request.headers.get("X-GitHub-Event", "")
@@ -95,7 +98,7 @@ class Intake:
                 async with asyncio.timeout(_COMMIT_SECONDS):
                     await self._database.write(store_notices, [notice for notice, _ in batch], self._clock())
                 committed = True
-                self._on_stored()
+                self._announce()
             except (StoreError, TimeoutError) as error:
                 log.error("deliveries were not stored", count=len(batch), cause=str(error) or "timed out")
             except Exception:
@@ -103,6 +106,13 @@ class Intake:
             for _, stored in batch:
                 if not stored.done():
                     stored.set_result(committed)
+
+    def _announce(self) -> None:
+        """Say at once that there is work, unless more is being stored: then one word serves many commits."""
+        now = time.monotonic()
+        if not self._waiting or now > self._announced_at + _ANNOUNCE_SECONDS:
+            self._announced_at = now
+            self._on_stored()
 
 
 def store_notices(connection: Connection, notices: Sequence[Notice], now: float) -> None:
@@ -119,7 +129,7 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
     )
     branches = {(scope, number): n.branch or "" for scope, number, n in about_pulls}
     heads = dict.fromkeys((scope, n.open_head, number) for scope, number, n in about_pulls if n.open_head)
-    learnt = dict.fromkeys((scope, number, fact) for scope, number, n in about_pulls for fact in n.learnt)
+    learnt = [history.fact_row(scope, number, fact) for scope, number, n in about_pulls for fact in n.learnt]
     add_missing(
         connection,
         tables.pulls,
@@ -128,7 +138,7 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
     add_missing(
         connection, tables.heads, [{"repository_id": r, "sha": sha, "number": n} for r, sha, n in heads]
     )
-    add_missing(connection, tables.facts, [history.fact_row(*each) for each in learnt])
+    add_missing(connection, tables.facts, learnt)
 
     for notice in notices:
         if notice.new_group:

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -65,6 +64,7 @@ def open_engine(url: URL) -> Engine:
 def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")  # A 202 must outlast a power cut.
+    connection.execute("PRAGMA temp_store = MEMORY")  # Or a statement of many rows journals to a file.
 
 
 def _prepare_postgres(connection: Any, _record: Any) -> None:
@@ -101,30 +101,36 @@ class Database:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.is_shared = engine.dialect.name == "postgresql"
+        # SQLite empties a connection's cache whenever another has written, so its writer gets its own.
+        self._write_engine = engine if self.is_shared else open_engine(engine.url)
         self._readers = ThreadPoolExecutor(_READERS, "read")
         self._writers = ThreadPoolExecutor(_POSTGRES_WRITERS if self.is_shared else 1, "write")
 
     async def read(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self._run(self._readers, lambda connection: work(connection, *args, **kwargs))
+        return await self._run(
+            self._readers, self.engine, lambda connection: work(connection, *args, **kwargs)
+        )
 
     async def write(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `work` in one transaction. It may be run again, so it must only touch the database."""
-        return await self._run(self._writers, lambda connection: work(connection, *args, **kwargs))
+        return await self._run(
+            self._writers, self._write_engine, lambda connection: work(connection, *args, **kwargs)
+        )
 
-    async def _run(self, threads: ThreadPoolExecutor, work: Callable[[Connection], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(threads, partial(self._transact, work))
+    async def _run(self, threads: ThreadPoolExecutor, engine: Engine, work: Callable[[Connection], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(threads, self._transact, engine, work)
 
-    def _transact(self, work: Callable[[Connection], T]) -> T:
+    def _transact(self, engine: Engine, work: Callable[[Connection], T]) -> T:
         tries = 0
         with store_errors():
             while True:
                 tries += 1
                 try:
-                    with self.engine.begin() as connection:
+                    with engine.begin() as connection:
                         return work(connection)
                 except exc.DBAPIError as error:
                     # After a restart of the server, the pool still holds dead connections.
@@ -135,6 +141,7 @@ class Database:
     def close(self) -> None:
         self._writers.shutdown(cancel_futures=True)
         self._readers.shutdown(cancel_futures=True)
+        self._write_engine.dispose()
         self.engine.dispose()
 
 

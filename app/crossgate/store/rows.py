@@ -1,15 +1,18 @@
 """What all queries share: JSON columns, digests, and the upsert of each dialect."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import msgspec
-from sqlalchemy import Connection, Table
+from sqlalchemy import ColumnDefault, Connection, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
 Upsert = sqlite.Insert | postgresql.Insert
+Rows = Sequence[Mapping[str, Any]]
+_ROWS_PER_STATEMENT = 200
 
 
 def to_json(value: object) -> str:
@@ -33,9 +36,37 @@ def _upsert(dialect: str, table: Table, replaced: tuple[str, ...]) -> Upsert:
     return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
 
 
-def add_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    if rows:
-        connection.execute(_upsert(connection.dialect.name, table, ()), rows)
+@cache
+def _for_many_rows(upsert: Upsert, given: tuple[str, ...]) -> Callable[[Rows], tuple[str, tuple[Any, ...]]]:
+    """Compile for SQLite once, and give a function from any number of rows to the SQL and its parameters."""
+    compiled = upsert.compile(dialect=sqlite.dialect(), column_keys=given)
+    start, one_row, end = re.split(r"(?<=VALUES )(\([?, ]+\))", str(compiled))
+    names, width = compiled.positiontup or [], one_row.count("?")
+    columns, constants = names[:width], [compiled.params[name] for name in names[width:]]
+    defaults = {
+        name: cast(ColumnDefault, upsert.table.c[name].default).arg for name in columns if name not in given
+    }
+
+    def render(rows: Rows) -> tuple[str, tuple[Any, ...]]:
+        values = [row[name] if name in row else defaults[name] for row in rows for name in columns]
+        return start + ", ".join([one_row] * len(rows)) + end, (*values, *constants)
+
+    return render
+
+
+def insert_all(connection: Connection, upsert: Upsert, rows: Rows) -> None:
+    """Run an upsert for rows that have the same columns."""
+    if connection.dialect.name == "sqlite":
+        # Row by row, the driver would wait for the interpreter's lock after each, while deliveries hold it.
+        for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+            render = _for_many_rows(upsert, tuple(rows[0]))
+            connection.exec_driver_sql(*render(rows[start : start + _ROWS_PER_STATEMENT]))
+    elif rows:
+        connection.execute(upsert, rows)
+
+
+def add_missing(connection: Connection, table: Table, rows: Rows) -> None:
+    insert_all(connection, _upsert(connection.dialect.name, table, ()), rows)
 
 
 def put(connection: Connection, table: Table, **row: Any) -> None:
