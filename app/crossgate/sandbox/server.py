@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from crossgate.sandbox import auth, graph, rest_app, rest_checks, rest_repositories
+from crossgate.sandbox import auth, graph, rest_app, rest_checks, rest_manifest, rest_repositories
 from crossgate.sandbox.apps import Installation
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.faults import Hook, out_of_budget
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 ROUTES = [
     *rest_app.routes,
     *rest_checks.routes,
+    *rest_manifest.routes,
     *rest_repositories.routes,
 ]
 MAX_BODY_BYTES = 16 * 1024 * 1024
