@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from crossgate.sandbox import auth, graph, rest_app, rest_checks, rest_manifest, rest_repositories
+from crossgate.sandbox import auth, graph, rest_app, rest_checks, rest_manifest, rest_repositories, rest_users
 from crossgate.sandbox.apps import Installation
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.faults import Hook, out_of_budget
@@ -24,6 +24,7 @@ ROUTES = [
     *rest_checks.routes,
     *rest_manifest.routes,
     *rest_repositories.routes,
+    *rest_users.routes,
 ]
 MAX_BODY_BYTES = 16 * 1024 * 1024
 

@@ -16,6 +16,7 @@ from crossgate.sandbox.git import Files, encode
 from crossgate.sandbox.limits import Limits
 from crossgate.sandbox.owner import Owner
 from crossgate.sandbox.repository import Repository
+from crossgate.sandbox.rest_users import Code
 from crossgate.sandbox.routing import Request
 from crossgate.sandbox.server import serving
 from crossgate.sandbox.webhooks import Webhooks
@@ -38,6 +39,7 @@ class Sandbox:
         # By "owner/name" in lower case, former names included.
         self.addresses: dict[str, Repository] = {}
         self.tokens: dict[str, Token] = {}
+        self.sign_in_codes: dict[str, Code] = {}
         self.webhooks = Webhooks(self)
         self.faults = Faults()
         self.limits = Limits(self.clock, per_hour=None if enterprise else 5000)

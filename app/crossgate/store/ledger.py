@@ -8,9 +8,9 @@ from msgspec import Struct
 from sqlalchemy import Connection, insert, select
 
 from crossgate.reading.policies import PolicySet
-from crossgate.store import pulls
+from crossgate.store import counting, pulls
 from crossgate.store.rows import add_missing, digest, put, to_json
-from crossgate.store.tables import decisions, merges, policies
+from crossgate.store.tables import decision_kinds, decisions, merges, policies
 from crossgate.store.tables import pulls as pull_table
 from crossgate_checks.decision import Decision, Verdict
 from crossgate_checks.snapshot import Snapshot
@@ -60,7 +60,8 @@ def decode_policies(data: str) -> PolicySet:
 def append(connection: Connection, entry: Entry) -> bool:
     """Add a decision unless it repeats the pull request's last one, and say whether it was added."""
     substance = digest((entry.head, entry.decision, entry.policies))
-    if pulls.get(connection, entry.repository_id, entry.number).decision_digest == substance:
+    last = pulls.get(connection, entry.repository_id, entry.number)
+    if last.decision_digest == substance:
         return False
     pull: dict[str, Any] = {"repository_id": entry.repository_id, "number": entry.number}
     row = {
@@ -72,7 +73,9 @@ def append(connection: Connection, entry: Entry) -> bool:
         "snapshot": to_json(entry.snapshot) if entry.snapshot else None,
         "policy_id": save_policies(connection, entry.policies) if entry.policies else None,
         "catalog_version": entry.catalog_version,
+        **counting.search_columns(entry.decision, entry.snapshot),
     }
+    add_missing(connection, decision_kinds, [{"kind": row["kind"]}])
     decision_id = connection.scalar(_APPEND, pull | row)
     put(
         connection,
@@ -81,6 +84,7 @@ def append(connection: Connection, entry: Entry) -> bool:
         decision_id=decision_id,
         decision_digest=substance,
         verdict=row["verdict"],
+        **counting.count(connection, last, entry.at, entry.decision, entry.snapshot),
     )
     return True
 

@@ -24,6 +24,9 @@ class PullRow(Struct, frozen=True):
     decision_id: int | None = None
     decision_digest: str | None = None
     verdict: str | None = None
+    reason: str | None = None
+    waiting_since: float | None = None
+    counted: str | None = None
 
 
 _REPOSITORY, _NUMBER = bindparam("repository_id", type_=BigInteger), bindparam("number", type_=Integer)

@@ -72,6 +72,10 @@ pulls = Table(
     Column("decision_id", BigInteger, index=True),
     Column("decision_digest", Text),
     Column("verdict", Text),
+    Column("reason", Text),
+    # Null while it passes or is a draft.
+    Column("waiting_since", Double),
+    Column("counted", Text),
     Index("ix_pulls_open", "is_open", "repository_id"),
 )
 
@@ -142,19 +146,52 @@ decisions = Table(
     "decisions",
     metadata,
     serial_id(),
-    required("at", Double, index=True),
+    required("at", Double),
     required("repository_id", BigInteger),
     required("number", Integer),
     required("head", Text),
     required("verdict", Text),
     required("reason", Text),
+    # For searching: the verdict, the reason and the builders between spaces, and a login in lower case.
+    required("kind", Text, default=""),
+    required("opener", Text, default=""),
     required("decision", Text),
     # Null where the pull request could not be read.
     Column("snapshot", Text),
     Column("policy_id", Text, index=True),
     required("catalog_version", Text),
     Index("ix_decisions_pull", "repository_id", "number", "id"),
+    Index("ix_decisions_newest", "at", "id", "repository_id", "kind", "opener"),
+    Index("ix_decisions_kind", "repository_id", "kind", "at", "id"),
+    Index("ix_decisions_opener", "opener", "repository_id", "kind", "at", "id"),
     sqlite_autoincrement=True,
+)
+
+# Each value that `decisions.kind` has had.
+decision_kinds = Table("decision_kinds", metadata, key("kind", Text))
+
+WAIT_COLUMNS = ("in_10_minutes", "in_1_hour", "in_4_hours", "in_1_day", "in_3_days", "in_7_days", "later")
+
+# Days are counted from the epoch, in UTC.
+daily_counts = Table(
+    "daily_counts",
+    metadata,
+    key("day", Integer),
+    key("repository_id"),
+    # Decisions by verdict, new pull requests by what is known of their builders, and first approvals by wait.
+    *(required(name, Integer) for name in ("pass", "wait", "block", "error")),
+    *(required(name, Integer) for name in ("known", "unknown", "undeclared", "automation")),
+    *(required(name, Integer) for name in WAIT_COLUMNS),
+)
+
+weekly_approvals = Table(
+    "weekly_approvals",
+    metadata,
+    key("monday", Integer),
+    key("repository_id"),
+    key("builder", Text),
+    key("reviewer", Text),
+    required("pulls", Integer),
 )
 
 merges = Table(
@@ -170,6 +207,7 @@ merges = Table(
     # The last decision before the merge, which may be for an earlier head.
     Column("decision_id", BigInteger, index=True),
     required("passed", Boolean),
+    Index("ix_merges_passed", "passed", "at", "repository_id"),
 )
 
 notes = Table("notes", metadata, key("name", Text), required("data", Text))

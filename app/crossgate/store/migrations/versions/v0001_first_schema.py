@@ -22,6 +22,32 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_checks_written_at"), "checks", ["written_at"], unique=False)
     op.create_table(
+        "daily_counts",
+        sa.Column("day", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("pass", sa.Integer(), nullable=False),
+        sa.Column("wait", sa.Integer(), nullable=False),
+        sa.Column("block", sa.Integer(), nullable=False),
+        sa.Column("error", sa.Integer(), nullable=False),
+        sa.Column("known", sa.Integer(), nullable=False),
+        sa.Column("unknown", sa.Integer(), nullable=False),
+        sa.Column("undeclared", sa.Integer(), nullable=False),
+        sa.Column("automation", sa.Integer(), nullable=False),
+        sa.Column("in_10_minutes", sa.Integer(), nullable=False),
+        sa.Column("in_1_hour", sa.Integer(), nullable=False),
+        sa.Column("in_4_hours", sa.Integer(), nullable=False),
+        sa.Column("in_1_day", sa.Integer(), nullable=False),
+        sa.Column("in_3_days", sa.Integer(), nullable=False),
+        sa.Column("in_7_days", sa.Integer(), nullable=False),
+        sa.Column("later", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("day", "repository_id"),
+    )
+    op.create_table(
+        "decision_kinds",
+        sa.Column("kind", sa.Text(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("kind"),
+    )
+    op.create_table(
         "decisions",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
@@ -30,6 +56,8 @@ def upgrade() -> None:
         sa.Column("head", sa.Text(), nullable=False),
         sa.Column("verdict", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("opener", sa.Text(), nullable=False),
         sa.Column("decision", sa.Text(), nullable=False),
         sa.Column("snapshot", sa.Text(), nullable=True),
         sa.Column("policy_id", sa.Text(), nullable=True),
@@ -37,7 +65,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index(op.f("ix_decisions_at"), "decisions", ["at"], unique=False)
+    op.create_index("ix_decisions_kind", "decisions", ["repository_id", "kind", "at", "id"], unique=False)
+    op.create_index(
+        "ix_decisions_newest", "decisions", ["at", "id", "repository_id", "kind", "opener"], unique=False
+    )
+    op.create_index(
+        "ix_decisions_opener", "decisions", ["opener", "repository_id", "kind", "at", "id"], unique=False
+    )
     op.create_index(op.f("ix_decisions_policy_id"), "decisions", ["policy_id"], unique=False)
     op.create_index("ix_decisions_pull", "decisions", ["repository_id", "number", "id"], unique=False)
     op.create_table(
@@ -104,6 +138,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_merges_at"), "merges", ["at"], unique=False)
     op.create_index(op.f("ix_merges_decision_id"), "merges", ["decision_id"], unique=False)
+    op.create_index("ix_merges_passed", "merges", ["passed", "at", "repository_id"], unique=False)
     op.create_table(
         "notes",
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
@@ -131,6 +166,9 @@ def upgrade() -> None:
         sa.Column("decision_id", sa.BigInteger(), nullable=True),
         sa.Column("decision_digest", sa.Text(), nullable=True),
         sa.Column("verdict", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("waiting_since", sa.Double(), nullable=True),
+        sa.Column("counted", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("repository_id", "number"),
     )
     op.create_index(op.f("ix_pulls_decision_id"), "pulls", ["decision_id"], unique=False)
@@ -149,4 +187,13 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("ix_repositories_installation_id"), "repositories", ["installation_id"], unique=False
+    )
+    op.create_table(
+        "weekly_approvals",
+        sa.Column("monday", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("builder", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("reviewer", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("pulls", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("monday", "repository_id", "builder", "reviewer"),
     )
