@@ -1,6 +1,7 @@
 """The job for a marked pull request: judge it with any others on its head, and publish the verdict."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from sqlalchemy import Connection
@@ -43,19 +44,24 @@ class Evaluator:
         context = self._context
         own = await judge(context, row, number, job.mark)
         if isinstance(own, Ended):
-            await context.database.write(self._end, job.mark, number, own.read)
+            await context.database.write(self._end, job.mark, number, own)
             return
         async with self._publisher.turn(row.id, own.head):
             judged = await self.judge_neighbours(job.mark, row, own)
             decisions = combine({each: judgement.decision for each, judgement in judged.items()})
             holder = worst(decisions)
             shown = await self._shown(row, judged[number].reading.read)
-            posting = Posting(own.head, report(decisions[holder], context.catalog), shown, holder)
+            provisional = any(judgement.provisional for judgement in judged.values())
+            posting = Posting(
+                own.head, report(decisions[holder], context.catalog), shown, holder, provisional
+            )
             record = partial(self._record, row, judged, decisions)
             again_at = await self._publisher.publish(job, row, posting, record)
         if any(judgement.reading.unsettled for judgement in judged.values()):
             again_at = context.clock() + LOOK_AGAIN_SECONDS
-        await context.database.write(self._finish, job.mark, set(judged), own.head, again_at)
+        await context.database.write(
+            self._finish, job.mark, set(judged), own.head, judged[number].rivals, again_at
+        )
 
     async def judge_neighbours(self, cause: Mark, row: RepositoryRow, own: Judgement) -> dict[int, Judgement]:
         """Give the judgements of all the open pull requests on one's head."""
@@ -69,6 +75,9 @@ class Evaluator:
         on_head = {each: j for each, j in judged.items() if isinstance(j, Judgement) and j.head == own.head}
         if number not in on_head:
             raise LaggingError
+        gone = (judgement for each, judgement in judged.items() if each not in on_head)
+        if any(rival.change.head == own.head for judgement in gone for rival in judgement.rivals):
+            on_head[number] = replace(on_head[number], provisional=True)  # One of them may be back.
         return on_head
 
     async def _shown(self, row: RepositoryRow, read: shapes.PullRead) -> shapes.Checked | None:
@@ -107,22 +116,24 @@ class Evaluator:
         mark: Mark,
         judged: set[int],
         head: str | None,
+        rivals: tuple[Seen, ...],
         again_at: float | None = None,
     ) -> None:
         follow = partial(mark.about, lane=Lane.EVENT, depth=Depth.USUAL)
         affected = [follow(Kind.GROUP, sha) for sha in groups.holding(connection, mark.scope, judged)]
         # A delivery that came meanwhile may have brought a head that this read did not show.
-        if marks.finish(connection, mark, again_at, Lane.EVENT):
+        if marks.finish(connection, mark, again_at, Lane.EVENT) and not rivals:
             left_behind = pulls.leave_old_heads(connection, mark.scope, int(mark.key), head)
             affected += [follow(Kind.PULL, number) for number in left_behind]
         marks.add(connection, affected, self._context.clock())
 
-    def _end(self, connection: Connection, mark: Mark, number: int, read: shapes.PullRead | None) -> None:
+    def _end(self, connection: Connection, mark: Mark, number: int, ended: Ended) -> None:
+        read, now = ended.read, self._context.clock()
         if read and read.is_archived:
             repositories.retire(connection, [mark.scope])
             return
-        self._finish(connection, mark, {number}, head=None)
-        now = self._context.clock()
+        again_at = now + LOOK_AGAIN_SECONDS if ended.rivals else None
+        self._finish(connection, mark, {number}, None, ended.rivals, again_at)
         put(
             connection, tables.pulls, repository_id=mark.scope, number=number, is_open=False, evaluated_at=now
         )

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, select
 
 from crossgate.gate.context import Context
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
+from crossgate.reading.observe import state_of
 from crossgate.reading.policies import PolicySet, policies_of
 from crossgate.reading.reader import Reader, Reading
 from crossgate.store import history, ledger, pulls, repositories, tables
@@ -14,8 +16,8 @@ from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.rows import digest, put
 from crossgate_checks.decide import decide
-from crossgate_checks.decision import Decision
-from crossgate_checks.history.facts import History
+from crossgate_checks.decision import Decision, Verdict
+from crossgate_checks.history.facts import History, Seen
 from crossgate_checks.snapshot import Snapshot
 
 # GitHub can announce a pull request before it shows it.
@@ -40,6 +42,12 @@ class Judgement:
     reading: Reading
     policies: PolicySet
     decision: Decision
+    # A rival state may be the true one, and would not pass; so no new pass is written yet.
+    provisional: bool = False
+
+    @property
+    def rivals(self) -> tuple[Seen, ...]:
+        return self.reading.rivals
 
     @property
     def head(self) -> str:
@@ -51,6 +59,8 @@ class Ended:
     """A pull request that is closed, or (with no read) one that GitHub no longer has."""
 
     read: shapes.PullRead | None
+    # It was also open in the second that it was closed, so it may have been reopened.
+    rivals: tuple[Seen, ...] = ()
 
 
 def require_current_policy(row: RepositoryRow, read: shapes.Repo) -> None:
@@ -95,23 +105,32 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
     thorough = cause.depth >= Depth.THOROUGH
     # A full sweep comes after any delivery that was still on its way.
     patient = not (thorough and cause.lane is Lane.BACKGROUND)
-    reader = Reader(context.repository(row), context.catalog, load_history, awaits_deliveries=patient)
+    reader = Reader(context.repository(row), context.catalog, load_history, patient, context.clock())
     try:
         read = await reader.first_read(number, pull.branch, past)
     except NotFoundError:
         if pull.evaluated_at is None and cause.attempts < _NEW_PULL_ATTEMPTS:
             raise LaggingError from None
         return Ended(None)
-    if read.pull_request.state != "OPEN" or read.is_archived:
+    if read.pull_request.state == "MERGED" or read.is_archived:
         return Ended(read)
+    if read.pull_request.state != "OPEN":
+        return Ended(read, reader.rivals(state_of(read.pull_request), past))
     require_current_policy(row, read)
     reading = await reader.complete(
         read, past, None if thorough or access_changing else pull.opener_can_write
     )
     found = policies_of(read, context.catalog, row.last_valid_mode)
-    return Judgement(
-        reading, found, decide(reading.snapshot, found.effective(context.catalog), context.catalog)
-    )
+    policy, snapshot = found.effective(context.catalog), reading.snapshot
+
+    def passes_as(rival: Seen) -> bool:
+        if not rival.is_open or (rival.change.head, rival.change.base) != (snapshot.head, snapshot.base):
+            return False
+        other = replace(snapshot, draft=rival.draft, labels=rival.labels)
+        return decide(other, policy, context.catalog).verdict is Verdict.PASS
+
+    provisional = not all(map(passes_as, reading.rivals))
+    return Judgement(reading, found, decide(snapshot, policy, context.catalog), provisional)
 
 
 def _load(connection: Connection, row: RepositoryRow, number: int) -> tuple[pulls.PullRow, History, bool]:

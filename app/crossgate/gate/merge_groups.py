@@ -8,8 +8,8 @@ from crossgate.gate.context import Context, Job, OwnershipLostError
 from crossgate.gate.evaluate import Evaluator
 from crossgate.gate.judge import Ended, judge
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
+from crossgate.gate.scheduler import backoff
 from crossgate.github import shapes
-from crossgate.github.errors import LaggingError
 from crossgate.store import checks, groups, marks, repositories
 from crossgate.store.database import StoreError
 from crossgate.store.groups import Group
@@ -19,8 +19,8 @@ from crossgate_checks.combine import combine
 from crossgate_checks.decision import Decision, unreadable
 from crossgate_checks.report import group_report, report
 
-# With backoff, about half a minute for the queue to show a group that was announced.
-_ATTEMPTS_TO_FIND = 6
+# How long the queue may take to show a group that was announced.
+_SECONDS_TO_FIND = 60
 
 
 class GroupEvaluator:
@@ -47,34 +47,36 @@ class GroupEvaluator:
                 raise
 
     async def _evaluate(self, job: Job, row: RepositoryRow, group: Group) -> None:
-        context, mark = self._context, job.mark
+        context, mark, asked_at = self._context, job.mark, self._context.clock()
         queue = await context.repository(row).queue(group.branch, group.sha)
         queued = members_of(queue.merge_queue, group.sha)
-        if queued is None and group.members is None and mark.attempts + 1 < _ATTEMPTS_TO_FIND:
-            raise LaggingError
+        if queued is None and group.members is None and asked_at < mark.marked_at + _SECONDS_TO_FIND:
+            await context.database.write(marks.retry, mark, context.clock() + backoff(min(mark.attempts, 5)))
+            return
         numbers = queued or group.members or ()
-        decisions = {
-            number: found for number in numbers if (found := await self._decision(mark, row, number))
-        }
+        judged = {number: found for number in numbers if (found := await self._decision(mark, row, number))}
+        decisions = {number: decision for number, (decision, _) in judged.items()}
         text = group_report(decisions, context.catalog)
         # Out of the queue, it may be on the branch by now; only a pass that no longer holds is worth a write.
         if not decisions or (queued is None and text.conclusion != "failure"):
             await context.database.write(_forget, mark, group, keep=bool(decisions))
             return
         record = partial(groups.set_members, repository_id=row.id, sha=group.sha, members=numbers)
-        again_at = await self._publisher.publish(
-            job, row, Posting(group.sha, text, queue.commit, None), record
-        )
+        provisional = any(provisional for _, provisional in judged.values())
+        posting = Posting(group.sha, text, queue.commit, None, provisional)
+        again_at = await self._publisher.publish(job, row, posting, record)
         await context.database.write(marks.finish, mark, again_at, Lane.EVENT)
 
-    async def _decision(self, mark: Mark, row: RepositoryRow, number: int) -> Decision | None:
-        """Give a member's verdict, or None if it has merged already."""
+    async def _decision(self, mark: Mark, row: RepositoryRow, number: int) -> tuple[Decision, bool] | None:
+        """Give a member's verdict and whether it is provisional, or None if it has merged already."""
         own = await judge(self._context, row, number, mark)
         if isinstance(own, Ended):
             merged = own.read is not None and own.read.pull_request.state == "MERGED"
-            return None if merged else unreadable("it was closed", observe=row.last_valid_mode == "observe")
+            closed = unreadable("it was closed", observe=row.last_valid_mode == "observe")
+            return None if merged else (closed, bool(own.rivals))
         judged = await self._evaluator.judge_neighbours(mark, row, own)
-        return combine({each: judgement.decision for each, judgement in judged.items()})[number]
+        decisions = combine({each: judgement.decision for each, judgement in judged.items()})
+        return decisions[number], any(judgement.provisional for judgement in judged.values())
 
 
 def members_of(queue: shapes.MergeQueue | None, sha: str) -> tuple[int, ...] | None:

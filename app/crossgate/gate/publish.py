@@ -44,6 +44,8 @@ class Posting:
     shown: shapes.Checked | None
     # The pull request that the text is about; None for a merge group.
     number: int | None
+    # It rests on a read that may not be the latest of its second.
+    provisional: bool = False
 
 
 class Publisher:
@@ -64,6 +66,8 @@ class Publisher:
         if intent is not None:
             before = await self._write(job, row, posting, intent)
         now = context.clock()
+        if posting.provisional:
+            return now + LOOK_AGAIN_SECONDS
         return min(now + LOOK_AGAIN_SECONDS, before.doubt_until) if before.doubt_until > now else None
 
     def _prepare(
@@ -81,6 +85,8 @@ class Publisher:
         # What came during the read may be a dismissal, so a new pass waits for the next read.
         young = now < job.mark.marked_at + _HOLD_BACK_SECONDS
         if passing and differs and young and marks.was_marked_again(connection, job.mark):
+            return last, None
+        if posting.text.conclusion == "success" and differs and posting.provisional:
             return last, None
         record(connection)
         if not differs:

@@ -230,14 +230,19 @@ class PullRead(Repo):
     pull_request: Pull
 
 
+class Queued(Shape):
+    head_commit: Oid | None
+
+
 class OpenPull(PullHead):
     updated_at: datetime
     head_ref_name: str
+    base_ref_name: str
+    merge_queue_entry: Queued | None
 
 
-class QueueEntry(Shape):
+class QueueEntry(Queued):
     position: int
-    head_commit: Oid | None
     pull_request: PullHead | None
 
 

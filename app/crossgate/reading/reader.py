@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from math import inf
 
 from msgspec.structs import replace
 
@@ -36,8 +37,13 @@ class Reading:
     present: Present
     history: History
     snapshot: Snapshot
-    # Something may change with no further delivery, so it should be read again soon.
-    unsettled: bool
+    # Other states of the read's own second, any of which may be the later one.
+    rivals: tuple[Seen, ...]
+
+    @property
+    def unsettled(self) -> bool:
+        """Something may change with no further delivery, so it should be read again soon."""
+        return self.snapshot.awaiting_pusher or bool(self.rivals)
 
 
 @dataclass(frozen=True)
@@ -47,13 +53,17 @@ class Reader:
     load_history: Callable[[int], Awaitable[History]]
     # False where no delivery can be on its way.
     awaits_deliveries: bool = True
+    # A reply may be as old as its request, however late it comes.
+    asked_at: float = inf
 
     @property
     def _now(self) -> datetime:
         return datetime.fromtimestamp(self.repository.client.link.clock(), UTC)
 
-    def _is_recent(self, state: Seen) -> bool:
-        return self._now < state.at + SETTLING
+    def rivals(self, state: Seen, history: History) -> tuple[Seen, ...]:
+        if self.asked_at >= (state.at + SETTLING).timestamp():
+            return ()
+        return tuple(seen for seen, matches in same_second(state, history).items() if not matches)
 
     async def first_read(self, number: int, branch: str, history: History) -> shapes.PullRead:
         """Read a pull request, or raise LaggingError if GitHub shows an older state than is known."""
@@ -64,11 +74,7 @@ class Reader:
         if lags(state, {review.full_database_id for review in pull.reviews.nodes}, history):
             raise LaggingError
         # A read that matches no state known for its second may be older than them all.
-        if (
-            False in (matches := same_second(state, history))
-            and True not in matches
-            and self._is_recent(state)
-        ):
+        if self.rivals(state, history) and not any(same_second(state, history).values()):
             raise LaggingError
         return read
 
@@ -97,8 +103,7 @@ class Reader:
         snapshot = await self._assemble(replace(present, gaps=tuple(dict.fromkeys(gaps))), history)
         if await repairs_policy(self.repository, read, snapshot.paths, self.catalog):
             snapshot = replace(snapshot, repairs_policy=True)
-        contested = False in same_second(present.state, history) and self._is_recent(present.state)
-        return Reading(read, present, history, snapshot, unsettled=snapshot.awaiting_pusher or contested)
+        return Reading(read, present, history, snapshot, self.rivals(present.state, history))
 
     async def _present(
         self, read: shapes.PullRead, commits: list[shapes.Commit], can_write: bool | None, gaps: list[str]

@@ -139,6 +139,11 @@ def _queue(repository: Repository, call: Call, branch: str | None = None) -> lis
     return entries if repository.queue.newest else None
 
 
+def _queue_entry(pull: Pull, call: Call) -> Held | None:
+    entries = _queue(pull.repository, call, pull.base) or ()
+    return next((entry for entry in entries if entry.it[1].pull.number == pull.number), None)
+
+
 def _authors(commit: Commit) -> list[Signature]:
     """Git reads trailers only from the last paragraph, and never from the subject."""
     _, gap, trailers = commit.message.replace("\r\n", "\n").rpartition("\n\n")
@@ -250,6 +255,7 @@ FIELDS: dict[str, Fields] = {
         "mergedBy": lambda pull, _: _present(pull.merged_by),
         "mergeCommit": lambda pull, _: _held(pull.repository, pull.merge_commit),
         "headRepository": lambda pull, _: None if pull.source.deleted else pull.source,
+        "mergeQueueEntry": _queue_entry,
         "stack": lambda pull, _: pull.stack or None,
         "userContentEdits": lambda pull, _: pull.revisions[::-1],
         # The list just ends: neither its count nor its last item shows that there is more.

@@ -56,10 +56,10 @@ def lags(state: Seen, review_ids: set[int], history: History) -> bool:
     return any(fact.at >= state.at and fact.review_id not in review_ids for fact in history.of(Reviewed))
 
 
-def same_second(state: Seen, history: History) -> set[bool]:
-    """Say, of each state known for the read's own second, whether it matches. Times cannot order these."""
+def same_second(state: Seen, history: History) -> dict[Seen, bool]:
+    """Give each state known for the read's own second, and whether it matches. Times cannot order these."""
 
     def outline(seen: Seen) -> tuple[object, ...]:
         return seen.change.head, seen.change.base, seen.is_open, seen.draft, seen.labels
 
-    return {outline(seen) == outline(state) for seen in history.of(Seen) if seen.at == state.at}
+    return {seen: outline(seen) == outline(state) for seen in history.of(Seen) if seen.at == state.at}
