@@ -8,9 +8,22 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, case, delete, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Subquery,
+    and_,
+    bindparam,
+    case,
+    delete,
+    func,
+    literal,
+    select,
+    union_all,
+    update,
+)
 
-from crossgate.store.rows import Upsert, insert_for
+from crossgate.store.rows import Upsert, insert_all, insert_for
 from crossgate.store.tables import marks
 
 CHANNEL = "crossgate_marks"
@@ -93,33 +106,45 @@ def _collapsing(dialect: str) -> Upsert:
 def add(connection: Connection, wanted: Iterable[Mark], due_at: float) -> None:
     merged: dict[tuple[int, str, str], Mark] = {}
     for mark in wanted:
-        other = merged.get(mark.identity, mark)
-        merged[mark.identity] = replace(
-            mark, lane=min(mark.lane, other.lane), depth=max(mark.depth, other.depth)
-        )
+        if (other := merged.setdefault(mark.identity, mark)) is not mark:
+            merged[mark.identity] = replace(
+                mark, lane=min(mark.lane, other.lane), depth=max(mark.depth, other.depth)
+            )
     fresh = {"marked_at": due_at, "due_at": due_at, "attempts": 0, "stamp": _stamps.getrandbits(62)}
     if merged:
         # One order for every transaction, so that replicas do not deadlock.
         rows = [_row(merged[identity]) | fresh for identity in sorted(merged)]
-        connection.execute(_collapsing(connection.dialect.name), rows)
+        insert_all(connection, _collapsing(connection.dialect.name), rows)
         if connection.dialect.name == "postgresql":
             connection.exec_driver_sql(f"NOTIFY {CHANNEL}")
 
 
 def _row(mark: Mark) -> dict[str, Any]:
-    return asdict(mark) | {"kind": mark.kind.value, "lane": mark.lane.value, "depth": mark.depth.value}
+    return asdict(mark) | {"kind": str(mark.kind), "lane": int(mark.lane), "depth": int(mark.depth)}
 
 
 def _mark(row: Any) -> Mark:
     return Mark(**{**row, "kind": Kind(row["kind"]), "lane": Lane(row["lane"]), "depth": Depth(row["depth"])})
 
 
+def _every_queue() -> Subquery:
+    """Hop along the index from one installation to the next: grouping would read the whole backlog."""
+    lowest = select(func.min(marks.c.installation_id).label("id"))
+    found = lowest.cte("found", recursive=True)
+    following = lowest.where(marks.c.installation_id > found.c.id).scalar_subquery()
+    found = found.union_all(select(following).where(found.c.id.is_not(None)))
+    return union_all(*(select(found.c.id, literal(lane.value).label("lane")) for lane in Lane)).subquery()
+
+
+_QUEUE = _every_queue()
+_EARLIEST = select(func.min(marks.c.due_at)).where(
+    marks.c.installation_id == _QUEUE.c.id, marks.c.lane == _QUEUE.c.lane
+)
 _IS_DUE = marks.c.due_at <= bindparam("now")
 _QUEUES = (
-    select(marks.c.installation_id, marks.c.lane)
-    .where(_IS_DUE)
-    .group_by(marks.c.installation_id, marks.c.lane)
-    .order_by(marks.c.lane, func.min(marks.c.due_at))
+    select(_QUEUE)
+    .where(_EARLIEST.scalar_subquery() <= bindparam("now"))
+    .order_by(_QUEUE.c.lane, _EARLIEST.scalar_subquery())
 )
 _FIRST_IN_QUEUE = (
     select(marks)
@@ -128,7 +153,7 @@ _FIRST_IN_QUEUE = (
     .order_by(marks.c.due_at)
     .limit(bindparam("limit"))
 )
-_NEXT_DUE = select(func.min(marks.c.due_at)).where(marks.c.due_at > bindparam("now"))
+_NEXT_DUE = select(func.min(_EARLIEST.where(~_IS_DUE).scalar_subquery())).select_from(_QUEUE)
 _THIS = and_(*(marks.c[name] == bindparam(f"this_{name}") for name in ("scope", "kind", "key")))
 _UNCHANGED = and_(_THIS, marks.c.stamp == bindparam("this_stamp"))
 _STAMP = select(marks.c.stamp).where(_THIS)

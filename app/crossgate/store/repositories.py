@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Table, bindparam, case, delete, select, update
 
-from crossgate.store.rows import Upsert, insert_for, put, to_json
+from crossgate.store.rows import Upsert, insert_all, insert_for, put, to_json
 from crossgate.store.tables import installations, marks, merge_groups, repositories
 
 
@@ -79,7 +79,7 @@ def note_mentioned(connection: Connection, found: Mapping[int, tuple[int, str]])
     """Record what deliveries say of each repository: its installation and its name."""
     if found:
         rows = [{"id": id, "installation_id": found[id][0], "name": found[id][1]} for id in sorted(found)]
-        connection.execute(_mentioned(connection.dialect.name), rows)
+        insert_all(connection, _mentioned(connection.dialect.name), rows)
 
 
 def note_policy_push(connection: Connection, table: Table, id: int, push: PolicyPush) -> None:
