@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from yarl import URL
 
 from crossgate.github.address import GITHUB_API_URL
+from crossgate.reviewer.settings import ReviewSettings
 
 S = TypeVar("S", bound=BaseSettings)
 PREFIX = "CROSSGATE_"
@@ -49,7 +50,7 @@ class Credentials:
     client_secret: str | None = field(default=None, repr=False)
 
 
-class Settings(BaseSettings):
+class Settings(ReviewSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     app_id: Annotated[int, Field(gt=0, lt=2**31)] | None = None
@@ -115,4 +116,5 @@ def from_environment(kind: type[S], **given: Any) -> S:
     except ValidationError as error:
         fault = error.errors()[0]
         cause = fault["msg"].removeprefix("Value error, ")
-        raise SettingsError(f"{PREFIX}{str(fault['loc'][0]).upper()}: {cause}") from None
+        name = "__".join(part for part in fault["loc"] if isinstance(part, str))
+        raise SettingsError(f"{PREFIX}{name.upper()}: {cause}") from None

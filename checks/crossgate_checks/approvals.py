@@ -69,6 +69,17 @@ class Approvals:
             ] or fresh
         return tuple(app.slug for app in fresh), missing
 
+    def to_add(self, preferred: Sequence[ListedApp], approvals: int) -> list[ListedApp]:
+        """Take the first of these apps that add up to this many approvals, or to as many as they can."""
+        used, fresh = {family for app in self._chosen for family in app.families}, []
+        for app in preferred:
+            if self._could_count(app) and used.isdisjoint(app.families):
+                used |= app.families
+                fresh.append(app)
+        each = 2 if self.in_pairs else 1
+        unpaired = len(self._chosen) % each
+        return fresh[: max(0, min(approvals, (len(fresh) + unpaired) // each) * each - unpaired)]
+
     def _could_count(self, app: ListedApp) -> bool:
         return not any(map(app.is_named_by, self._barred)) and self._dependence(app) is None
 

@@ -17,6 +17,8 @@ from crossgate_checks.decision import (
     Verdict,
 )
 from crossgate_checks.exemptions import exemption
+from crossgate_checks.obtaining.builtin import Builtin
+from crossgate_checks.obtaining.plan import Planner
 from crossgate_checks.overrides import apply_retractions, may_override, weigh_overrides
 from crossgate_checks.person_required import person_needs
 from crossgate_checks.policy import EffectivePolicy
@@ -36,9 +38,12 @@ def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Dec
     rules = agent_rules(snapshot, settings, declared, agent_built=bool(builders))
     critic = critic_standing(snapshot, settings, evidence, builders)
     apps = listed_apps(settings, catalog)
-    approvals = Approvals(snapshot, settings, apps, builders, automation)
+    builtin = Builtin(snapshot, settings, catalog, builders)
+    reviewed = replace(snapshot, reviews=(*snapshot.reviews, *builtin.reviews))
+    approvals = Approvals(reviewed, settings, [*apps, *builtin.apps], builders, automation)
 
-    needs, required = person_needs(snapshot, settings, catalog, apps, rules), settings.approvals
+    needs = (*person_needs(snapshot, settings, catalog, apps, rules), *builtin.person_needs)
+    required = settings.approvals
     if policy.faults and snapshot.repairs_policy:
         needs, required = (PersonNeed(PersonRule.POLICY_REPAIR), *needs), 1
     without_apps = approvals.by_people + (critic is CriticStanding.COUNTS)
@@ -68,13 +73,16 @@ def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Dec
         pusher_assumed=snapshot.pusher_assumed,
         has_history=snapshot.has_history,
     )
+    decision = waiting
     if settled := _first_reason(waiting, snapshot):
-        return replace(waiting, verdict=settled[0], reason=settled[1])
-    if waiting.approvals < required and (approvals.by_people or not needs):
+        decision = replace(waiting, verdict=settled[0], reason=settled[1])
+    elif waiting.approvals < required and (approvals.by_people or not needs):
         candidates, missing = approvals.apps_to_ask(required - without_apps)
         if candidates:
-            return replace(waiting, reason=Reason.NEEDS_REVIEW, candidates=candidates, apps_missing=missing)
-    return waiting
+            decision = replace(
+                waiting, reason=Reason.NEEDS_REVIEW, candidates=candidates, apps_missing=missing
+            )
+    return Planner(snapshot, settings, apps, approvals, builtin).add_plan(decision)
 
 
 def _first_reason(facts: Decision, snapshot: Snapshot) -> tuple[Verdict, Reason] | None:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from crossgate_checks.evidence import Builder
+from crossgate_checks.obtaining.values import Obtaining
 from crossgate_checks.policy import Fault
 from crossgate_checks.snapshot import Actor, Coverage
 
@@ -70,6 +71,7 @@ class PersonRule(StrEnum):
     LABEL = "label"
     REMOVED_LABEL = "removed-label"
     DISMISSED_OBJECTION = "dismissed-objection"
+    MODEL_OBJECTION = "model-objection"
     INCOMPLETE = "incomplete"
     AGENT_RULES = "agent-rules"
 
@@ -143,6 +145,8 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # If apps can supply all that is missing: the slugs of those to ask, and how many must approve.
     candidates: tuple[str, ...] = ()
     apps_missing: int = 0
+    # None unless policy has Crossgate ask for reviews.
+    obtaining: Obtaining | None = None
     person_required: tuple[PersonNeed, ...] = ()
     # It is set even where a required person defeats it.
     exemption: Exemption | None = None

@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from crossgate_checks.evidence import Evidence
+from crossgate_checks.obtaining.values import Attempt
 
 
 class Actor(Struct, frozen=True, omit_defaults=True):
@@ -68,6 +69,22 @@ class Review(Struct, frozen=True, omit_defaults=True):
     signal: Signal = Signal.APPROVAL
     # The head that the reviewer saw, where that can be shown.
     head: str | None = None
+
+
+class Tried(Struct, frozen=True, omit_defaults=True):
+    """An attempt by Crossgate to get a review and, for a verdict, what became of it on GitHub."""
+
+    attempt: Attempt
+    coverage: Coverage
+    posted: bool = False
+    # The id of its review, while GitHub shows that as a change request.
+    change_request: int | None = None
+    dismissed_by: Actor | None = None
+    refusal: str = ""
+
+    @property
+    def is_current(self) -> bool:
+        return self.coverage is not Coverage.STALE
 
 
 class DismissedObjection(Struct, frozen=True):
@@ -136,6 +153,11 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Oldest first.
     reviews: tuple[Review, ...] = ()
     dismissed_objections: tuple[DismissedObjection, ...] = ()
+    tried: tuple[Tried, ...] = ()
+    # The operator's reviewer models, in order. With none, the built-in reviewer has no engine.
+    offered_models: tuple[str, ...] = ()
+    # A writer has added the label that lets an outsider's pull request be reviewed.
+    vouched_for: bool = False
     overrides: tuple[Override, ...] = ()
     retractions: tuple[Retraction, ...] = ()
     # It touches only the invalid policy file, and the policy is valid at its head.

@@ -16,6 +16,7 @@ COMMANDS = {
     "attribute": "Read commits as JSON Lines and say which families built each.",
     "family": "Print the family of each model name.",
     "pick": "Print the reviewer model for work that these models built.",
+    "review": "Review a local branch with a model of another family.",
     "policy": "Validate a policy file, or print its JSON Schema.",
     "replay": "Show which stored decisions would change under another policy.",
     "simulate": "Play scenario files through the sandbox and the real app.",

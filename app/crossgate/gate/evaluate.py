@@ -11,6 +11,7 @@ from crossgate.gate.judge import Ended, Judgement, judge, record_decision, remem
 from crossgate.gate.publish import LOOK_AGAIN_SECONDS, Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.github import shapes
 from crossgate.github.errors import LaggingError
+from crossgate.reviewer.job import ReviewJobs, mark_for_review
 from crossgate.store import checks, groups, history, ledger, marks, pulls, repositories, tables
 from crossgate.store.database import StoreError
 from crossgate.store.marks import Depth, Kind, Lane, Mark
@@ -23,8 +24,8 @@ from crossgate_checks.report import report
 
 
 class Evaluator:
-    def __init__(self, context: Context, publisher: Publisher) -> None:
-        self._context, self._publisher = context, publisher
+    def __init__(self, context: Context, publisher: Publisher, reviews: ReviewJobs) -> None:
+        self._context, self._publisher, self._reviews = context, publisher, reviews
 
     async def __call__(self, job: Job) -> None:
         database, number = self._context.database, int(job.mark.key)
@@ -43,6 +44,7 @@ class Evaluator:
     async def _evaluate(self, job: Job, row: RepositoryRow, number: int) -> None:
         context = self._context
         own = await judge(context, row, number, job.mark)
+        self._reviews.cancel_if_outdated(row.id, number, own)
         if isinstance(own, Ended):
             await context.database.write(self._end, job.mark, number, own)
             return
@@ -56,6 +58,8 @@ class Evaluator:
                 own.head, report(decisions[holder], context.catalog), shown, holder, provisional
             )
             record = partial(self._record, row, judged, decisions)
+            posting = Posting(own.head, report(decisions[holder], context.catalog), shown, holder)
+            record = partial(self._record, job.mark, row, judged, decisions)
             again_at = await self._publisher.publish(job, row, posting, record)
         if any(judgement.reading.unsettled for judgement in judged.values()):
             again_at = context.clock() + LOOK_AGAIN_SECONDS
@@ -87,6 +91,7 @@ class Evaluator:
 
     def _record(
         self,
+        cause: Mark,
         row: RepositoryRow,
         judged: Mapping[int, Judgement],
         decisions: Mapping[int, Decision],
@@ -98,6 +103,7 @@ class Evaluator:
                 now, judgement.reading.read
             )  # A policy push may have come during the read.
             remember(connection, row, judgement, self._context)
+            mark_for_review(connection, cause, number, judgement.decision, self._context.clock())
             snapshot = judgement.reading.snapshot
             record_decision(
                 self._context,

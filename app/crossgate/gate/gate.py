@@ -15,6 +15,7 @@ from crossgate.gate.merge_groups import GroupEvaluator
 from crossgate.gate.publish import Publisher
 from crossgate.gate.scheduler import Scheduler
 from crossgate.gate.sweep import RepositorySweep
+from crossgate.reviewer.job import ReviewJobs
 from crossgate.store import ledger, marks
 from crossgate.store.marks import Depth, Kind
 from crossgate_checks.decision import Decision
@@ -25,9 +26,11 @@ class Gate:
     def __init__(self, context: Context, webhook_secret: str) -> None:
         self.context = context
         publisher = Publisher(context)
-        evaluator = Evaluator(context, publisher)
+        self._reviews = ReviewJobs(context, lambda: self.wake())
+        evaluator = Evaluator(context, publisher, self._reviews)
         handlers: dict[Kind, Handler] = {
             Kind.PULL: evaluator,
+            Kind.REVIEW: self._reviews,
             Kind.GROUP: GroupEvaluator(context, publisher, evaluator),
             Kind.REPOSITORY: RepositorySweep(context, publisher),
             Kind.ACCESS: partial(follow_access_change, context),
@@ -53,6 +56,7 @@ class Gate:
         finally:
             self._working.cancel()
             await asyncio.gather(self._working, return_exceptions=True)
+            await self._reviews.close()
 
     @property
     def is_working(self) -> bool:

@@ -1,6 +1,6 @@
 """Read a pull request afresh and decide on it, drawing on what is stored. Nothing is written to GitHub."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, select
@@ -11,6 +11,7 @@ from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
 from crossgate.reading.observe import state_of
 from crossgate.reading.policies import PolicySet, policies_of
 from crossgate.reading.reader import Reader, Reading
+from crossgate.reviewer.circumstances import with_circumstances
 from crossgate.store import history, ledger, pulls, repositories, tables
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
@@ -77,7 +78,7 @@ def require_current_policy(row: RepositoryRow, read: shapes.Repo) -> None:
 
 def governed_by(found: PolicySet, read: shapes.Repo, context: Context) -> str:
     """Digest all that decides a pull request's verdict without touching the pull request."""
-    return digest((found, read.rules, context.catalog.version))
+    return digest((found, read.rules, context.catalog.version, *context.settings.offered_models))
 
 
 def note_policies(
@@ -131,6 +132,11 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
 
     provisional = not all(map(passes_as, reading.rivals))
     return Judgement(reading, found, decide(snapshot, policy, context.catalog), provisional)
+    effective = found.effective(context.catalog)
+    snapshot = await with_circumstances(
+        reading.snapshot, effective.policy, context.settings, reader.repository
+    )
+    return Judgement(replace(reading, snapshot=snapshot), found, decide(snapshot, effective, context.catalog))
 
 
 def _load(connection: Connection, row: RepositoryRow, number: int) -> tuple[pulls.PullRow, History, bool]:

@@ -23,7 +23,7 @@ from crossgate.store.database import StoreError
 from crossgate.store.marks import Kind, Lane, Mark
 
 # Jobs at a time for each installation; GitHub allows 100 requests at once.
-_SLOTS = {Lane.EVENT: 16, Lane.BACKGROUND: 4}
+_SLOTS = {Lane.EVENT: 16, Lane.BACKGROUND: 4, Lane.REVIEW: 32}
 _BACKGROUND_SLOTS_IN_ALL = 8
 _POLL_SECONDS = 1.0
 _FIRST_RETRY_SECONDS = 0.5
@@ -42,6 +42,8 @@ class Scheduler:
         self._context, self._handlers = context, handlers
         database = context.database
         self._owner = AdvisoryLocks(database.engine, self.wake) if database.is_shared else SoleOwner()
+        in_all = context.settings.review_concurrency
+        self._slots_in_all = {Lane.BACKGROUND: _BACKGROUND_SLOTS_IN_ALL, Lane.REVIEW: in_all}
         self._running: dict[tuple[int, str, str], tuple[Mark, asyncio.Task[None]]] = {}
         self._woken = asyncio.Event()
         self._idle_waiters: list[asyncio.Future[None]] = []
@@ -72,6 +74,9 @@ class Scheduler:
 
     async def _stop(self) -> None:
         """Let running jobs end. One that is cut short keeps its mark."""
+        for mark, task in self._running.values():
+            if mark.lane is Lane.REVIEW:  # It would not end in time.
+                task.cancel()
         if tasks := [task for _, task in self._running.values()]:
             _, late = await asyncio.wait(tasks, timeout=_STOP_SECONDS)
             for task in late:
@@ -88,7 +93,9 @@ class Scheduler:
             now = self._context.clock()
             clients = self._context.github.installations.items()
             resting = {id for id, client in clients if client.budget.background_ready_at() > now}
-            due, next_due = await self._context.database.read(_choose, busy, foreign, resting, now)
+            due, next_due = await self._context.database.read(
+                _choose, busy, foreign, resting, self._slots_in_all, now
+            )
             held = await self._owner.hold({mark.scope for mark in (*busy, *due)})
             for mark in due:
                 if mark.scope in held:
@@ -134,23 +141,28 @@ class Scheduler:
 
 
 def _choose(
-    connection: Connection, busy: list[Mark], foreign: set[int], resting: set[int], now: float
+    connection: Connection,
+    busy: list[Mark],
+    foreign: set[int],
+    resting: set[int],
+    slots_in_all: Mapping[Lane, int],
+    now: float,
 ) -> tuple[list[Mark], float | None]:
     taken = {mark.identity for mark in busy}
     in_use = Counter((mark.installation_id, mark.lane) for mark in busy)
-    spare_background = _BACKGROUND_SLOTS_IN_ALL - sum(mark.lane is Lane.BACKGROUND for mark in busy)
+    spare = {lane: most - sum(mark.lane is lane for mark in busy) for lane, most in slots_in_all.items()}
     chosen: list[Mark] = []
     for installation, lane in marks.queues(connection, now):
         free = _SLOTS[lane] - in_use[installation, lane]
-        if lane is Lane.BACKGROUND:
-            free = 0 if installation in resting else min(free, spare_background)
-        if free > 0:
+        free = min(free, spare.get(lane, free))
+        if free > 0 and not (lane is Lane.BACKGROUND and installation in resting):
             limit = free + sum(in_use[installation, each] for each in Lane)
             first = marks.first_due(connection, installation, lane, now, limit, foreign)
             startable = [mark for mark in first if mark.identity not in taken][:free]
             taken.update(mark.identity for mark in startable)
             chosen += startable
-            spare_background -= len(startable) if lane is Lane.BACKGROUND else 0
+            if lane in spare:
+                spare[lane] -= len(startable)
     return chosen, marks.next_due(connection, now)
 
 
@@ -163,4 +175,5 @@ def _put_back(connection: Connection, mark: Mark, error: Exception, now: float) 
     gone = isinstance(error, InstallationGoneError | RepositoryNotFoundError)
     if gone and (row := repositories.get(connection, mark.scope)):
         installations = {mark.installation_id, row.installation_id}
-        marks.add(connection, [Mark(-id, Kind.INSTALLATION, "", id, mark.lane) for id in installations], now)
+        lane = min(mark.lane, Lane.BACKGROUND)
+        marks.add(connection, [Mark(-id, Kind.INSTALLATION, "", id, lane) for id in installations], now)

@@ -108,10 +108,13 @@ class Conversation(ABC):
         ]
         if not standing:
             raise GitHubRefusalError(f"{review_by} has no approval or change request to dismiss")
+        return self.dismiss_review(standing[-1], by=by)
+
+    def dismiss_review(self, review: Review, *, by: str) -> Review:
         self.sandbox.clock.tick()
-        dismissed = replace(standing[-1], state="DISMISSED")
-        self.reviews = tuple(dismissed if review.id == dismissed.id else review for review in self.reviews)
-        self.note("ReviewDismissedEvent", by, review=dismissed, previous_review_state=standing[-1].state)
+        dismissed = replace(review, state="DISMISSED")
+        self.reviews = tuple(dismissed if other.id == review.id else other for other in self.reviews)
+        self.note("ReviewDismissedEvent", by, review=dismissed, previous_review_state=review.state)
         self._announce_review("dismissed", dismissed, by)
         return dismissed
 

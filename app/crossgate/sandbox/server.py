@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from crossgate.sandbox import auth, graph, rest_app, rest_checks, rest_manifest, rest_repositories, rest_users
+from crossgate.sandbox import (
+    auth,
+    graph,
+    rest_app,
+    rest_checks,
+    rest_manifest,
+    rest_repositories,
+    rest_reviews,
+    rest_users,
+)
 from crossgate.sandbox.apps import Installation
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.faults import Hook, out_of_budget
@@ -25,6 +34,7 @@ ROUTES = [
     *rest_manifest.routes,
     *rest_repositories.routes,
     *rest_users.routes,
+    *rest_reviews.routes,
 ]
 MAX_BODY_BYTES = 16 * 1024 * 1024
 

@@ -32,6 +32,7 @@ _stamps = random.Random()
 
 class Kind(StrEnum):
     PULL = "pull"
+    REVIEW = "review"
     GROUP = "group"
     REPOSITORY = "repository"
     ACCESS = "access"
@@ -42,6 +43,8 @@ class Kind(StrEnum):
 class Lane(IntEnum):
     EVENT = 0
     BACKGROUND = 1
+    # A model takes minutes, so reviews have slots of their own.
+    REVIEW = 2
 
 
 class Depth(IntEnum):

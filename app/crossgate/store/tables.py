@@ -131,6 +131,29 @@ checks = Table(
     required("doubt_until", Double),
 )
 
+# Each run of the built-in reviewer.
+reviews = Table(
+    "reviews",
+    metadata,
+    serial_id(),
+    required("at", Double, index=True),
+    required("installation_id", BigInteger),
+    required("repository_id", BigInteger),
+    required("number", Integer),
+    required("diff", Text),
+    # The model that was asked for.
+    required("model", Text),
+    required("outcome", Text),
+    Column("attempt", Text),
+    Column("seconds", Double),
+    required("input_tokens", BigInteger, default=0),
+    required("output_tokens", BigInteger, default=0),
+    required("premium_requests", Double, default=0),
+    # Null where nothing that it used has a price.
+    Column("money", Double),
+    Index("ix_reviews_diff", "repository_id", "diff"),
+)
+
 merge_groups = Table(
     "merge_groups",
     metadata,

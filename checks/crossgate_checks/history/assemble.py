@@ -1,6 +1,7 @@
 """Join what GitHub shows now with what is remembered, into the snapshot that `decide` reads."""
 
 from crossgate_checks.catalog import Catalog
+from crossgate_checks.history.attempts import find_tried, without_own_reviews
 from crossgate_checks.history.authors import find_authors
 from crossgate_checks.history.declarations import find_evidence
 from crossgate_checks.history.diffs import Diffs
@@ -15,6 +16,7 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
     """Give the snapshot, and the (base, head) fingerprints that it had to do without."""
     chain = Chain(present, history)
     diffs = Diffs(chain, history)
+    by_others = without_own_reviews(present, history)
     evidence = find_evidence(present, history, chain, diffs, catalog)
     commits = present.commits
     if any(piece.critic for piece in evidence):  # Only the critic rule is worth a diff for each merge.
@@ -45,8 +47,9 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
         ),
         awaiting_pusher=not chain.is_complete,
         pusher_assumed=chain.pusher_assumed,
-        reviews=find_reviews(present, history, chain, diffs),
-        dismissed_objections=find_dismissed_objections(present, history),
+        reviews=find_reviews(by_others, history, chain, diffs),
+        dismissed_objections=find_dismissed_objections(by_others, history),
+        tried=tuple(find_tried(present, history, diffs)),
         overrides=tuple(
             Override(fact.by, fact.reason, fact.at, diffs.coverage(fact.change, present.change))
             for fact in history.of(Overridden)

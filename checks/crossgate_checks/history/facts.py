@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 
 from crossgate_checks.evidence import Evidence
+from crossgate_checks.obtaining.values import Attempt
 from crossgate_checks.snapshot import Actor, Author, Retraction, ReviewState
 
 
@@ -109,6 +110,32 @@ class Dismissal(_Fact, frozen=True):
     previous: ReviewState | None = None
 
 
+class Attempted(_Fact, frozen=True):
+    attempt: Attempt
+    change: Change
+
+
+class Posted(_Fact, frozen=True):
+    """The verdict with this key was posted as a review, or GitHub refused it."""
+
+    key: str
+    review_id: int = 0
+    refusal: str = ""
+
+
+class Withdrawn(_Fact, frozen=True):
+    """Crossgate dismissed its own change request, or GitHub refused."""
+
+    review_id: int
+    refusal: str = ""
+
+
+class WroteAs(_Fact, frozen=True):
+    """The slug under which Crossgate writes on the pull request."""
+
+    slug: str
+
+
 class CommentWithdrawn(_Fact, frozen=True):
     """An app's comment, known by its author and time, was edited or deleted."""
 
@@ -158,6 +185,10 @@ Fact = (
     | Fingerprint
     | Reviewed
     | Dismissal
+    | Attempted
+    | Posted
+    | Withdrawn
+    | WroteAs
     | CommentWithdrawn
     | Assigned
     | Unlabeled

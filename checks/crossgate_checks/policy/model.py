@@ -72,6 +72,37 @@ class Reviewer(Section):
         return account
 
 
+class Obtain(Section):
+    """How Crossgate gets the review itself."""
+
+    builtin: bool = False
+    """true: the built-in reviewer runs a model of another family, if the operator has set an engine."""
+    models: Many[Name] = ()
+    """Those of the operator's reviewer models to choose from, in order. Default: all."""
+    summon: Many[Slug] = ()
+    """Apps from `reviewers` to ask for a review, once for each diff."""
+    summon_minutes: Annotated[int, Field(ge=1, le=10_080)] = 30
+    """How long a summoned app has to approve."""
+    people: Annotated[tuple[Login, ...], Field(max_length=15), OneOrMany()] = ()
+    """Logins from whom to request a review when a person is needed."""
+    teams: Many[Name] = ()
+    """The slugs of teams from which to request a review when a person is needed."""
+    label: Name = "crossgate-review"
+    """No model or app is asked about an outsider's pull request until a writer adds this label."""
+    rounds: Annotated[int, Field(ge=1, le=3)] = 3
+    """After this many rejected diffs, the pull request goes to a person."""
+    max_bytes: Annotated[int, Field(ge=1)] | None = None
+    """Lowers the operator's limit on the size of a diff."""
+    timeout_seconds: Annotated[int, Field(ge=1)] | None = None
+    """Lowers the operator's limit on the time that an engine may take to answer."""
+    daily_reviews: Annotated[int, Field(ge=0)] | None = None
+    """The most built-in reviews in a day in this repository, within the operator's cap."""
+
+    @property
+    def asks_anyone(self) -> bool:
+        return bool(self.builtin or self.summon or self.people or self.teams)
+
+
 class PersonRequired(Section):
     """Pull requests that need a person among their approvers."""
 
@@ -101,6 +132,7 @@ class Policy(Section):
     """How many independent approvals a pull request needs."""
     reviewers: Annotated[tuple[Reviewer, ...], Field(max_length=MAX_REVIEWERS), OneOrMany()] = ()
     """The apps whose approval may count."""
+    review: Obtain = Obtain()
     tools: dict[Name, Families] = {}
     """For a tool that can run several model families, all those that you have enabled."""
     models: dict[Name, Family] = {}

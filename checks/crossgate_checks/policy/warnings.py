@@ -14,15 +14,20 @@ from crossgate_checks.wording import closest, did_you_mean
 
 def policy_warnings(policy: Policy, catalog: Catalog) -> Iterator[str]:
     apps = listed_apps(policy, catalog)
-    if not apps:
+    builtin = policy.review.builtin
+    if not apps and not builtin:
         yield "`reviewers` lists no app, so only people can approve"
     for app in apps:
         yield from _app_warnings(app, catalog)
-    known = [app for app in apps if app.known]
+    for slug in policy.review.summon:
+        if not any(app.slug == slug and app.known for app in apps):
+            yield f"`review.summon`: {literal(slug)} is never asked: list it in `reviewers`, with a family"
+    # Which families the built-in reviewer adds is up to the operator.
+    known = [app for app in apps if app.known and not builtin]
     most = len(disjoint_apps(known))
     if 0 < most < policy.approvals:
         yield f"`approvals` is {policy.approvals}, but the listed apps can give only {most} between them"
-    if policy.unknown_builder == "two-families" and most < 2:
+    if policy.unknown_builder == "two-families" and most < 2 and not builtin:
         yield "`unknown_builder: two-families` can never be met: it takes two apps with no family in common"
     for tool, families in policy.tools.items():
         if not catalog.tool(tool):

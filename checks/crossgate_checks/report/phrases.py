@@ -6,6 +6,7 @@ from typing import NamedTuple
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import CriticStanding, Exemption, PersonRule, Standing
 from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.obtaining.values import SLUG_PREFIX
 from crossgate_checks.wording import series
 
 
@@ -34,6 +35,9 @@ PERSON_RULES = {
     ),
     PersonRule.DISMISSED_OBJECTION: RuleWords(
         "An author dismissed a change request", "An author dismissed a change request by {}."
+    ),
+    PersonRule.MODEL_OBJECTION: RuleWords(
+        "The built-in reviewer's objection stands", "Only a person's approval sets aside the objection of {}."
     ),
     PersonRule.INCOMPLETE: RuleWords("Could not be read in full", "It could not be read in full: {}."),
     PersonRule.AGENT_RULES: RuleWords(
@@ -75,6 +79,8 @@ EXEMPTIONS = {
 
 
 def app_name(slug: str, catalog: Catalog) -> str:
+    if (family := slug.removeprefix(SLUG_PREFIX)) != slug:
+        return f"Crossgate's {catalog.families.get(family, family)} reviewer"
     return app.name if (app := catalog.reviewer(slug)) else slug
 
 

@@ -8,6 +8,7 @@ from crossgate_checks.decision import Decision, PersonRule, Reason, ReviewStandi
 from crossgate_checks.markdown import literal
 from crossgate_checks.report.builders import builder_lines, critic_lines, declaration_lines
 from crossgate_checks.report.layout import Section, fit_summary
+from crossgate_checks.report.obtaining import obtaining_lines, under_way
 from crossgate_checks.report.phrases import EXEMPTIONS, PERSON_RULES, STANDINGS, family_names, numbers
 from crossgate_checks.wording import counted, series
 
@@ -21,6 +22,7 @@ def summary(decision: Decision, catalog: Catalog) -> str:
             "Who built it": builder_lines(decision, catalog),
             "To declare an unknown builder": declaration_lines(decision, catalog),
             "Reviews": _reviews(decision, catalog),
+            "Getting the review": obtaining_lines(decision, catalog),
             "Critic": critic_lines(decision, catalog),
             "Overrides and retractions": _admin_actions(decision),
             "Notes": _notes(decision),
@@ -52,6 +54,10 @@ def _outcome(decision: Decision, catalog: Catalog) -> Iterator[str]:
 
 def _whom_to_ask(decision: Decision, catalog: Catalog) -> Iterator[str]:
     person = "a person with write access who is not an author"
+    if asked := under_way(decision, catalog):
+        rest = f"Also ask {person}" if decision.reason is Reason.NEEDS_PERSON else f"Or ask {person}"
+        yield f"Crossgate is getting a review by {literal(asked)}. {rest}."
+        return
     if not decision.candidates:
         if not decision.awaiting_pusher:
             cause = "" if decision.person_required else " The listed apps cannot supply what is missing."

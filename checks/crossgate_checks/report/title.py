@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, Exemption, Reason, Standing, Verdict
 from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.obtaining.values import SLUG_PREFIX
+from crossgate_checks.report.obtaining import under_way, why_handed_over
 from crossgate_checks.report.phrases import PERSON_RULES, app_name, family_names, numbers
 from crossgate_checks.snapshot import Actor
 from crossgate_checks.wording import series
@@ -35,8 +37,7 @@ def next_step(decision: Decision, catalog: Catalog) -> str:
         case Reason.SHARED_HEAD:
             return f"Held back by #{decision.held_by} on the same commit: get it to pass, or close it"
         case Reason.CHANGES_REQUESTED:
-            objectors = (r.reviewer for r in decision.reviews if r.standing is Standing.CHANGES_REQUESTED)
-            return f"Changes requested by {_names(objectors, catalog)}: address them and ask for a new review"
+            return _changes_requested(decision, catalog)
         case Reason.OVERRIDE:
             return f"Overridden by {_names((made.by for made in decision.overrides if made.holds), catalog)}"
         case Reason.INVALID_POLICY:
@@ -48,6 +49,8 @@ def next_step(decision: Decision, catalog: Catalog) -> str:
             return f"No approval needed: {_EXEMPT[decision.exemption]}"
         case Reason.NEEDS_REVIEW | Reason.NEEDS_PERSON if decision.awaiting_pusher:
             return "Waiting for GitHub to say who pushed: Crossgate keeps asking"
+        case Reason.NEEDS_REVIEW if asked := under_way(decision, catalog):
+            return f"{_built_by(decision, catalog)}: waiting for the review by {asked}"
         case Reason.NEEDS_REVIEW:
             return f"{_built_by(decision, catalog)}: needs {_apps_or_people(decision, catalog)}"
         case Reason.NEEDS_PERSON:
@@ -56,6 +59,17 @@ def next_step(decision: Decision, catalog: Catalog) -> str:
             approvers = [_names([review.reviewer], catalog) for review in decision.reviews if review.counted]
             critic = ["its own declared critic"] if decision.reason is Reason.CRITIC_APPROVAL else []
             return f"{_built_by(decision, catalog)}: approved by {series(approvers + critic, most=3)}"
+
+
+def _changes_requested(decision: Decision, catalog: Catalog) -> str:
+    objectors = [r.reviewer for r in decision.reviews if r.standing is Standing.CHANGES_REQUESTED]
+    if asked := under_way(decision, catalog):
+        advice = f"waiting for the new review by {asked}"
+    elif all(objector.login.startswith(SLUG_PREFIX) for objector in objectors):
+        advice = "push a fix, and it reviews again"
+    else:
+        advice = "address them and ask for a new review"
+    return f"Changes requested by {_names(objectors, catalog)}: {advice}"
 
 
 def _names(actors: Iterable[Actor], catalog: Catalog) -> str:
@@ -89,6 +103,8 @@ def _needs_person(decision: Decision, catalog: Catalog) -> str:
         wanted = f"{missing}{' more' if decision.approvals else ''} approvals, a person's among them"
     else:
         wanted = "another person's approval" if decision.person_approved else "a person's approval"
+    if cause := why_handed_over(decision, catalog):
+        return f"{cause}: needs {wanted}"
     if decision.person_required and not decision.person_approved:
         return f"{PERSON_RULES[decision.person_required[0].rule].short}: needs {wanted}"
     return f"{_built_by(decision, catalog)}: needs {wanted}"

@@ -189,6 +189,26 @@ def upgrade() -> None:
         op.f("ix_repositories_installation_id"), "repositories", ["installation_id"], unique=False
     )
     op.create_table(
+        "reviews",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("installation_id", sa.BigInteger(), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("diff", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Text(), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("premium_requests", sa.Double(), nullable=False),
+        sa.Column("money", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_reviews_at"), "reviews", ["at"], unique=False)
+    op.create_index("ix_reviews_diff", "reviews", ["repository_id", "diff"], unique=False)
+    op.create_table(
         "weekly_approvals",
         sa.Column("monday", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
