@@ -17,6 +17,7 @@ from crossgate_checks.decision import (
     Verdict,
 )
 from crossgate_checks.exemptions import exemption
+from crossgate_checks.merging import merge_plan
 from crossgate_checks.obtaining.builtin import Builtin
 from crossgate_checks.obtaining.plan import Planner
 from crossgate_checks.overrides import apply_retractions, may_override, weigh_overrides
@@ -67,6 +68,7 @@ def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Dec
         exemption=exemption(snapshot, settings, catalog, agent_built=bool(builders)),
         overrides=weigh_overrides(snapshot, settings),
         retractions=retractions,
+        merge=merge_plan(snapshot, policy),
         faults=policy.faults,
         warnings=policy.warnings,
         awaiting_pusher=snapshot.awaiting_pusher,

@@ -7,7 +7,7 @@ from msgspec import Struct
 from crossgate_checks.evidence import Builder
 from crossgate_checks.obtaining.values import Obtaining
 from crossgate_checks.policy import Fault
-from crossgate_checks.snapshot import Actor, Coverage
+from crossgate_checks.snapshot import Actor, Coverage, MergeSetback
 
 
 class Verdict(StrEnum):
@@ -63,6 +63,7 @@ class PersonRule(StrEnum):
     """Why a person must be among the approvers."""
 
     POLICY_REPAIR = "policy-repair"
+    PAUSED = "paused"
     OUTSIDER = "outsider"
     APP_FROM_FORK = "app-from-fork"
     CONTROL_FILE = "control-file"
@@ -74,6 +75,7 @@ class PersonRule(StrEnum):
     MODEL_OBJECTION = "model-objection"
     INCOMPLETE = "incomplete"
     AGENT_RULES = "agent-rules"
+    UNEARNED = "unearned"
 
 
 class PersonNeed(Struct, frozen=True):
@@ -121,6 +123,15 @@ class AgentRules(Struct, frozen=True):
     outside: tuple[str, ...]
 
 
+class MergePlan(Struct, frozen=True, omit_defaults=True):
+    """How Crossgate merges the pull request once it passes."""
+
+    method: str
+    # Nothing is merged until it has this label.
+    missing_label: str | None = None
+    setback: MergeSetback | None = None
+
+
 class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     verdict: Verdict
     reason: Reason
@@ -152,6 +163,8 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     exemption: Exemption | None = None
     overrides: tuple[OverrideStanding, ...] = ()
     retractions: tuple[RetractionStanding, ...] = ()
+
+    merge: MergePlan | None = None
 
     faults: tuple[Fault, ...] = ()
     warnings: tuple[str, ...] = ()

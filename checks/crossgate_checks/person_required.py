@@ -5,9 +5,10 @@ from functools import lru_cache
 from re import Pattern
 
 from crossgate_checks.accounts import app_of, may_be_author, why_unheard
+from crossgate_checks.autonomy import unearned
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import AgentRules, PersonNeed, PersonRule
-from crossgate_checks.globs import compile_globs
+from crossgate_checks.globs import compile_globs, compile_with_folders
 from crossgate_checks.policy import POLICY_PATHS, Policy
 from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.policy.values import bare
@@ -31,10 +32,11 @@ def person_needs(
     asked, opener = policy.person_required, snapshot.opener
     bases = filter(None, (snapshot.base, snapshot.stack_base))
     subjects: dict[PersonRule, Iterable[str]] = {
+        PersonRule.PAUSED: [f"{pause.by}: {pause.reason}" for pause in snapshot.pauses],
         PersonRule.OUTSIDER: [str(opener)] if not opener.bot and not snapshot.opener_can_write else [],
         PersonRule.APP_FROM_FORK: [str(opener)] if opener.bot and snapshot.from_fork else [],
         PersonRule.CONTROL_FILE: filter(_control_paths(catalog).match, snapshot.paths),
-        PersonRule.PATH: filter(_protected_paths(asked.paths).match, snapshot.paths),
+        PersonRule.PATH: filter(compile_with_folders(asked.paths).match, snapshot.paths),
         PersonRule.BRANCH: filter(compile_globs(asked.branches).match, bases),
         PersonRule.LABEL: [label for label in snapshot.labels if bare(label) in asked.labels],
         PersonRule.REMOVED_LABEL: [
@@ -52,16 +54,11 @@ def person_needs(
         ],
         PersonRule.INCOMPLETE: snapshot.gaps,
         PersonRule.AGENT_RULES: rules.outside if rules and policy.agent_rules == "require" else [],
+        PersonRule.UNEARNED: unearned(snapshot, policy.autonomy),
     }
     return tuple(
         PersonNeed(rule, tuple(names)) for rule, found in subjects.items() if (names := sorted(set(found)))
     )
-
-
-@lru_cache(maxsize=1024)
-def _protected_paths(patterns: tuple[str, ...]) -> Pattern[str]:
-    """A plain name may be a folder's, and protecting only a file of that name would protect nothing."""
-    return compile_globs((*patterns, *(f"{name}/**" for name in patterns if "*" not in name)))
 
 
 @lru_cache(maxsize=8)

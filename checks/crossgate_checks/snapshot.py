@@ -120,6 +120,33 @@ class Retraction(Struct, frozen=True):
     at: datetime
 
 
+class Pause(Struct, frozen=True):
+    """An admin's use of the stop switch, for the repository or for its whole organisation."""
+
+    by: Actor
+    reason: str
+    at: datetime
+    organisation: bool = False
+
+
+class Obstacle(StrEnum):
+    CONFLICT = "conflict"
+    BEHIND = "behind"
+    STACKED = "stacked"
+    HEAD_MOVED = "head-moved"
+    DEQUEUED = "dequeued"
+    REFUSED = "refused"
+
+
+class MergeSetback(Struct, frozen=True):
+    """Why Crossgate did not merge this head."""
+
+    obstacle: Obstacle
+    head: str
+    # The branch, pull request or commit in the way, or GitHub's own words.
+    subject: str
+
+
 class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     repository: str
     number: int
@@ -160,6 +187,10 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     vouched_for: bool = False
     overrides: tuple[Override, ...] = ()
     retractions: tuple[Retraction, ...] = ()
+    # By the key of each area that it touches: the clean merges in a row there.
+    clean_merges: tuple[tuple[str, int], ...] = ()
+    pauses: tuple[Pause, ...] = ()
+    merge_setback: MergeSetback | None = None
     # It touches only the invalid policy file, and the policy is valid at its head.
     repairs_policy: bool = False
     # False where there are no stored deliveries to draw on, as in `crossgate check`.

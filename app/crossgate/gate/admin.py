@@ -30,7 +30,7 @@ def checked_reason(reason: str) -> str:
 
 
 async def mark_for_recheck(context: Context, repository_id: int, number: int) -> None:
-    mark = _mark(await _repository(context, repository_id), number)
+    mark = _mark(await installed_repository(context, repository_id), number)
     await context.database.write(marks.add, [mark], context.clock())
 
 
@@ -60,19 +60,19 @@ async def retract(
 async def _authorise(
     context: Context, repository_id: int, number: int, by: Actor
 ) -> tuple[RepositoryRow, Judgement]:
-    row = await _repository(context, repository_id)
+    row = await installed_repository(context, repository_id)
     if by.bot or await context.repository(row).permission(by.login) != "admin":
         raise RefusedError("Only an admin of the repository can do this.")
     judgement = await judge(context, row, number, _mark(row, number))
     if isinstance(judgement, Ended):
         raise RefusedError("The pull request is not open.")
-    policy = judgement.policies.effective(context.catalog).policy
+    policy = judgement.policy
     if not may_override(by, judgement.reading.snapshot, policy):
         raise RefusedError(f"The policy (override: {policy.override}) does not allow you to do this.")
     return row, judgement
 
 
-async def _repository(context: Context, repository_id: int) -> RepositoryRow:
+async def installed_repository(context: Context, repository_id: int) -> RepositoryRow:
     row = await context.database.read(repositories.get, repository_id)
     if row is None or not row.active:
         raise RefusedError("Crossgate is not installed on this repository.")

@@ -7,12 +7,15 @@ from functools import partial
 from sqlalchemy import Connection
 
 from crossgate.gate.context import Context, Job, OwnershipLostError
+from crossgate.gate.follow_ups import note_merge_wishes
 from crossgate.gate.judge import Ended, Judgement, judge, record_decision, remember, require_current_policy
+from crossgate.gate.outcomes import record_merge
 from crossgate.gate.publish import LOOK_AGAIN_SECONDS, Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.github import shapes
 from crossgate.github.errors import LaggingError
+from crossgate.reading.policies import policies_of
 from crossgate.reviewer.job import ReviewJobs, mark_for_review
-from crossgate.store import checks, groups, history, ledger, marks, pulls, repositories, tables
+from crossgate.store import checks, groups, history, ledger, marks, merging, pulls, repositories, tables
 from crossgate.store.database import StoreError
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
@@ -66,6 +69,12 @@ class Evaluator:
         await context.database.write(
             self._finish, job.mark, set(judged), own.head, judged[number].rivals, again_at
         )
+
+        def finish(connection: Connection) -> None:
+            self._finish(connection, job.mark, set(judged), own.head, again_at)
+            marks.add(connection, note_merge_wishes(connection, job.mark, judged, decisions), context.clock())
+
+        await context.database.write(finish)
 
     async def judge_neighbours(self, cause: Mark, row: RepositoryRow, own: Judgement) -> dict[int, Judgement]:
         """Give the judgements of all the open pull requests on one's head."""
@@ -143,18 +152,13 @@ class Evaluator:
         put(
             connection, tables.pulls, repository_id=mark.scope, number=number, is_open=False, evaluated_at=now
         )
-        pull = read.pull_request if read else None
-        if pull and pull.state == "MERGED":
-            merge = ledger.Merge(
-                repository_id=mark.scope,
-                number=number,
-                at=(pull.closed_at or pull.updated_at).timestamp(),
-                head=pull.head_ref_oid,
-                base=pull.base_ref_name,
-                merge_sha=pull.merge_commit.oid if pull.merge_commit else None,
-                merged_by=str(shapes.actor(pull.merged_by)),
-            )
-            ledger.record_merge(connection, merge)
+        merging.forget(connection, mark.scope, number)
+        if read and read.pull_request.state == "MERGED":
+            policy = policies_of(read, self._context.catalog).effective(self._context.catalog).policy
+            record_merge(connection, mark.scope, read.pull_request, policy)
+            if policy.autonomy:
+                follow = mark.about(Kind.AUTONOMY, lane=Lane.EVENT, depth=Depth.THOROUGH)
+                marks.add(connection, [follow], now)
 
     async def _fail_closed(self, job: Job, row: RepositoryRow, number: int, error: Exception) -> None:
         """Say on each head that the pull request may have that it cannot be read."""

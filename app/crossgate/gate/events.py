@@ -15,6 +15,7 @@ from crossgate.store.repositories import PolicyPush
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history import facts
 from crossgate_checks.policy import POLICY_PATHS
+from crossgate_checks.reverts import mentions_revert
 from crossgate_checks.snapshot import ReviewState
 
 _GOVERNING_PATHS = {*POLICY_PATHS, "AGENTLTL.yaml"}
@@ -28,6 +29,7 @@ _IDLE_PULL_ACTIONS = {
     "locked",
     "unlocked",
 }
+_GREEN = ("success", "neutral", "skipped")
 _DECISIVE = {"approved": ReviewState.APPROVED, "changes_requested": ReviewState.CHANGES_REQUESTED}
 
 
@@ -136,13 +138,18 @@ def _from_push(event: payloads.PushEvent) -> Notice | None:
     touched = {path for c in event.commits for path in (*c.added, *c.modified, *c.removed)}
     lists_all = not event.forced and 0 < len(event.commits) < _LISTED_COMMITS
     if lists_all and not touched & _GOVERNING_PATHS:
-        return None
+        may_revert = any(mentions_revert(commit.message) for commit in event.commits)
+        return _in_repository(event, Kind.AUTONOMY, depth=Depth.THOROUGH) if may_revert else None
     notice = _in_repository(event, Kind.REPOSITORY)
     if _holds_defaults(repository):
         notice.mark = notice.mark.for_installation()
     if repository.pushed:
         notice.policy_push = PolicyPush(repository.pushed, event.before, event.after)
     return notice
+
+
+def _from_status(event: payloads.StatusEvent) -> Notice | None:
+    return _in_repository(event, Kind.MERGE, event.sha, Depth.THOROUGH) if event.state in _GREEN else None
 
 
 def _from_access(event: payloads.AccessEvent) -> Notice | None:
@@ -174,6 +181,7 @@ class Translator:
             "issue_comment": (payloads.CommentEvent, self._from_comment),
             "merge_group": (payloads.GroupEvent, _from_group),
             "push": (payloads.PushEvent, _from_push),
+            "status": (payloads.StatusEvent, _from_status),
             "repository": (payloads.Event, _from_repository),
             **dict.fromkeys(("check_run", "check_suite"), (payloads.CheckEvent, self._from_check)),
             **dict.fromkeys(
@@ -213,7 +221,12 @@ class Translator:
 
     def _from_check(self, event: payloads.CheckEvent) -> Notice | None:
         check = event.check_run or event.check_suite
-        if event.action != "rerequested" or not (check and check.app and check.app.id == self._app_id):
+        if check is None or check.app is None:
+            return None
+        if check.app.id != self._app_id:
+            green = event.action == "completed" and check.conclusion in _GREEN
+            return _in_repository(event, Kind.MERGE, check.head_sha, Depth.THOROUGH) if green else None
+        if event.action != "rerequested":
             return None
         notice = _in_repository(event, Kind.REPOSITORY, depth=Depth.REWRITE)
         notice.rerun = check.head_sha

@@ -5,15 +5,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from crossgate.gate import admin
+from crossgate.gate import admin, stop_switch
 from crossgate.gate.context import Context, Handler
 from crossgate.gate.evaluate import Evaluator
 from crossgate.gate.events import Translator
 from crossgate.gate.installations import app_mark, follow_access_change, sweep_app, sweep_installation
 from crossgate.gate.intake import Intake
 from crossgate.gate.merge_groups import GroupEvaluator
+from crossgate.gate.merger import Merger
 from crossgate.gate.publish import Publisher
 from crossgate.gate.scheduler import Scheduler
+from crossgate.gate.standing import follow_standing
 from crossgate.gate.sweep import RepositorySweep
 from crossgate.reviewer.job import ReviewJobs
 from crossgate.store import ledger, marks
@@ -32,6 +34,8 @@ class Gate:
             Kind.PULL: evaluator,
             Kind.REVIEW: self._reviews,
             Kind.GROUP: GroupEvaluator(context, publisher, evaluator),
+            Kind.MERGE: Merger(context, publisher, evaluator),
+            Kind.AUTONOMY: partial(follow_standing, context),
             Kind.REPOSITORY: RepositorySweep(context, publisher),
             Kind.ACCESS: partial(follow_access_change, context),
             Kind.INSTALLATION: partial(sweep_installation, context),
@@ -85,4 +89,12 @@ class Gate:
 
     async def retract(self, repository_id: int, number: int, *, by: Actor, key: str, reason: str) -> None:
         await admin.retract(self.context, repository_id, number, by, key, reason)
+        self.wake()
+
+    async def pause(self, repository_id: int, *, by: Actor, reason: str, organisation: bool = False) -> None:
+        await stop_switch.pause(self.context, repository_id, by, reason, organisation)
+        self.wake()
+
+    async def resume(self, repository_id: int, *, by: Actor, organisation: bool = False) -> None:
+        await stop_switch.resume(self.context, repository_id, by, organisation)
         self.wake()

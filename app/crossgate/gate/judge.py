@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, select
 
+from crossgate.gate.autonomy_facts import with_autonomy
 from crossgate.gate.context import Context
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
@@ -12,14 +13,15 @@ from crossgate.reading.observe import state_of
 from crossgate.reading.policies import PolicySet, policies_of
 from crossgate.reading.reader import Reader, Reading
 from crossgate.reviewer.circumstances import with_circumstances
-from crossgate.store import history, ledger, pulls, repositories, tables
+from crossgate.store import history, ledger, pauses, pulls, repositories, tables
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.rows import digest, put
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision, Verdict
 from crossgate_checks.history.facts import History, Seen
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.policy import Policy
+from crossgate_checks.snapshot import Pause, Snapshot
 
 # GitHub can announce a pull request before it shows it.
 _NEW_PULL_ATTEMPTS = 10
@@ -49,6 +51,8 @@ class Judgement:
     @property
     def rivals(self) -> tuple[Seen, ...]:
         return self.reading.rivals
+
+    policy: Policy
 
     @property
     def head(self) -> str:
@@ -102,7 +106,7 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
     async def load_history(earlier: int) -> History:
         return await context.database.read(history.load, row.id, earlier)
 
-    pull, past, access_changing = await context.database.read(_load, row, number)
+    pull, past, access_changing, paused = await context.database.read(_load, row, number)
     thorough = cause.depth >= Depth.THOROUGH
     # A full sweep comes after any delivery that was still on its way.
     patient = not (thorough and cause.lane is Lane.BACKGROUND)
@@ -137,11 +141,18 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
         reading.snapshot, effective.policy, context.settings, reader.repository
     )
     return Judgement(replace(reading, snapshot=snapshot), found, decide(snapshot, effective, context.catalog))
+    effective = found.effective(context.catalog)
+    snapshot = await with_autonomy(context.database, row.id, reading.snapshot, effective.policy, paused)
+    decision = decide(snapshot, effective, context.catalog)
+    return Judgement(replace(reading, snapshot=snapshot), found, decision, effective.policy)
 
 
-def _load(connection: Connection, row: RepositoryRow, number: int) -> tuple[pulls.PullRow, History, bool]:
+def _load(
+    connection: Connection, row: RepositoryRow, number: int
+) -> tuple[pulls.PullRow, History, bool, tuple[Pause, ...]]:
     access_changing = connection.scalar(_ACCESS_CHANGING, {"scope": -row.installation_id}) is not None
-    return pulls.get(connection, row.id, number), history.load(connection, row.id, number), access_changing
+    pull, past = pulls.get(connection, row.id, number), history.load(connection, row.id, number)
+    return pull, past, access_changing, pauses.in_force(connection, row.id, row.installation_id)
 
 
 def remember(connection: Connection, row: RepositoryRow, judgement: Judgement, context: Context) -> None:

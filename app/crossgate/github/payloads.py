@@ -131,11 +131,17 @@ class CommentEvent(Event):
 class Check(Struct):
     head_sha: Sha
     app: Identified | None = None
+    conclusion: str | None = None
 
 
 class CheckEvent(Event):
     check_run: Check | None = None
     check_suite: Check | None = None
+
+
+class StatusEvent(Event):
+    sha: Sha
+    state: str
 
 
 class MergeGroup(Struct):
@@ -148,6 +154,7 @@ class GroupEvent(Event):
 
 
 class PushedCommit(Struct):
+    message: str = ""
     added: list[str] = []
     modified: list[str] = []
     removed: list[str] = []

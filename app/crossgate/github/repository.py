@@ -15,7 +15,7 @@ from crossgate_checks.policy import POLICY_PATHS
 from crossgate_checks.report import CheckText
 
 T = TypeVar("T")
-R = TypeVar("R", bound=shapes.Repo)
+R = TypeVar("R", bound=shapes.Repo | shapes.Id)
 CHECK_NAME = "crossgate"
 MAX_COMMITS = 2000
 MAX_PAGES = 30
@@ -60,8 +60,15 @@ class Repository:
         self._own_runs = {"app": app_id, "check": CHECK_NAME}
 
     async def _read(self, shape: type[T], operation: str, **variables: Any) -> T:
+        return await self._query("read", shape, operation, **variables)
+
+    async def _query(self, document: str, shape: type[T], operation: str, **variables: Any) -> T:
         wrapped = shapes.InRepository[shape]  # type: ignore[valid-type]
-        return (await self.client.query(wrapped, operation, **self._query_names, **variables)).repository
+        found = await self.client.query(wrapped, operation, document, **self._query_names, **variables)
+        return found.repository
+
+    async def read_from(self, document: str, shape: type[R], operation: str, **variables: Any) -> R:
+        return self._verified(await self._query(document, shape, operation, **variables))
 
     def _verified(self, read: R) -> R:
         if self.id not in (None, read.database_id):

@@ -95,11 +95,14 @@ def diff(before: Commit, after: Commit) -> tuple[FileDiff, ...]:
     )
 
 
-def _merge_file(base: bytes | None, theirs: bytes | None, ours: bytes | None) -> bytes | None:
+def _merge_file(base: bytes | None, theirs: bytes | None, ours: bytes | None) -> tuple[bytes | None, bool]:
+    """Give the merged content, and whether the two sides conflict."""
     if ours == base and theirs is not None:
-        return theirs
-    if base is None or theirs is None or ours is None or theirs == base or is_binary(base + theirs + ours):
-        return ours
+        return theirs, False
+    if theirs in (base, ours):
+        return ours, False
+    if base is None or theirs is None or ours is None or is_binary(base + theirs + ours):
+        return ours, True
     lines = _lines(base)
     mine, others = (
         [
@@ -110,10 +113,18 @@ def _merge_file(base: bytes | None, theirs: bytes | None, ours: bytes | None) ->
         for side in (_lines(ours), _lines(theirs))
     )
     if any(i <= end and start <= j for i, j, _ in mine for start, end, _ in others):
-        return ours
+        return ours, True
     for start, end, replacement in sorted(mine + others, reverse=True):
         lines[start:end] = replacement
-    return b"".join(lines)
+    return b"".join(lines), False
+
+
+def _merged(file: FileDiff, onto: Commit) -> tuple[bytes | None, bool]:
+    return _merge_file(file.old, onto.tree.get(file.previous_path or file.path), file.new)
+
+
+def conflicts(before: Commit, after: Commit, onto: Commit) -> bool:
+    return any(_merged(file, onto)[1] for file in diff(before, after))
 
 
 def replay(before: Commit, after: Commit, onto: Commit) -> dict[str, bytes | None]:
@@ -122,5 +133,5 @@ def replay(before: Commit, after: Commit, onto: Commit) -> dict[str, bytes | Non
     for file in diff(before, after):
         if file.previous_path:
             edits[file.previous_path] = None
-        edits[file.path] = _merge_file(file.old, onto.tree.get(file.previous_path or file.path), file.new)
+        edits[file.path] = _merged(file, onto)[0]
     return edits

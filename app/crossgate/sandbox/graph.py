@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from crossgate.sandbox.clock import timestamp
 from crossgate.sandbox.graph_cost import Connection, connections, cost
+from crossgate.sandbox.merge_resolvers import MERGE_FIELDS
 from crossgate.sandbox.payloads import Json
 from crossgate.sandbox.resolvers import FIELDS, Held, refusal, snake_case, type_name
 from crossgate.sandbox.routing import Call
@@ -48,7 +49,7 @@ def _page(items: Sequence[object], first: int | None, last: int | None, after: s
 
 def _resolver(owner: str, name: str, field: graphql.GraphQLField) -> Callable[..., object]:
     attribute, result = snake_case(name), graphql.get_named_type(field.type).name
-    read: Callable[..., Any] = FIELDS.get(owner, {}).get(name) or (
+    read: Callable[..., Any] = (FIELDS.get(owner, {}) | MERGE_FIELDS.get(owner, {})).get(name) or (
         lambda value, _: getattr(value.it if type(value) is Held else value, attribute)
     )
     if result.endswith("Connection"):

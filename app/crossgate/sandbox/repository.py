@@ -13,8 +13,10 @@ from crossgate.sandbox.checks import Checks
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.git import Change, Commit, Files
 from crossgate.sandbox.merge_queue import MergeQueue
+from crossgate.sandbox.merges import Merges
 from crossgate.sandbox.payloads import Json
 from crossgate.sandbox.pull import ONE_PLAIN_COMMIT, Pull
+from crossgate.sandbox.statuses import Statuses
 
 if TYPE_CHECKING:
     from crossgate.sandbox.owner import Owner
@@ -39,6 +41,8 @@ class Repository:
         self.branches = Branches(self)
         self.checks = Checks(self)
         self.queue = MergeQueue(self)
+        self.merges = Merges(self)
+        self.statuses = Statuses(self)
         # By number, the most recently updated last.
         self.pulls: dict[int, Pull] = {}
         self._last_number = 0

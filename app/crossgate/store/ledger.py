@@ -5,12 +5,12 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, and_, insert, or_, select
 
 from crossgate.reading.policies import PolicySet
 from crossgate.store import counting, pulls
 from crossgate.store.rows import add_missing, digest, put, to_json
-from crossgate.store.tables import decision_kinds, decisions, merges, policies
+from crossgate.store.tables import decision_kinds, decisions, merges, policies, repositories
 from crossgate.store.tables import pulls as pull_table
 from crossgate_checks.decision import Decision, Verdict
 from crossgate_checks.snapshot import Snapshot
@@ -18,6 +18,7 @@ from crossgate_checks.snapshot import Snapshot
 _decode_decision = msgspec.json.Decoder(Decision).decode
 _decode_snapshot = msgspec.json.Decoder(Snapshot).decode
 _APPEND = insert(decisions).returning(decisions.c.id)
+_IS_PASS = decisions.c.verdict == Verdict.PASS.value
 _ENTRIES = select(decisions, policies.c.data.label("policies")).outerjoin(
     policies, policies.c.id == decisions.c.policy_id
 )
@@ -112,8 +113,22 @@ def latest(connection: Connection, repository_id: int, number: int) -> Entry | N
     return next(iter(entries(connection, decisions.c.id == decision_id)), None)
 
 
-def record_merge(connection: Connection, merge: Merge) -> None:
+def policies_in_force(connection: Connection, repository_id: int) -> PolicySet:
+    """Give a repository's policies as they were last read."""
+    in_force = select(repositories.c.policy_id).where(repositories.c.id == repository_id).scalar_subquery()
+    data = connection.scalar(select(policies.c.data).where(policies.c.id == in_force))
+    return decode_policies(data) if data else PolicySet()
+
+
+def record_merge(connection: Connection, merge: Merge) -> Entry | None:
+    """Give the decision that stood at the merge."""
     last = latest(connection, merge.repository_id, merge.number)
+    if last and last.decision.verdict is not Verdict.PASS and last.at >= merge.at:
+        # A failed or lagging read can withdraw a pass after the merge.
+        this = decisions.c.repository_id == merge.repository_id, decisions.c.number == merge.number
+        before = or_(decisions.c.at < merge.at, and_(decisions.c.at < merge.at + 1, _IS_PASS))
+        last = next(reversed(entries(connection, *this, before)), last)
     passed = last is not None and last.head == merge.head and last.decision.verdict is Verdict.PASS
     outcome = {"decision_id": last.id if last else None, "passed": passed}
     add_missing(connection, merges, [msgspec.structs.asdict(merge) | outcome])
+    return last

@@ -34,6 +34,9 @@ class Kind(StrEnum):
     PULL = "pull"
     REVIEW = "review"
     GROUP = "group"
+    # Its key is a head that is waiting to merge.
+    MERGE = "merge"
+    AUTONOMY = "autonomy"
     REPOSITORY = "repository"
     ACCESS = "access"
     INSTALLATION = "installation"

@@ -233,4 +233,48 @@ merges = Table(
     Index("ix_merges_passed", "passed", "at", "repository_id"),
 )
 
+# What each merge or revert means for earned autonomy. It outlasts the ledger's retention.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    serial_id(),
+    required("repository_id", BigInteger),
+    required("event", Text),
+    required("number", Integer),
+    required("at", Double),
+    required("effect", Text),
+    required("paths", Text),
+    # The SHAs by which a revert may name it, each after a space.
+    required("commits", Text),
+    # It is in the repository's stored standings.
+    required("folded", Boolean),
+    UniqueConstraint("repository_id", "event", name="uq_outcomes"),
+    Index("ix_outcomes_folded", "repository_id", "folded", "at"),
+)
+
+standings = Table("standings", metadata, key("repository_id"), required("data", Text))
+
+pauses = Table(
+    "pauses",
+    metadata,
+    serial_id(),
+    # A repository's id, or an installation's id negated.
+    required("scope", BigInteger, index=True),
+    required("data", Text),
+    Column("resumed_at", Double),
+    Column("resumed_by", Text),
+)
+
+merge_requests = Table(
+    "merge_requests",
+    metadata,
+    key("repository_id"),
+    key("number", Integer),
+    required("head", Text),
+    required("base", Text),
+    required("wanted", Boolean),
+    Column("attempt", Text),
+    Column("setback", Text),
+)
+
 notes = Table("notes", metadata, key("name", Text), required("data", Text))

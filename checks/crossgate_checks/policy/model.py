@@ -28,6 +28,7 @@ from crossgate_checks.policy.values import (
 POLICY_PATHS = (".github/crossgate.yml", ".github/crossgate.yaml")
 MAX_POLICY_BYTES = 256 * 1024
 MAX_REVIEWERS = 50
+MAX_AREAS = 50
 # The id of its bot account, and that of the app, which is easily given in its place.
 _GITHUB_ACTIONS_IDS = (41898282, 15368)
 
@@ -123,6 +124,40 @@ class Exempt(Section):
     """Globs. Every changed file must match one."""
 
 
+class Autonomy(Section):
+    """A person is required until every area that a pull request touches has proved itself."""
+
+    earn_after: Annotated[int, Field(ge=1, le=10_000)]
+    """How many clean merges in a row an area needs."""
+    areas: Annotated[dict[Name, Annotated[Globs, Field(min_length=1)]], Field(max_length=MAX_AREAS)] = {}
+    """Globs by the area's name. Files in no area form one more."""
+
+    @field_validator("areas", mode="wrap")
+    @classmethod
+    def _distinct_areas(cls, written: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        return validate(_without_duplicates(written))
+
+
+class Merge(Section):
+    """Crossgate merges a pull request that passes, once its other checks are green."""
+
+    when: Annotated[Literal["label", "always"], AnyCase] = "label"
+    """label: only while it has the label."""
+    label: Name = "automerge"
+    """The label that asks for the merge."""
+    method: Annotated[Literal["squash", "merge", "rebase"], AnyCase] = "squash"
+    """A merge queue uses its own method instead."""
+
+
+def _without_duplicates(written: Any) -> Any:
+    seen: set[str] = set()
+    for name in written if isinstance(written, dict) else ():
+        if bare(name) in seen:
+            raise ValueError(f"duplicate key {literal(name)}: letter case is ignored")
+        seen.add(bare(name))
+    return written
+
+
 class Policy(Section):
     """Crossgate's policy: .github/crossgate.yml on the default branch."""
 
@@ -153,6 +188,8 @@ class Policy(Section):
     """User accounts that software runs. They neither approve nor block."""
     person_required: PersonRequired = PersonRequired()
     exempt: Exempt = Exempt()
+    autonomy: Autonomy | None = None
+    merge: Merge | None = None
     locked: Many[Name] = ()
     """In the organisation's policy: the keys that a repository cannot replace."""
 
@@ -161,12 +198,8 @@ class Policy(Section):
     def _distinct_names(cls, written: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         if not isinstance(written, dict):
             return validate(written)
-        seen: set[str] = set()
-        for name in written:
-            if bare(name) in seen:
-                raise ValueError(f"duplicate key {literal(name)}: letter case is ignored")
-            seen.add(bare(name))
-        return validate({name: value for name, value in written.items() if value is not None})
+        distinct = _without_duplicates(written)
+        return validate({name: value for name, value in distinct.items() if value is not None})
 
 
 def json_schema() -> dict[str, Any]:

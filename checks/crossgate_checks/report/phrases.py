@@ -11,13 +11,18 @@ from crossgate_checks.wording import series
 
 
 class RuleWords(NamedTuple):
-    short: str
     # The rule's subjects go in the braces.
+    short: str
     full: str
 
 
 PERSON_RULES = {
     PersonRule.POLICY_REPAIR: RuleWords("Repairs the policy", "It repairs the invalid policy file."),
+    PersonRule.PAUSED: RuleWords("Autonomy is paused", "An admin has paused autonomy. {}."),
+    PersonRule.UNEARNED: RuleWords(
+        "Autonomy not yet earned ({})",
+        "It touches areas with fewer clean merges in a row than `autonomy.earn_after`: {}.",
+    ),
     PersonRule.OUTSIDER: RuleWords(
         "Opened without write access", "It was opened by {}, who has no write access."
     ),

@@ -8,6 +8,7 @@ from crossgate_checks.decision import Decision, PersonRule, Reason, ReviewStandi
 from crossgate_checks.markdown import literal
 from crossgate_checks.report.builders import builder_lines, critic_lines, declaration_lines
 from crossgate_checks.report.layout import Section, fit_summary
+from crossgate_checks.report.merging import merge_lines
 from crossgate_checks.report.obtaining import obtaining_lines, under_way
 from crossgate_checks.report.phrases import EXEMPTIONS, PERSON_RULES, STANDINGS, family_names, numbers
 from crossgate_checks.wording import counted, series
@@ -19,6 +20,7 @@ def summary(decision: Decision, catalog: Catalog) -> str:
         sections |= {
             "Policy faults": _faults(decision),
             "Why a person is required": _person_required(decision),
+            "Merging": merge_lines(decision),
             "Who built it": builder_lines(decision, catalog),
             "To declare an unknown builder": declaration_lines(decision, catalog),
             "Reviews": _reviews(decision, catalog),
@@ -86,7 +88,8 @@ def _faults(decision: Decision) -> Iterator[str]:
 def _person_required(decision: Decision) -> Iterator[str]:
     for need in decision.person_required:
         names = [name[:7] for name in need.subjects] if need.rule is PersonRule.AGENT_RULES else need.subjects
-        yield "- " + PERSON_RULES[need.rule].full.format(series([literal(name, 120) for name in names]))
+        limit = 600 if need.rule is PersonRule.PAUSED else 120
+        yield "- " + PERSON_RULES[need.rule].full.format(series([literal(name, limit) for name in names]))
     if decision.person_required and decision.exemption:
         yield f"It would otherwise be exempt. {EXEMPTIONS[decision.exemption]}"
 

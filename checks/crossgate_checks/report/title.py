@@ -6,6 +6,7 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, Exemption, Reason, Standing, Verdict
 from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.obtaining.values import SLUG_PREFIX
+from crossgate_checks.report.merging import merge_headline
 from crossgate_checks.report.obtaining import under_way, why_handed_over
 from crossgate_checks.report.phrases import PERSON_RULES, app_name, family_names, numbers
 from crossgate_checks.snapshot import Actor
@@ -20,7 +21,7 @@ _EXEMPT = {
 
 
 def title(decision: Decision, catalog: Catalog) -> str:
-    line = next_step(decision, catalog)
+    line = merge_headline(decision) + next_step(decision, catalog)
     if decision.same_head and decision.held_by is None:
         others = numbers(decision.same_head)
         if decision.verdict is Verdict.PASS:
@@ -106,5 +107,6 @@ def _needs_person(decision: Decision, catalog: Catalog) -> str:
     if cause := why_handed_over(decision, catalog):
         return f"{cause}: needs {wanted}"
     if decision.person_required and not decision.person_approved:
-        return f"{PERSON_RULES[decision.person_required[0].rule].short}: needs {wanted}"
+        need = decision.person_required[0]
+        return f"{PERSON_RULES[need.rule].short.format(series(need.subjects, most=3))}: needs {wanted}"
     return f"{_built_by(decision, catalog)}: needs {wanted}"

@@ -124,6 +124,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repository_id", "sha"),
     )
     op.create_table(
+        "merge_requests",
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.Column("base", sa.Text(), nullable=False),
+        sa.Column("wanted", sa.Boolean(), nullable=False),
+        sa.Column("attempt", sa.Text(), nullable=True),
+        sa.Column("setback", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("repository_id", "number"),
+    )
+    op.create_table(
         "merges",
         sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
@@ -145,6 +156,31 @@ def upgrade() -> None:
         sa.Column("data", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
+    op.create_table(
+        "outcomes",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("effect", sa.Text(), nullable=False),
+        sa.Column("paths", sa.Text(), nullable=False),
+        sa.Column("commits", sa.Text(), nullable=False),
+        sa.Column("folded", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("repository_id", "event", name="uq_outcomes"),
+    )
+    op.create_index("ix_outcomes_folded", "outcomes", ["repository_id", "folded", "at"], unique=False)
+    op.create_table(
+        "pauses",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("scope", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.Column("resumed_at", sa.Double(), nullable=True),
+        sa.Column("resumed_by", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_pauses_scope"), "pauses", ["scope"], unique=False)
     op.create_table(
         "policies",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
@@ -208,6 +244,12 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_reviews_at"), "reviews", ["at"], unique=False)
     op.create_index("ix_reviews_diff", "reviews", ["repository_id", "diff"], unique=False)
+    op.create_table(
+        "standings",
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("repository_id"),
+    )
     op.create_table(
         "weekly_approvals",
         sa.Column("monday", sa.Integer(), autoincrement=False, nullable=False),
