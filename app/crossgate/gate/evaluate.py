@@ -15,7 +15,7 @@ from crossgate.github import shapes
 from crossgate.github.errors import LaggingError
 from crossgate.reading.policies import policies_of
 from crossgate.reviewer.job import ReviewJobs, mark_for_review
-from crossgate.store import checks, groups, history, ledger, marks, merging, pulls, repositories, tables
+from crossgate.store import checks, groups, history, marks, merging, pulls, repositories, tables
 from crossgate.store.database import StoreError
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
@@ -60,18 +60,13 @@ class Evaluator:
             posting = Posting(
                 own.head, report(decisions[holder], context.catalog), shown, holder, provisional
             )
-            record = partial(self._record, row, judged, decisions)
-            posting = Posting(own.head, report(decisions[holder], context.catalog), shown, holder)
             record = partial(self._record, job.mark, row, judged, decisions)
             again_at = await self._publisher.publish(job, row, posting, record)
         if any(judgement.reading.unsettled for judgement in judged.values()):
             again_at = context.clock() + LOOK_AGAIN_SECONDS
-        await context.database.write(
-            self._finish, job.mark, set(judged), own.head, judged[number].rivals, again_at
-        )
 
         def finish(connection: Connection) -> None:
-            self._finish(connection, job.mark, set(judged), own.head, again_at)
+            self._finish(connection, job.mark, set(judged), own.head, judged[number].rivals, again_at)
             marks.add(connection, note_merge_wishes(connection, job.mark, judged, decisions), context.clock())
 
         await context.database.write(finish)

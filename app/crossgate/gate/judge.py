@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from msgspec.structs import replace
+from msgspec import structs
 from sqlalchemy import Connection, bindparam, select
 
 from crossgate.gate.autonomy_facts import with_autonomy
@@ -45,14 +45,13 @@ class Judgement:
     reading: Reading
     policies: PolicySet
     decision: Decision
+    policy: Policy
     # A rival state may be the true one, and would not pass; so no new pass is written yet.
     provisional: bool = False
 
     @property
     def rivals(self) -> tuple[Seen, ...]:
         return self.reading.rivals
-
-    policy: Policy
 
     @property
     def head(self) -> str:
@@ -126,25 +125,20 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
         read, past, None if thorough or access_changing else pull.opener_can_write
     )
     found = policies_of(read, context.catalog, row.last_valid_mode)
-    policy, snapshot = found.effective(context.catalog), reading.snapshot
+    effective = found.effective(context.catalog)
+    policy = effective.policy
+    snapshot = await with_autonomy(context.database, row.id, reading.snapshot, policy, paused)
+    snapshot = await with_circumstances(snapshot, policy, context.settings, reader.repository)
 
     def passes_as(rival: Seen) -> bool:
         if not rival.is_open or (rival.change.head, rival.change.base) != (snapshot.head, snapshot.base):
             return False
-        other = replace(snapshot, draft=rival.draft, labels=rival.labels)
-        return decide(other, policy, context.catalog).verdict is Verdict.PASS
+        other = structs.replace(snapshot, draft=rival.draft, labels=rival.labels)
+        return decide(other, effective, context.catalog).verdict is Verdict.PASS
 
-    provisional = not all(map(passes_as, reading.rivals))
-    return Judgement(reading, found, decide(snapshot, policy, context.catalog), provisional)
-    effective = found.effective(context.catalog)
-    snapshot = await with_circumstances(
-        reading.snapshot, effective.policy, context.settings, reader.repository
-    )
-    return Judgement(replace(reading, snapshot=snapshot), found, decide(snapshot, effective, context.catalog))
-    effective = found.effective(context.catalog)
-    snapshot = await with_autonomy(context.database, row.id, reading.snapshot, effective.policy, paused)
     decision = decide(snapshot, effective, context.catalog)
-    return Judgement(replace(reading, snapshot=snapshot), found, decision, effective.policy)
+    provisional = not all(map(passes_as, reading.rivals))
+    return Judgement(replace(reading, snapshot=snapshot), found, decision, policy, provisional)
 
 
 def _load(
