@@ -86,8 +86,8 @@ class Branches:
                     pull.compare_with_base()
 
     def recreate(self, branch: str, head: Commit, by: str) -> None:
-        """Start a branch afresh. One that open pull requests use is force-pushed instead."""
-        if branch in self.tips and not self._pulls_from(branch):
+        """Start a branch afresh, unless it is there already. One in use is force-pushed instead."""
+        if self.tips.get(branch, head) is not head and not self._pulls_from(branch):
             in_use = any(pull.base == branch for pull in self.repository.open_pulls)
             if not in_use:
                 self.delete(branch, by)

@@ -116,14 +116,24 @@ class Pull(Conversation):
         )
 
     def rebase(self, *, by: str = "author") -> Commit:
-        tip, committer = self._base_tip, self.sandbox.accounts[by].signature
-        for commit in self.commits:
+        return self._carry_approvals(self._replayed(self.commits, self._base_tip, by), by)
+
+    def _replayed(self, commits: Iterable[Commit], tip: Commit, by: str) -> Commit:
+        committer = self.sandbox.accounts[by].signature
+        for commit in commits:
             if len(commit.parents) == 1:
                 edits = replay(commit.parents[0], commit, tip)
                 tip = self.source.branches.commit(
                     (tip,), edits, commit.message, commit.author, committer, commit.authored_at
                 )
-        return self._carry_approvals(tip, by)
+        return tip
+
+    def restack_those_above(self, by: str) -> None:
+        """Once it is merged, the next layers of its stack move onto its base with only their own commits."""
+        for above in [pull for pull in self.repository.open_pulls if pull.base == self.branch]:
+            own = above.commits
+            above.retarget(self.base, by, automatic=True)
+            above._carry_approvals(above._replayed(own, self._base_tip, by), by)
 
     def update_branch(self, *, by: str = "author", files: Files | None = None) -> Commit:
         """Merge the base in through the web. `files` are slipped into the merge, as a resolution can."""
@@ -215,10 +225,13 @@ class Pull(Conversation):
         self.announce("reopened", by)
 
     def merge(self, *, by: str = "author", method: str = "squash", message: str | None = None) -> Commit:
-        """Merge (`squash` or `merge`) whatever the checks say. The title alone is the default message."""
+        """Merge by any method, whatever the checks say. The title alone is the default message."""
         self._require_open()
         self.repository.queue.remove(self, by=by)
-        commit = self.merged_onto(self._base_tip, method, message)
+        if method == "rebase":
+            commit = self._replayed(self.commits, self._base_tip, by)
+        else:
+            commit = self.merged_onto(self._base_tip, method, message)
         self.land(commit, by, "pr_merge")
         return commit
 

@@ -1,0 +1,29 @@
+"""What the store adds to a snapshot: pauses, counts of clean merges, and why a merge did not happen."""
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from crossgate.store import merging, standings
+from crossgate.store.database import Database
+from crossgate_checks.policy import Policy
+from crossgate_checks.snapshot import Pause, Snapshot
+
+
+async def with_autonomy(
+    database: Database, repository_id: int, snapshot: Snapshot, policy: Policy, pauses: tuple[Pause, ...]
+) -> Snapshot:
+    snapshot = replace(snapshot, pauses=pauses)
+    if policy.autonomy or policy.merge:
+        return await database.read(_add_stored, repository_id, snapshot, policy)
+    return snapshot
+
+
+def _add_stored(connection: Connection, repository_id: int, snapshot: Snapshot, policy: Policy) -> Snapshot:
+    if policy.autonomy:
+        tally = standings.tally(connection, repository_id, policy.autonomy)
+        snapshot = standings.with_counts(snapshot, policy.autonomy, tally.standings)
+    if policy.merge:
+        snapshot = replace(
+            snapshot, merge_setback=merging.setback(connection, repository_id, snapshot.number)
+        )
+    return snapshot

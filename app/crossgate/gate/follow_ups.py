@@ -1,0 +1,42 @@
+"""What an evaluation or a sweep leaves for merging and earned autonomy. With both off, that is nothing."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from crossgate.gate.judge import Judgement
+from crossgate.store import merging
+from crossgate.store.marks import Depth, Kind, Lane, Mark
+from crossgate_checks.decision import Decision
+from crossgate_checks.merging import is_to_merge
+from crossgate_checks.policy import Policy
+
+
+def note_merge_wishes(
+    connection: Connection, mark: Mark, judged: Mapping[int, Judgement], decisions: Mapping[int, Decision]
+) -> list[Mark]:
+    """Store which of the pull requests on one head are now waiting to merge, and give the mark for them."""
+    follow = []
+    for number, judgement in judged.items():
+        if judgement.policy.merge is None:
+            continue
+        wanted = is_to_merge(decisions[number])
+        if mark.depth is Depth.REWRITE or not wanted:
+            merging.forget_answer(connection, mark.scope, number)
+        if wanted:
+            merging.want(connection, mark.scope, number, judgement.head, judgement.reading.snapshot.base)
+            follow.append(mark.about(Kind.MERGE, judgement.head, depth=Depth.THOROUGH))
+        else:
+            merging.stop_wanting(connection, mark.scope, number)
+    return follow
+
+
+def after_sweep(connection: Connection, mark: Mark, policy: Policy) -> list[Mark]:
+    """Neither another check's result nor a revert changes an open pull request, so its listing hides them."""
+    follow = []
+    if policy.merge:
+        heads = merging.unhindered_heads(connection, mark.scope)
+        follow = [mark.about(Kind.MERGE, head, depth=Depth.USUAL) for head in heads]
+    elif mark.lane is Lane.EVENT:  # The policy may just have turned merging off.
+        merging.forget_all(connection, mark.scope)
+    return [*follow, mark.about(Kind.AUTONOMY, depth=Depth.USUAL)] if policy.autonomy else follow

@@ -1,0 +1,153 @@
+"""Reading whether a pull request can be merged, and asking for it by the route that this GitHub has."""
+
+from contextlib import suppress
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
+from crossgate.github.repository import CHECK_NAME, MAX_PAGES, Repository
+from crossgate.github.shapes import Branch, Id, Nodes, PullHead, Shape
+
+_PULL = "/repos/{owner}/{repo}/pulls/{number}"
+_GREEN = ("SUCCESS", "NEUTRAL", "SKIPPED")
+_REFUSALS = (400, 403, 404, 405, 409, 422)
+# Another merge got in between, and GitHub asks for a second try.
+_BASE_MOVED = "Base branch was modified"
+
+
+class _Suite(Id):
+    app: Id | None
+
+
+class Check(Shape):
+    """A check run, or a commit status."""
+
+    name: str
+    database_id: int = 0
+    conclusion: str | None = None
+    check_suite: _Suite | None = None
+    state: str | None = None
+
+    @property
+    def is_green(self) -> bool:
+        return (self.conclusion or self.state) in _GREEN
+
+    def is_gate_of(self, app_id: int) -> bool:
+        return self.name == CHECK_NAME and self.check_suite is not None and self.check_suite.app == Id(app_id)
+
+
+class _Rollup(Shape):
+    contexts: Nodes[Check]
+
+
+class Candidate(Shape):
+    id: str
+    state: str
+    head_ref_oid: str
+    base_ref_name: str
+    base_ref: Branch | None
+    merge_state_status: str
+    is_in_merge_queue: bool
+    is_merge_queue_enabled: bool
+    status_check_rollup: _Rollup | None
+
+    @property
+    def checks(self) -> list[Check]:
+        """Give the newest of each name in each suite: two workflows may each have a job called `test`."""
+        found = self.status_check_rollup.contexts.nodes if self.status_check_rollup else []
+        in_order = sorted(found, key=lambda check: check.database_id)
+        return list({(c.check_suite and c.check_suite.database_id, c.name): c for c in in_order}.values())
+
+
+class _Lower(PullHead):
+    state: str
+    is_cross_repository: bool
+
+
+class Readiness(Id):
+    default_branch_ref: Branch | None
+    below: Nodes[_Lower]
+    pull_request: Candidate
+
+    @property
+    def lower(self) -> int | None:
+        """The pull request whose branch is this one's base. It may have closed and left its branch behind."""
+        base = self.pull_request.base_ref
+        if base is None or base == self.default_branch_ref:
+            return None
+        own = (pull for pull in self.below.nodes if not pull.is_cross_repository)
+        return next((p.number for p in own if p.state == "OPEN" or p.head_ref_oid == base.target.oid), None)
+
+
+class _Details(Struct):
+    message: str = ""
+    uuid: str | None = None
+
+
+class Answer(Struct):
+    status: Literal["pending", "merged", "enqueued", "failed"]
+    details: _Details = msgspec.field(default_factory=_Details)
+
+
+async def readiness(repository: Repository, number: int, base: str) -> Readiness:
+    first = page = await repository.read_from("merge", Readiness, "Readiness", number=number, base=base)
+    for _ in range(MAX_PAGES):
+        rollup, whole = page.pull_request.status_check_rollup, first.pull_request.status_check_rollup
+        if not (rollup and whole and rollup.contexts.page_info.has_next_page):
+            return first
+        after = rollup.contexts.page_info.end_cursor
+        page = await repository.read_from(
+            "merge", Readiness, "Readiness", number=number, base=base, after=after
+        )
+        more = page.pull_request.status_check_rollup
+        if more is None or page.pull_request.head_ref_oid != first.pull_request.head_ref_oid:
+            raise LaggingError
+        whole.contexts.nodes += more.contexts.nodes
+    raise GitHubError(f"the commit has more than {MAX_PAGES * 100:,} checks")
+
+
+async def ask_to_merge(
+    repository: Repository, number: int, pull: Candidate, method: str, message: tuple[str, str] | None
+) -> Answer:
+    """A refusal is an answer. If this raises, the request may still have taken effect."""
+    client, names = repository.client, repository.url_names | {"number": str(number)}
+    order: dict[str, object] = {"sha": pull.head_ref_oid}
+    if not pull.is_merge_queue_enabled:  # A queue has its own method and message.
+        order["merge_method"] = method
+        if message:
+            order["commit_title"], order["commit_message"] = message
+    try:
+        if not client.link.address.is_enterprise_server:
+            order |= {"merge_action": "default", "bypass_rules": False}
+            return await client.send(Answer, "PUT", _PULL + "/merge-async", order, **names)
+        if pull.is_merge_queue_enabled:
+            await client.query(object, "Enqueue", "merge", id=pull.id, head=pull.head_ref_oid)
+            return Answer("enqueued")
+        await client.send(object, "PUT", _PULL + "/merge", order, **names)
+        return Answer("merged")
+    except GitHubError as error:
+        return _answer_in(error)
+
+
+def _answer_in(error: GitHubError) -> Answer:
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(error.body, Answer)  # A 409 names the request that is already running.
+    body = error.body if isinstance(error.body, dict) else {}
+    if error.status in _REFUSALS or body.get("type") in ("UNPROCESSABLE", "FORBIDDEN"):
+        return Answer("failed", _Details(str(body.get("message") or error)))
+    raise error
+
+
+def is_passing_trouble(answer: Answer) -> bool:
+    return answer.details.message.startswith(_BASE_MOVED)
+
+
+async def result_of(repository: Repository, number: int, uuid: str) -> Answer | None:
+    """Give None once GitHub has forgotten the request."""
+    names = repository.url_names | {"number": str(number), "uuid": uuid}
+    try:
+        return await repository.client.fetch(Answer, _PULL + "/merge-async/{uuid}", **names)
+    except NotFoundError:
+        return None

@@ -1,0 +1,51 @@
+"""Where the values of the fields in merging.graphqls come from."""
+
+from crossgate.sandbox.errors import GitHubRefusalError
+from crossgate.sandbox.merges import Order
+from crossgate.sandbox.pull import Pull
+from crossgate.sandbox.resolvers import Fields, Held, refusal
+from crossgate.sandbox.rest_merges import caller
+from crossgate.sandbox.routing import NOT_ACCESSIBLE, Call
+
+
+def _rollup(pull: Pull, call: Call) -> list[object] | None:
+    repository = pull.repository
+    statuses = repository.statuses.on(pull.head.sha)
+    if statuses and not call.token.allows(repository, "statuses"):
+        raise refusal("FORBIDDEN", NOT_ACCESSIBLE)
+    suites = repository.checks.suites_on(pull.head.sha).values()
+    return [*(run for suite in suites for run in suite.runs), *statuses] or None
+
+
+def _base_ref(pull: Pull, _: Call) -> Held | None:
+    tip = pull.repository.branches.tips.get(pull.base)
+    return Held(pull.repository, (pull.base, tip)) if tip else None
+
+
+def _enqueue(_: object, call: Call, input: dict[str, str]) -> Pull:
+    repository_id, number = map(int, input["pullRequestId"].split("_")[1:])
+    repository = call.sandbox.repositories[repository_id]
+    if not all(call.token.allows(repository, name, "write") for name in ("contents", "pull_requests")):
+        raise refusal("FORBIDDEN", NOT_ACCESSIBLE)
+    try:
+        repository.merges.enqueue(repository.pulls[number], Order(input.get("expectedHeadOid")), caller(call))
+    except GitHubRefusalError as refused:
+        raise refusal("UNPROCESSABLE", str(refused)) from None
+    return repository.pulls[number]
+
+
+MERGE_FIELDS: dict[str, Fields] = {
+    "Mutation": {"enqueuePullRequest": _enqueue},
+    "EnqueuePullRequestPayload": {"clientMutationId": lambda *_: None},
+    "PullRequest": {
+        "baseRef": _base_ref,
+        "mergeStateStatus": lambda pull, _: pull.repository.merges.state(pull),
+        "isInMergeQueue": lambda pull, _: pull.repository.merges.is_queued(pull),
+        "isMergeQueueEnabled": lambda pull, _: pull.repository.merges.rules_for(pull).queue,
+        "statusCheckRollup": _rollup,
+    },
+    "StatusCheckRollup": {"contexts": lambda contexts, _: contexts},
+    "CheckRun": {"checkSuite": lambda run, _: run.suite},
+    "CheckSuite": {"databaseId": lambda suite, _: suite.id},
+    "App": {"databaseId": lambda app, _: app.id},
+}

@@ -1,0 +1,100 @@
+"""The open pull requests that are, or were, Crossgate's to merge, and how far each has come."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, bindparam, delete, select, update
+
+from crossgate.store.rows import put, to_json
+from crossgate.store.tables import merge_requests as table
+from crossgate_checks.snapshot import MergeSetback
+
+
+class Attempt(Struct, frozen=True):
+    """A request to merge. It is stored before it is sent, since its reply may be lost."""
+
+    head: str
+    # A digest of all that could change GitHub's answer. The same one is never asked for twice.
+    circumstances: str
+    at: float
+    tries: int = 1
+    # GitHub's name for a request that it carries out in the background.
+    uuid: str | None = None
+    enqueued: bool = False
+    refusal: MergeSetback | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.enqueued or self.refusal)
+
+
+class Waiting(Struct, frozen=True):
+    repository_id: int
+    number: int
+    head: str
+    base: str
+    attempt: Attempt | None
+    # What the check shows.
+    setback: MergeSetback | None
+
+
+_HERE = table.c.repository_id == bindparam("repository")
+_ON_HEAD = select(table).where(_HERE, table.c.wanted, table.c.head == bindparam("sha"))
+
+
+def _this(repository_id: int, number: int) -> tuple[Any, ...]:
+    return table.c.repository_id == repository_id, table.c.number == number
+
+
+def _setback(data: str | None) -> MergeSetback | None:
+    return msgspec.json.decode(data, type=MergeSetback) if data else None
+
+
+def _attempt(data: str | None) -> Attempt | None:
+    return msgspec.json.decode(data, type=Attempt) if data else None
+
+
+def waiting_on(connection: Connection, repository_id: int, sha: str) -> list[Waiting]:
+    return [
+        Waiting(repository_id, row.number, sha, row.base, _attempt(row.attempt), _setback(row.setback))
+        for row in connection.execute(_ON_HEAD, {"repository": repository_id, "sha": sha})
+    ]
+
+
+def unhindered_heads(connection: Connection, repository_id: int) -> set[str]:
+    heads = select(table.c.head).where(_HERE, table.c.wanted, table.c.setback.is_(None))
+    return set(connection.scalars(heads, {"repository": repository_id}))
+
+
+def setback(connection: Connection, repository_id: int, number: int) -> MergeSetback | None:
+    return _setback(connection.scalar(select(table.c.setback).where(*_this(repository_id, number))))
+
+
+def want(connection: Connection, repository_id: int, number: int, head: str, base: str) -> None:
+    put(connection, table, repository_id=repository_id, number=number, head=head, base=base, wanted=True)
+
+
+def stop_wanting(connection: Connection, repository_id: int, number: int) -> None:
+    connection.execute(update(table).where(*_this(repository_id, number)).values(wanted=False))
+
+
+def forget_answer(connection: Connection, repository_id: int, number: int) -> None:
+    """Let GitHub be asked again. A request that may still be running is not forgotten."""
+    this = _this(repository_id, number)
+    attempt = _attempt(connection.scalar(select(table.c.attempt).where(*this)))
+    if attempt and not attempt.is_open:
+        connection.execute(update(table).where(*this).values(attempt=None))
+
+
+def save(connection: Connection, /, waiting: Waiting, **values: Attempt | MergeSetback | None) -> None:
+    columns = {name: value and to_json(value) for name, value in values.items()}
+    connection.execute(update(table).where(*_this(waiting.repository_id, waiting.number)).values(columns))
+
+
+def forget(connection: Connection, repository_id: int, number: int) -> None:
+    connection.execute(delete(table).where(*_this(repository_id, number)))
+
+
+def forget_all(connection: Connection, repository_id: int) -> None:
+    connection.execute(delete(table).where(table.c.repository_id == repository_id))

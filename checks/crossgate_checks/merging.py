@@ -1,0 +1,47 @@
+"""Whether a pull request is Crossgate's to merge, and the trailers that its squashed commit keeps."""
+
+from collections.abc import Iterator
+
+from crossgate_checks.decision import Decision, MergePlan, Verdict
+from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.policy import EffectivePolicy
+from crossgate_checks.policy.values import bare
+from crossgate_checks.snapshot import Obstacle, Snapshot
+
+
+def merge_plan(snapshot: Snapshot, policy: EffectivePolicy) -> MergePlan | None:
+    asked = policy.policy.merge
+    if asked is None or policy.faults or policy.policy.mode == "observe" or snapshot.draft:
+        return None
+    if asked.when == "label" and asked.label not in map(bare, snapshot.labels):
+        return MergePlan(asked.method, missing_label=asked.label)
+    setback = snapshot.merge_setback
+    applies = setback and (setback.head == snapshot.head or setback.obstacle is Obstacle.HEAD_MOVED)
+    return MergePlan(asked.method, setback=setback if applies else None)
+
+
+def is_to_merge(decision: Decision) -> bool:
+    plan = decision.merge
+    return decision.verdict is Verdict.PASS and plan is not None and plan.missing_label is None
+
+
+def trailers(decision: Decision) -> list[str]:
+    """Name every builder and reviewer, also those that only the description or a replaced commit named."""
+    return list(dict.fromkeys(" ".join(line.split()) for line in _trailers(decision)))
+
+
+def _trailers(decision: Decision) -> Iterator[str]:
+    for builder in decision.evidence:
+        piece = builder.evidence
+        models = [piece.model] if piece.model else [*piece.declared]
+        if piece.critic:
+            yield from (f"Aayudha-Critic-Model: {model}" for model in models)
+            continue
+        yield from (f"Aayudha-Model: {model}" for model in models)
+        if piece.tool:
+            yield f"Assisted-by: {piece.tool}" + (f":{piece.model}" if piece.model else "")
+        # Beside another commit's model, a tool that named none would seem to have run that one.
+        if UNKNOWN in builder.families and not models:
+            yield f"Aayudha-Model: {UNKNOWN}"
+    yield from (f"Reviewed-by: {review.reviewer}" for review in decision.reviews if review.counted)
+    yield from (f"Overridden-by: {made.by}" for made in decision.overrides if made.holds)

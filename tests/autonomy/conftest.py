@@ -1,0 +1,15 @@
+import pytest
+
+from crossgate.sandbox.harness import harness
+
+
+@pytest.fixture
+async def lite():
+    async with harness() as started:
+        yield started
+
+
+@pytest.fixture(params=["github.com", "enterprise-server"])
+async def either(request):
+    async with harness(enterprise=request.param == "enterprise-server") as started:
+        yield started
