@@ -15,7 +15,7 @@ from crossgate.github import shapes
 from crossgate.github.errors import LaggingError
 from crossgate.reading.policies import policies_of
 from crossgate.reviewer.job import ReviewJobs, mark_for_review
-from crossgate.store import checks, groups, history, marks, merging, pulls, repositories, tables
+from crossgate.store import checks, groups, history, marks, merging, pulls, repositories, stacks, tables
 from crossgate.store.database import StoreError
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
@@ -49,7 +49,7 @@ class Evaluator:
         own = await judge(context, row, number, job.mark)
         self._reviews.cancel_if_outdated(row.id, number, own)
         if isinstance(own, Ended):
-            await context.database.write(self._end, job.mark, number, own)
+            await context.database.write(self._end, job.mark, row, own, number)
             return
         async with self._publisher.turn(row.id, own.head):
             judged = await self.judge_neighbours(job.mark, row, own)
@@ -103,9 +103,8 @@ class Evaluator:
     ) -> None:
         now = repositories.get(connection, row.id) or row
         for number, judgement in judged.items():
-            require_current_policy(
-                now, judgement.reading.read
-            )  # A policy push may have come during the read.
+            # A policy push may have come during the read.
+            require_current_policy(now, judgement.reading.read)
             remember(connection, row, judgement, self._context)
             mark_for_review(connection, cause, number, judgement.decision, self._context.clock())
             snapshot = judgement.reading.snapshot
@@ -137,7 +136,7 @@ class Evaluator:
             affected += [follow(Kind.PULL, number) for number in left_behind]
         marks.add(connection, affected, self._context.clock())
 
-    def _end(self, connection: Connection, mark: Mark, number: int, ended: Ended) -> None:
+    def _end(self, connection: Connection, mark: Mark, row: RepositoryRow, ended: Ended, number: int) -> None:
         read, now = ended.read, self._context.clock()
         if read and read.is_archived:
             repositories.retire(connection, [mark.scope])
@@ -147,6 +146,7 @@ class Evaluator:
         put(
             connection, tables.pulls, repository_id=mark.scope, number=number, is_open=False, evaluated_at=now
         )
+        stacks.note_bases(connection, row, number, None, None, now)
         merging.forget(connection, mark.scope, number)
         if read and read.pull_request.state == "MERGED":
             policy = policies_of(read, self._context.catalog).effective(self._context.catalog).policy

@@ -13,7 +13,7 @@ from crossgate.reading.observe import state_of
 from crossgate.reading.policies import PolicySet, policies_of
 from crossgate.reading.reader import Reader, Reading
 from crossgate.reviewer.circumstances import with_circumstances
-from crossgate.store import history, ledger, pauses, pulls, repositories, tables
+from crossgate.store import history, ledger, pauses, pulls, repositories, stacks, tables
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.rows import digest, put
@@ -168,6 +168,7 @@ def remember(connection: Connection, row: RepositoryRow, judgement: Judgement, c
         people="".join(f" {id} " for id in sorted(people)),
         governed_by=governed_by(judgement.policies, read, context),
     )
+    stacks.note_bases(connection, row, snapshot.number, snapshot.base, snapshot.stack_base, context.clock())
     pulls.index(connection, row.id, [(snapshot.head, snapshot.number)])
     history.save(connection, row.id, snapshot.number, judgement.reading.history.unsaved)
 

@@ -69,6 +69,9 @@ class Scheduler:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(pause):
                         await self._woken.wait()
+        except Exception:
+            log.exception("the scheduler has stopped")
+            raise
         finally:
             await self._stop()
 

@@ -61,6 +61,8 @@ pulls = Table(
     required("is_open", Boolean, default=True),
     required("branch", Text, default=""),
     Column("head", Text),
+    Column("base", Text),
+    Column("stack_base", Text),
     # GitHub's own time of the last change that was evaluated.
     Column("updated_at", Double),
     Column("evaluated_at", Double),

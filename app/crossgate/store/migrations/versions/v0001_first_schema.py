@@ -194,6 +194,8 @@ def upgrade() -> None:
         sa.Column("is_open", sa.Boolean(), nullable=False),
         sa.Column("branch", sa.Text(), nullable=False),
         sa.Column("head", sa.Text(), nullable=True),
+        sa.Column("base", sa.Text(), nullable=True),
+        sa.Column("stack_base", sa.Text(), nullable=True),
         sa.Column("updated_at", sa.Double(), nullable=True),
         sa.Column("evaluated_at", sa.Double(), nullable=True),
         sa.Column("opener_can_write", sa.Boolean(), nullable=True),
