@@ -5,16 +5,23 @@ repository. The before-tool figures are medians of 31 runs, taken in turn with `
 meet the same load. With a rule file (five rules) the session already holds 200 recorded commands.
 Stamping is the median of 5 runs of the git hook on a 100 MB Copilot CLI log in the page cache, and includes
 its wait for a late log; memory is the largest peak resident size among them.
+On a busy machine, `--cpu` reports processor time instead, which leaves out that wait.
 """
 
+import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
+from operator import attrgetter
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from bench.figures import Figures
 
 CROSSGATE = str(Path(sys.executable).with_name("crossgate"))
 SESSION = "bench"
@@ -27,8 +34,14 @@ rules:
 """
 
 
+class Run(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+    printed: bytes
+
+
 def measure(command, stdin=b"", **variables):
-    """Seconds, peak megabytes and output."""
     began = time.perf_counter()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=os.environ | variables, **pipes) as process:
@@ -37,7 +50,7 @@ def measure(command, stdin=b"", **variables):
         printed = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return time.perf_counter() - began, megabytes, printed
+    return Run(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, megabytes, printed)
 
 
 def payload(command, **more):
@@ -45,15 +58,14 @@ def payload(command, **more):
     return json.dumps({"sessionId": SESSION, "cwd": str(Path.cwd()), **call, **more}).encode()
 
 
-def before_tool(command, *, refused=False):
-    """Median seconds of the hook, and of an empty Python."""
-    hook, empty = [], []
-    for _ in range(31):
-        seconds, _, printed = measure([CROSSGATE, "hook", "copilot", "preToolUse"], payload(command))
-        assert (b"[AGENTLTL]" in printed) if refused else not printed, printed
-        hook.append(seconds)
-        empty.append(measure([sys.executable, "-c", "pass"])[0])
-    return statistics.median(hook), statistics.median(empty)
+def before_tool(command, count, *, refused=False):
+    """Pairs of a run of the hook and one of an empty Python."""
+    pairs = []
+    for _ in range(count):
+        hook = measure([CROSSGATE, "hook", "copilot", "preToolUse"], payload(command))
+        assert (b"[AGENTLTL]" in hook.printed) if refused else not hook.printed, hook.printed
+        pairs.append((hook, measure([sys.executable, "-c", "pass"])))
+    return pairs
 
 
 def record_commands(count):
@@ -92,30 +104,36 @@ def stamping(home):
         hook = [CROSSGATE, "hook", "git", "prepare-commit-msg", str(message)]
         runs.append(measure(hook, COPILOT_CLI="1", COPILOT_AGENT_SESSION_ID=SESSION))
         assert "Aayudha-Model: claude-sonnet-5.5\nAayudha-Model: gpt-5.4\n" in message.read_text()
-    return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
+    return runs
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=float, default=1, help="share of the 31 before-tool runs")
+    parser.add_argument("--cpu", action="store_true", help="report processor time")
+    options = parser.parse_args()
+    count, seconds = max(7, round(31 * options.scale)), attrgetter("cpu" if options.cpu else "wall")
+
     with tempfile.TemporaryDirectory() as folder:
         os.environ.clear()
         os.environ.update(HOME=folder, PATH=os.defpath)
         subprocess.run(["git", "init", "-q", f"{folder}/repo"], check=True)
-        os.chdir(f"{folder}/repo")
-        hook, empty = before_tool("git commit -am 'Add a greeting' && pytest -q")
-        Path("AGENTLTL.yaml").write_text(RULES)
-        record_commands(200)
-        with_rules, _ = before_tool("git push origin topic", refused=True)
-        seconds, megabytes = stamping(Path(folder))
+        with chdir(f"{folder}/repo"):
+            plain = before_tool("git commit -am 'Add a greeting' && pytest -q", count)
+            Path("AGENTLTL.yaml").write_text(RULES)
+            record_commands(200)
+            ruled = before_tool("git push origin topic", count, refused=True)
+            stamps = stamping(Path(folder))
 
-    figures = [
-        (f"before a tool, no rule ({hook * 1e3:.0f} ms over {empty * 1e3:.0f} ms)", hook / empty, 3, "times"),
-        ("before a tool, with a rule file", with_rules * 1e3, 300, "ms"),
-        ("stamping from a 100 MB log", seconds, 1, "s"),
-        ("stamping from a 100 MB log, peak memory", megabytes, 100, "MB"),
-    ]
-    for name, value, target, unit in figures:
-        print(f"{'ok  ' if value <= target else 'MISS'} {name}: {value:.3g} {unit} (target {target})")
-    return int(any(value > target for _, value, target, _ in figures))
+    figures = Figures()
+    ratio = median(seconds(hook) / seconds(empty) for hook, empty in plain)
+    figures.at_most("before a tool, no rule, over an empty Python", ratio, 3, "times")
+    figures.under(
+        "before a tool, with a rule file", median(seconds(hook) for hook, _ in ruled) * 1e3, 300, "ms"
+    )
+    figures.under("stamping from a 100 MB log", median(map(seconds, stamps)), 1, "s")
+    figures.under("stamping from a 100 MB log, peak memory", max(run.megabytes for run in stamps), 100, "MB")
+    return figures.exit_code
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from crossgate import registration
 from crossgate.agent.doctor import examine
 from crossgate.agent.hosts import HOSTS
 from crossgate.sandbox.clock import Clock
@@ -89,7 +90,8 @@ def test_hooks_that_the_host_would_skip(machine, old, new, fault):
         (
             "codex",
             ".codex/config.toml",
-            'projects."REPO".trust_level = "trusted"\nhooks.state."REPO/.codex/hooks.json:stop:0:0".trusted_hash = "x"',
+            'projects."REPO".trust_level = "trusted"\n'
+            'hooks.state."REPO/.codex/hooks.json:stop:0:0".trusted_hash = "x"',
             "PASS",
         ),
         ("gemini", ".gemini/trustedFolders.json", '{"REPO": "TRUST_FOLDER"}', "PASS"),
@@ -202,9 +204,26 @@ async def test_a_running_server_passes(app):
     assert "cli" not in statuses
 
 
+async def test_the_credentials_that_set_up_stored(app, monkeypatch):
+    names = ("app_id", "private_key", "webhook_secret")
+    stored = {name: os.environ[f"CROSSGATE_{name.upper()}"] for name in (*names, "github_api_url")}
+    for name in names:
+        monkeypatch.delenv(f"CROSSGATE_{name.upper()}")
+    rest = {"public_url": "https://gate.example", "client_id": "id", "client_secret": "secret"}
+    registration.store(registration.Registration(**stored | rest | {"app_id": int(stored["app_id"])}))
+    assert (await asyncio.to_thread(finding, "credentials", None)).startswith("PASS")
+    registration.FILE.write_text("{")
+    assert (await asyncio.to_thread(finding, "credentials", None)).startswith(f"FAIL {registration.FILE}")
+
+
+def test_a_review_engine_that_cannot_sign_in(monkeypatch):
+    monkeypatch.setenv("CROSSGATE_REVIEW_ENGINES", "copilot")
+    assert finding("engine").startswith("FAIL COPILOT_GITHUB_TOKEN is not set")
+
+
 async def test_wrong_credentials(app, monkeypatch):
     monkeypatch.setenv("CROSSGATE_APP_ID", "7")
-    assert (await on_server("credentials")).startswith("FAIL GitHub answered 401")
+    assert (await on_server("credentials")).startswith("FAIL GitHub answered 404")
     monkeypatch.delenv("CROSSGATE_WEBHOOK_SECRET")
     assert (await on_server("credentials")).startswith("FAIL CROSSGATE_WEBHOOK_SECRET is not set")
 

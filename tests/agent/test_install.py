@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import tomllib
 
@@ -9,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crossgate.agent.hosts import HOSTS
+from crossgate.agent.hosts import GEMINI, HOSTS
 from crossgate.agent.install import json_edit
+from crossgate.agent.install.host_files import hooked_executables
 from tests.agent.machine import tool_call
 
 THEIR_HOOKS = (
@@ -76,6 +78,32 @@ def test_what_was_there_stays_beside_ours(machine):
     assert (machine.repo / "CLAUDE.md").is_symlink()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '// Mine\n{\n  "url": "a//b", /* "hooks": [ */\n  "ui": {} // Last, }\n}\n',
+        '{\n  "hooks": {\n    // None yet\n  }\n}\n',
+        "// Only a note",
+    ],
+)
+def test_comments_in_gemini_clis_settings_are_kept(machine, text):
+    path = machine.write(".gemini/settings.json", text)
+    comments = re.findall(r"// .*|/\*.*", text)
+    machine.crossgate("install --host gemini --apply")
+    assert hooked_executables(GEMINI, path.read_text()).keys() == GEMINI.events.keys()
+    machine.crossgate("uninstall --apply")
+    assert re.findall(r"// .*|/\*.*", path.read_text()) == comments
+    assert not hooked_executables(GEMINI, path.read_text())
+
+
+@pytest.mark.parametrize("ending", ["", "\n\n\n"])
+def test_a_toml_file_keeps_its_ending(machine, ending):
+    path = machine.write(".codex/config.toml", THEIR_TOML.rstrip() + ending)
+    machine.crossgate("install --host codex --apply")
+    machine.crossgate("uninstall --apply")
+    assert path.read_text() == THEIR_TOML.rstrip() + ending
+
+
 def test_shared_files_stay_until_the_last_host_goes(machine):
     machine.crossgate("install --host copilot --apply")
     only_copilot = machine.files()
@@ -98,6 +126,7 @@ def test_a_hook_added_to_our_group_survives(machine):
     ("host", "name", "content", "cause"),
     [
         ("claude", ".claude/settings.json", '{\n"a": 1,\n}', "line 3"),
+        ("claude", ".claude/settings.json", "// Mine\n{}", "it has comments"),
         ("claude", ".claude/settings.json", '{"hooks": []}', "hooks is not a JSON object"),
         ("claude", ".claude/settings.json", '{"hooks": {"Stop": {}}}', "hooks.Stop is not a JSON array"),
         ("copilot", ".github/hooks/crossgate.json", "[]", "not a JSON object"),
@@ -237,7 +266,7 @@ def test_a_session_does_not_write_into_a_committed_hooks_folder(machine):
 
 
 JSON = st.recursive(
-    st.none() | st.integers() | st.text('"{}[],:\\ é', max_size=4),
+    st.none() | st.integers() | st.text('"{}[],:\\/* é', max_size=4),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text("a}", max_size=2), inner, max_size=2),
     max_leaves=6,
 )

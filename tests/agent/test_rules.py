@@ -240,6 +240,8 @@ def test_hooks_installed_twice_count_a_call_once(machine):
     [
         ("rules:\n  - id: x\n    nevr: git_push", "AGENTLTL.yaml:2"),
         ("use: [", "invalid YAML"),
+        ("use: [no-force-push]\nuse: [protect-env-files]", "AGENTLTL.yaml:2: use is given twice"),
+        ("rules:\n  - id: x\n    never: git_tag\n    never: rm", "AGENTLTL.yaml:4: never is given twice"),
         ("rules: [{id: x, ltl: 'F(now(pytest))'}]", "AGENTLTL.yaml"),
         ("# é\nuse: []".encode("cp1252"), "not UTF-8"),
     ],

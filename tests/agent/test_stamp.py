@@ -203,7 +203,8 @@ def test_gemini_cli_gets_the_stamp_hook_back_and_no_other(machine):
     machine.sh(command, GEMINI_CLI="1", **hooks_off)
     assert machine.trailers() == ["Aayudha-Host: gemini-cli", "Aayudha-Model: gemini-3-pro"]
     assert rewritten(command) == command
-    assert not rewritten("git status")
+    assert rewritten("crossgate declare")
+    assert not any(map(rewritten, ["git status", "cat .github/crossgate.yml", "ls .github/pull"]))
 
 
 def test_declare_prints_the_same_lines_for_a_body(machine):

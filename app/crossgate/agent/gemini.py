@@ -11,13 +11,16 @@ from crossgate.agent.places import state_path
 SESSION_VARIABLE = "CROSSGATE_GEMINI_SESSION"
 LOG_VARIABLE = "CROSSGATE_GEMINI_LOG"
 HOOKS_FOLDER = "gemini-git-hooks"
+# Gemini CLI holds the prefix against its list of allowed commands, so no other command gets it.
+_NEEDS_SESSION = (
+    r"(?s)\A(?>.*?\bgit\b).*\s(commit|merge|revert|rebase|cherry-pick|pull)\b|crossgate\S* +declare"
+)
 
 
 def wrap(event: Event) -> str:
     """The command to run in place of one that may commit; otherwise nothing."""
     command = event.command or ""
-    commits = "git" in command and re.search(r"\b(commit|merge|revert|rebase|cherry-pick|pull)\b", command)
-    if not commits and "crossgate" not in command:
+    if not re.search(_NEEDS_SESSION, command):
         return ""
     from crossgate.agent.install.git_hook import write_lone_hook
 

@@ -97,7 +97,7 @@ async def pick_reviewer(
 
 
 async def doctor() -> list[Row]:
-    """Check that the hooks, the commit stamp, the rule file and the policy work here. Each fault has a fix."""
+    """Check that the hooks, commit stamp, rule file and policy work here. Each fault has a fix."""
     return await asyncio.to_thread(examine)
 
 

@@ -2,8 +2,10 @@
 
 import logging
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
+import yaml  # type: ignore[import-untyped]
 from agentltl_coding import Harness, Paths, RuleFileError, RuleSet, configure, loads  # type: ignore[import-untyped]
 
 from crossgate.agent.hosts import Host
@@ -26,11 +28,30 @@ def load_rules(host: Host, rule_file: str, paths: Paths) -> tuple[RuleSet, bytes
         logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
         content = Path(rule_file).read_bytes()
-        return loads(content.decode("utf-8-sig"), paths, source=rule_file), content
+        text = content.decode("utf-8-sig")
+        rules = loads(text, paths, source=rule_file)
     except UnicodeDecodeError:
         raise RuleFileError([f"{rule_file}: not UTF-8 text; save it as UTF-8"]) from None
     except (OSError, TypeError, ValueError, AttributeError) as error:
         raise RuleFileError([f"{rule_file}: {error}"]) from None
+    # The library keeps the last of them, so a second `use:` would silently drop the rules of the first.
+    if repeated := list(_repeated_keys(yaml.compose(text, yaml.SafeLoader))):
+        raise RuleFileError(
+            [f"{rule_file}:{key.start_mark.line + 1}: {key.value} is given twice" for key in repeated]
+        )
+    return rules, content
+
+
+def _repeated_keys(node: yaml.Node | None) -> Iterator[yaml.Node]:
+    if isinstance(node, yaml.MappingNode):
+        names = [key.value for key, _ in node.value]
+        for position, (key, value) in enumerate(node.value):
+            if key.value in names[:position]:
+                yield key
+            yield from _repeated_keys(value)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _repeated_keys(item)
 
 
 def attribution_warning(rules: RuleSet) -> str:

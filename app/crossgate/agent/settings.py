@@ -23,11 +23,12 @@ class AgentSettings:
     def _read(self, path: str) -> None:
         try:
             with open(path, "rb") as file:
-                values = json.loads(file.read().strip() or "{}")
+                content = file.read()
+            values = json.loads(content) if content.strip() else {}
         except (FileNotFoundError, NotADirectoryError):
             return
         except (OSError, ValueError) as error:
-            self.faults.append(f"{path} cannot be read: {error}")
+            self.faults.append(f"{path} cannot be read as plain JSON: {error}")
             return
         if not isinstance(values, dict):
             self.faults.append(f"{path} must hold a JSON object")

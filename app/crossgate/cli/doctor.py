@@ -16,7 +16,7 @@ _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "red"}
 def command(
     host: Annotated[HostName | None, typer.Option(case_sensitive=False, help="Only this agent CLI.")] = None,
     server: Annotated[
-        bool, typer.Option("--server", help="Check the app too. CROSSGATE_APP_ID implies this.")
+        bool, typer.Option("--server", help="Check the app too. Its credentials imply this.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:

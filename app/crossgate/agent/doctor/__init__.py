@@ -1,7 +1,6 @@
 """`crossgate doctor`: whether what is installed will really run. It reads, and changes nothing."""
 
 import asyncio
-import os
 import shutil
 from dataclasses import replace
 
@@ -10,13 +9,13 @@ from crossgate.agent.doctor.repository import repository_rows
 from crossgate.agent.doctor.rows import Row
 from crossgate.agent.hosts import HOSTS, Host
 from crossgate.agent.places import repository_root
-
-_SERVER_VARIABLES = ("CROSSGATE_APP_ID", "CROSSGATE_PRIVATE_KEY", "CROSSGATE_PRIVATE_KEY_FILE")
+from crossgate.registration import app_settings, is_unregistered
+from crossgate.settings import SettingsError
 
 
 def examine(only: Host | None = None, *, server: bool = False) -> list[Row]:
     root = repository_root(".")
-    server = server or any(map(os.environ.get, _SERVER_VARIABLES))
+    server = server or _has_app_settings()
     installed = [host for host in HOSTS.values() if host.is_installed(root) or host.is_installed(None)]
     present = [] if server else [host for host in HOSTS.values() if shutil.which(host.name)]
     hosts = [only] if only else installed or present
@@ -31,4 +30,13 @@ def examine(only: Host | None = None, *, server: bool = False) -> list[Row]:
         from crossgate.agent.doctor.server import server_rows
 
         rows += asyncio.run(server_rows())
-    return rows
+    from crossgate.reviewer.checkup import engine_rows  # It imports this package.
+
+    return rows + engine_rows()
+
+
+def _has_app_settings() -> bool:
+    try:
+        return not is_unregistered(app_settings())
+    except SettingsError:
+        return True

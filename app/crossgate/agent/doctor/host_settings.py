@@ -1,14 +1,13 @@
 """The settings by which a host distrusts a folder or switches hooks off."""
 
-import json
 import os
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from crossgate.agent.doctor.rows import Row
 from crossgate.agent.hosts import CLAUDE, CODEX, COPILOT, Host
+from crossgate.agent.install import json_edit
 
 
 def trust_row(host: Host, root: str) -> Row:
@@ -92,10 +91,7 @@ def _setting(path: Path, *keys: str, kind: type | None = None) -> Any:
     """What a host cannot read sets nothing, for the host as for us."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        # Copilot CLI writes whole-line comments into its JSON.
-        value = (
-            tomllib.loads(text) if path.suffix == ".toml" else json.loads(re.sub(r"(?m)^\s*//.*", "", text))
-        )
+        value = tomllib.loads(text) if path.suffix == ".toml" else json_edit.read(text, (), dict)
     except (OSError, ValueError):
         value = None
     for key in keys:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from importlib.resources import files
 from pathlib import Path
 
 from alembic.migration import MigrationContext
@@ -15,12 +16,13 @@ from crossgate.github.address import Address
 from crossgate.github.app import GitHubApp
 from crossgate.github.client import Client, Link, open_session
 from crossgate.github.errors import GitHubError
-from crossgate.settings import PREFIX, Settings, SettingsError, from_environment
+from crossgate.registration import app_settings
+from crossgate.settings import PREFIX, Settings, SettingsError
 from crossgate.store.database import StoreError, open_engine, parse_url, store_errors
 from crossgate.store.schema import alembic_config
+from crossgate_checks.yaml_document import read_yaml
 
-_READS = ("contents", "issues", "members", "merge_queues", "metadata", "pull_requests")
-_PERMISSIONS = {"checks": "write"} | dict.fromkeys(_READS, "read")
+_MANIFEST = read_yaml(files("crossgate").joinpath("app.yml").read_text("utf-8")).value
 # Without these a verdict would wait for the next sweep.
 _EVENTS = ("issue_comment", "merge_group", "pull_request", "pull_request_review", "push")
 
@@ -38,7 +40,7 @@ class _Grant(Struct):
     def lacks(self) -> list[str]:
         return [
             f"{name}: {level}"
-            for name, level in _PERMISSIONS.items()
+            for name, level in _MANIFEST["default_permissions"].items()
             if self.permissions.get(name) not in (level, "write", "admin")
             and (name != "members" or self.target_type == "Organization")
         ]
@@ -52,9 +54,9 @@ class _Hook(Struct):
 
 async def server_rows() -> list[Row]:
     try:
-        settings = from_environment(Settings)
+        settings = app_settings()
     except SettingsError as error:
-        return [Row("FAIL", "credentials", str(error), "Correct that variable.")]
+        return [Row("FAIL", "credentials", str(error), "Correct that setting.")]
     return [*await _github_rows(settings), await asyncio.to_thread(_database_row, settings)]
 
 
@@ -72,23 +74,23 @@ async def _github_rows(settings: Settings) -> list[Row]:
             fix = f"Check {PREFIX}APP_ID, the private key, {PREFIX}GITHUB_API_URL and this machine's clock."
             return [Row("FAIL", "credentials", str(error), fix)]
         rows = [Row("PASS", "credentials", f"GitHub knows this key as the app {app.slug}.")]
-        for check, pending in (
-            ("permissions", _permissions_row(client, app)),
-            ("webhook", _webhook_row(client, app, settings)),
-        ):
-            try:
-                rows.append(await pending)
-            except GitHubError as error:
-                rows.append(Row("FAIL", check, str(error), "Run doctor again when GitHub answers."))
+        try:
+            installations = [each async for each in client.each(_Grant, "/app/installations?per_page=100")]
+            rows.append(_permissions_row(app, installations))
+            rows.append(await _webhook_row(client, installations, settings))
+        except GitHubError as error:
+            fix = "Run doctor again when GitHub answers."
+            rows += [
+                Row("FAIL", check, str(error), fix) for check in ("permissions", "webhook")[len(rows) - 1 :]
+            ]
         return rows
 
 
-async def _permissions_row(client: Client, app: _Grant) -> Row:
+def _permissions_row(app: _Grant, installations: list[_Grant]) -> Row:
     if lacking := app.lacks():
         return Row(
             "FAIL", "permissions", f"The app lacks {', '.join(lacking)}.", "Grant it in the app's settings."
         )
-    installations = [each async for each in client.each(_Grant, "/app/installations?per_page=100")]
     if not installations:
         return Row("WARN", "permissions", "The app is not installed anywhere.", "Install it from its page.")
     if behind := [str(each.id) for each in installations if each.lacks() or each.suspended_at]:
@@ -97,13 +99,14 @@ async def _permissions_row(client: Client, app: _Grant) -> Row:
     return Row("PASS", "permissions", f"All {len(installations)} installation(s) have what the gate needs.")
 
 
-async def _webhook_row(client: Client, app: _Grant, settings: Settings) -> Row:
+async def _webhook_row(client: Client, installations: list[_Grant], settings: Settings) -> Row:
     hook = await client.fetch(_Hook, "/app/hook/config")
     expected = f"{settings.public_url}/webhook" if settings.public_url else None
     if not hook.url or not hook.secret or hook.content_type != "json":
         fix = f"In the app's settings, send JSON to {expected or 'this server at /webhook'} with a secret."
         return Row("FAIL", "webhook", "The webhook lacks an address, a secret or the JSON content type.", fix)
-    if missing := [event for event in _EVENTS if event not in app.events]:
+    # GitHub's description of the app itself may leave out merge_group.
+    if missing := [event for event in _EVENTS if any(event not in each.events for each in installations)]:
         return Row(
             "FAIL", "webhook", f"The app does not get {', '.join(missing)}.", "Subscribe in its settings."
         )

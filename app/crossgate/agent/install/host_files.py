@@ -20,6 +20,7 @@ _BEGIN, _END = "<!-- crossgate:begin -->", "<!-- crossgate:end -->"
 
 
 def hooks(host: Host, user: bool, executable: str | None, text: str) -> str:
+    _require_readable(host, text)
     if host is COPILOT and executable and "version" not in json_edit.read(text, (), dict):
         text = json_edit.add(text, ("version",), 1)
     for event in host.events:
@@ -44,6 +45,7 @@ def _hook_entry(host: Host, event: str, user: bool, executable: str) -> dict[str
 
 def hooked_executables(host: Host, text: str) -> dict[str, str]:
     """For each event that has our hook, the program that it runs."""
+    _require_readable(host, text)
     return {
         event: shlex.split(command.removeprefix("command -v "))[0]
         for event in host.events
@@ -64,6 +66,7 @@ def _our_hooks(host: Host, entries: list[Any]) -> Iterator[tuple[Location, str]]
 
 
 def json_server(host: Host, user: bool, executable: str | None, text: str) -> str:
+    _require_readable(host, text)
     servers = json_edit.read(text, ("mcpServers",), dict)
     if _SERVER in servers:
         if executable and _is_usable(servers[_SERVER], executable):
@@ -77,23 +80,27 @@ def json_server(host: Host, user: bool, executable: str | None, text: str) -> st
     )
 
 
+def _require_readable(host: Host, text: str) -> None:
+    if host is not GEMINI and json_edit.without_comments(text) != text:
+        raise ValueError("it has comments, which JSON does not allow")
+
+
 def toml_server(executable: str | None, text: str) -> str:
-    document = tomlkit.parse(text)
+    body = text.rstrip("\n")
+    document = tomlkit.parse(body and f"{body}\n")
     servers = document.get("mcp_servers", {})
     if not isinstance(servers, MutableMapping):
         raise ValueError("mcp_servers is not a table")
-    if executable is None:
-        if _SERVER not in servers:
-            return text
+    if executable is None and _SERVER in servers:
         del servers[_SERVER]
-        rest = tomlkit.dumps(document).rstrip("\n")
-        return rest and f"{rest}\n"
-    if _is_usable(servers.get(_SERVER), executable):
+    elif executable and not _is_usable(servers.get(_SERVER), executable):
+        # Codex gives a server only the variables that are named here.
+        entry = {"command": executable, "args": ["mcp"], "env_vars": ["GH_TOKEN", "CROSSGATE_GITHUB_API_URL"]}
+        document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))[_SERVER] = entry
+    else:
         return text
-    # Codex gives a server only the variables that are named here.
-    entry = {"command": executable, "args": ["mcp"], "env_vars": ["GH_TOKEN", "CROSSGATE_GITHUB_API_URL"]}
-    document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))[_SERVER] = entry
-    return tomlkit.dumps(document)
+    edited = tomlkit.dumps(document).rstrip("\n")
+    return edited and edited + (text.removeprefix(body) if body else "\n")
 
 
 def _is_usable(entry: object, executable: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 Location = tuple[str | int, ...]
 
 _GAP = re.compile(r"[\s,:]*")
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+")|//.*|/\*[\s\S]*?\*/')
 _scan = json.JSONDecoder().raw_decode
 
 
@@ -17,9 +18,15 @@ class _Member(NamedTuple):
     end: int
 
 
+def without_comments(text: str) -> str:
+    """Gemini CLI and Copilot CLI allow them in their settings. Every other character keeps its place."""
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+
+
 def read(text: str, location: Location, kind: type) -> Any:
     """The value at the location, or an empty one. Raises ValueError where the file has another shape."""
-    value = json.loads(text.strip() or "{}")
+    plain = without_comments(text)
+    value = json.loads(plain) if plain.strip() else {}
     for depth, key in enumerate(location):
         if not isinstance(value, dict):
             raise ValueError(f"{_name(location[:depth])} is not a JSON object")
@@ -33,33 +40,41 @@ def read(text: str, location: Location, kind: type) -> Any:
 
 def add(text: str, location: Location, value: object) -> str:
     """Add a value at the end of its container, creating those that are missing. An integer means a list."""
-    text = text if text.strip() else "{}\n"
+    text += "" if without_comments(text).strip() else "\n{}\n" if text.strip() else "{}\n"
+    plain = without_comments(text)
     *parents, key = location
-    if (start := _find(text, tuple(parents))) is None:
+    if (start := _find(plain, tuple(parents))) is None:
         return add(text, tuple(parents), [value] if isinstance(key, int) else {key: value})
 
-    indentation = re.search(r"\n([ \t]+)\S", text)
+    indentation = re.search(r"\n([ \t]+)\S", plain)
     step = indentation[1] if indentation else "  "
     written = json.dumps(value, indent=step)
     written = written if isinstance(key, int) else f"{json.dumps(key)}: {written}"
     written = f"\n{written}".replace("\n", "\n" + step * len(location))
-    if members := _members(text, start):
+    if members := _members(plain, start):
         return f"{text[: members[-1].end]},{written}{text[members[-1].end :]}"
     return f"{text[: start + 1]}{written}\n{step * len(parents)}{text[start + 1 :].lstrip()}"
 
 
 def remove(text: str, location: Location) -> str:
-    """Remove a value, and each container that this leaves empty."""
+    """Remove a value, and each container that this leaves with not even a comment."""
     if not location:
         return ""
-    start = _find(text, location[:-1])
-    members = [] if start is None else _members(text, start)
+    plain = without_comments(text)
+    start = _find(plain, location[:-1])
+    members = [] if start is None else _members(plain, start)
     index = max(index for index, member in enumerate(members) if member.key == location[-1])
     if len(members) == 1:
-        return remove(text, location[:-1])
+        rest = text[: members[0].start] + text[members[0].end :]
+        emptied = remove(text, location[:-1])
+        return emptied if _comments(emptied) == _comments(rest) else rest
     if index == 0:
         return text[: members[0].start] + text[members[1].start :]
     return text[: members[index - 1].end] + text[members[index].end :]
+
+
+def _comments(text: str) -> list[str]:
+    return [found[0] for found in _STRING_OR_COMMENT.finditer(text) if not found[1]]
 
 
 def _find(text: str, location: Location) -> int | None:
