@@ -2,31 +2,49 @@
 
 import asyncio
 import signal
+from contextlib import suppress
 
 import typer
 
 from crossgate.logs import log, log_to_stderr
+from crossgate.registration import app_settings, is_unregistered
 from crossgate.server import running
-from crossgate.settings import Settings, SettingsError, from_environment
+from crossgate.settings import Settings, SettingsError
 
 
 def command() -> None:
-    """Run the app. Settings are environment variables that start with CROSSGATE_."""
+    """Run the app. With no credentials yet, print a one-time link to a page that registers it.
+
+    Settings are environment variables that start with CROSSGATE_.
+    """
     try:
-        settings = from_environment(Settings)
+        settings = app_settings()
         log_to_stderr(settings.log_level)
-        asyncio.run(_serve(settings))
+        asyncio.run(_until_signalled(settings))
     except SettingsError as error:
         typer.echo(f"crossgate: {error}", err=True)
         raise typer.Exit(2) from None
 
 
-async def _serve(settings: Settings) -> None:
-    stop = asyncio.Event()
-    loop = asyncio.get_running_loop()
+async def _until_signalled(settings: Settings) -> None:
+    serving = asyncio.create_task(_serve(settings))
+
+    def stop() -> None:
+        if not serving.cancelling():  # A second signal must not cut the orderly stop short.
+            log.info("stopping")
+            serving.cancel()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    async with running(settings) as service:
+        signal.signal(number, lambda *_: serving.get_loop().call_soon_threadsafe(stop))
+    with suppress(asyncio.CancelledError):
+        await serving
+
+
+async def _serve(settings: Settings) -> None:
+    async with running(settings, offer_setup=_print_link if is_unregistered(settings) else None) as service:
         log.info("listening", url=service.url)
-        await stop.wait()
-        log.info("stopping")
+        await asyncio.Event().wait()
+
+
+def _print_link(link: str) -> None:
+    typer.echo(f"Crossgate has no GitHub App yet. To register one, open this one-time link:\n\n  {link}\n")

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from crossgate.reading.policies import PolicySet
+from crossgate.store import repositories as repository_rows
 from crossgate.store.ledger import decode_policies
-from crossgate.store.tables import decisions, policies, repositories
+from crossgate.store.repositories import RepositoryRow
+from crossgate.store.tables import decisions, policies, pulls, repositories
 
 
 class Place(NamedTuple):
@@ -58,3 +60,15 @@ def decisions_below(
     if below is not None:
         query = query.where(decisions.c.id < below)
     return [Stored(*row) for row in connection.execute(query)]
+
+
+def busiest(connection: Connection, repository_ids: Collection[int], count: int) -> list[RepositoryRow]:
+    """Give the active ones among these, those with the most recently changed pull request first."""
+    changed = select(func.max(pulls.c.updated_at)).where(pulls.c.repository_id == repositories.c.id)
+    query = (
+        select(repositories.c.id)
+        .where(repositories.c.id.in_(repository_ids), repositories.c.active)
+        .order_by(changed.scalar_subquery().desc().nulls_last(), repositories.c.id.desc())
+        .limit(count)
+    )
+    return [row for id in connection.scalars(query).all() if (row := repository_rows.get(connection, id))]

@@ -1,0 +1,125 @@
+"""What recent pull requests show, and how many of them could merge without a person under each option."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from crossgate.reading.policies import PolicySet
+from crossgate.replay import paced, typed_policy
+from crossgate_checks.builders import families_of, resolve
+from crossgate_checks.catalog import UNNAMED_AGENT, Catalog
+from crossgate_checks.decide import decide
+from crossgate_checks.decision import Reason, Verdict
+from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.snapshot import ReviewState, Snapshot
+
+_STRICT_REVIEWERS = 2
+USUAL_FAMILIES = ("anthropic", "google", "openai")
+# A guess to start from, for a tool that runs several families' models.
+_LIKELY_FAMILIES = ("anthropic", "openai")
+
+
+@dataclass(frozen=True)
+class Option:
+    title: str
+    effect: str
+    risk: str
+
+
+# From the least risk to the most.
+OPTIONS = {
+    "third": Option(
+        "A third family reviews",
+        "Work that two families built together still has an independent reviewer.",
+        "One more vendor reads your code, and can approve it alone.",
+    ),
+    "two-families": Option(
+        "Two apps for an unknown builder",
+        "Where a tool names no model, approvals from two families count as one.",
+        "One of the two may be the builder's own family, and if both families built it, so are both.",
+    ),
+    "tools": Option(
+        "Say which families a tool runs",
+        "Work by a tool that names no model is taken to be by all the families that you tick.",
+        "If the tool runs a family that you left out, that family can approve its own work.",
+    ),
+    "undeclared": Option(
+        "Any app for undeclared work",
+        "A pull request with no sign of an agent can be approved by any listed app.",
+        "An agent that leaves no trailer can be approved by its own family, and people's work merges "
+        "with no other person having read it.",
+    ),
+}
+PROPOSED = ("third",)
+
+
+@dataclass
+class Survey:
+    """Each count is of pull requests."""
+
+    undeclared: int = 0
+    families: Counter[str] = field(default_factory=Counter)
+    tools: Counter[str] = field(default_factory=Counter)
+    # By tool: the families that it was seen to run, UNKNOWN among them.
+    runs: dict[str, set[str]] = field(default_factory=dict)
+    reviewed: Counter[str] = field(default_factory=Counter)
+    approved: Counter[str] = field(default_factory=Counter)
+
+    def guesses(self, catalog: Catalog) -> dict[str, list[str]]:
+        """For each tool that `tools` could resolve, the families that it likely runs."""
+        return {
+            tool: sorted({*_LIKELY_FAMILIES, *seen} - {UNKNOWN})
+            for tool, seen in sorted(self.runs.items())
+            if UNKNOWN in seen and tool in catalog.tools and tool != UNNAMED_AGENT
+        }
+
+    def reviewers(self, catalog: Catalog) -> list[str]:
+        """The apps of a known family, those most used here first."""
+        known = [app.slug for app in catalog.reviewers if app.families]
+        return sorted(known, key=lambda slug: -self.reviewed[slug])
+
+
+async def survey(snapshots: Sequence[Snapshot], catalog: Catalog) -> Survey:
+    seen = Survey()
+    async for snapshot in paced(snapshots):
+        builders = [each for each in resolve(snapshot.evidence, catalog) if not each.evidence.critic]
+        seen.undeclared += not builders
+        seen.families.update(families_of(builders))
+        tools = set()
+        for builder in builders:
+            if name := builder.evidence.tool:
+                tool = known.id if (known := catalog.tool(name)) else name
+                tools.add(tool)
+                seen.runs.setdefault(tool, set()).update(builder.families)
+        seen.tools.update(tools)
+        by_apps = [review for review in snapshot.reviews if review.reviewer.bot]
+        seen.reviewed.update({review.reviewer.login for review in by_apps})
+        seen.approved.update({r.reviewer.login for r in by_apps if r.state is ReviewState.APPROVED})
+    return seen
+
+
+def policy_text(reviewers: Sequence[str], chosen: Collection[str], tools: Mapping[str, Sequence[str]]) -> str:
+    """Every name here is the catalog's, so none needs quoting."""
+    listed = reviewers if "third" in chosen else reviewers[:_STRICT_REVIEWERS]
+    lines = ["reviewers:", *(f"  - app: {slug}" for slug in listed)]
+    if "two-families" in chosen:
+        lines.append("unknown_builder: two-families")
+    bounded = [f"  {tool}: [{', '.join(families)}]" for tool, families in tools.items() if families]
+    if "tools" in chosen and bounded:
+        lines += ["tools:", *bounded]
+    if "undeclared" in chosen:
+        lines.append("undeclared: any-reviewer")
+    return "\n".join(lines) + "\n"
+
+
+async def without_a_person(snapshots: Sequence[Snapshot], text: str, catalog: Catalog) -> int:
+    """Count those that, ready and not yet reviewed, would pass or wait only for the listed apps."""
+    policy = PolicySet((typed_policy(text),)).effective(catalog)
+    count = 0
+    async for snapshot in paced(snapshots):
+        fresh = replace(snapshot, draft=False, reviews=(), overrides=(), dismissed_objections=())
+        decision = decide(fresh, policy, catalog)
+        count += decision.verdict is Verdict.PASS or decision.reason is Reason.NEEDS_REVIEW
+    return count

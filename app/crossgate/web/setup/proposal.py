@@ -1,0 +1,123 @@
+"""The last step of set-up, open to anyone signed in: a starting policy, and the ruleset that binds it."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from aiohttp import web
+from msgspec import Struct
+
+from crossgate.gate.context import Context
+from crossgate.store import past
+from crossgate.web.setup.manifest import POLICY_PAGE
+from crossgate.web.setup.options import (
+    OPTIONS,
+    PROPOSED,
+    USUAL_FAMILIES,
+    policy_text,
+    survey,
+    without_a_person,
+)
+from crossgate.web.setup.recent import MOST_REPOSITORIES, Recent, RecentPulls
+from crossgate.web.setup.ruleset import ruleset
+from crossgate.web.visit import PageError, Routes, Visit, see_other
+from crossgate_checks.policy import POLICY_PATHS
+
+routes = Routes()
+_RECENT = web.AppKey("recent pull requests", RecentPulls)
+_PATIENCE_SECONDS = 5
+_RULESETS = {"repository": False, "organisation": True}
+
+
+class _App(Struct):
+    html_url: str
+
+
+def attach(app: web.Application, context: Context) -> None:
+    app[_RECENT] = recent = RecentPulls(context)
+    app.on_cleanup.append(recent.close)
+
+
+@routes.page("/setup")
+async def finished(_visit: Visit) -> web.Response:
+    return see_other(POLICY_PAGE)
+
+
+@routes.page(POLICY_PAGE)
+async def propose(visit: Visit) -> web.Response:
+    context, ids = visit.context, list(visit.viewer.repositories)
+    if "setup_action" in visit.request.query:  # Back from installing, so the viewer may see more now.
+        visit.site.access.forget(visit.token)
+        return see_other(POLICY_PAGE)
+    rows = await context.database.read(past.busiest, ids, MOST_REPOSITORIES)
+    # GitHub can show the viewer an installation before its delivery has come.
+    recent = (
+        await visit.request.app[_RECENT].of(rows, _PATIENCE_SECONDS) if rows else Recent(is_whole=not ids)
+    )
+    app = None if ids else await context.github.client.fetch(_App, "/app")
+    response = visit.render(
+        "setup/policy.html",
+        recent=recent,
+        install_url=app and f"{app.html_url}/installations/new",
+        app_id=context.github.id,
+        ruleset=_ruleset(context, for_organisation=False),
+        **await _proposal(visit, recent),
+    )
+    if not recent.is_whole:
+        response.headers["Refresh"] = "3"
+    return response
+
+
+async def _proposal(visit: Visit, recent: Recent) -> Mapping[str, object]:
+    catalog, query = visit.context.catalog, visit.request.query
+    snapshots = recent.snapshots if recent.is_whole else []
+    seen = await survey(snapshots, catalog)
+    reviewers, tools = seen.reviewers(catalog), seen.guesses(catalog)
+    offered = sorted({*USUAL_FAMILIES, *seen.families}.intersection(catalog.families))
+    chosen: Sequence[str] = PROPOSED
+    if "chosen" in query:
+        chosen = _among(visit, "option", list(OPTIONS))
+        tools = {tool: _among(visit, f"runs.{tool}", list(catalog.families)) for tool in tools}
+
+    async def count(options: Sequence[str]) -> int:
+        return await without_a_person(snapshots, policy_text(reviewers, options, tools), catalog)
+
+    names = list(OPTIONS)
+    return {
+        "catalog": catalog,
+        "total": len(snapshots),
+        "seen": seen,
+        "reviewers": reviewers,
+        "options": OPTIONS,
+        "chosen": chosen,
+        "tools": tools,
+        "offered": offered,
+        "strict": await count(()),
+        "alone": {name: await count([name]) for name in names},
+        "together": {name: await count(names[: place + 1]) for place, name in enumerate(names)},
+        "passing": await count(chosen),
+        "text": policy_text(reviewers, chosen, tools),
+        "path": POLICY_PATHS[0],
+    }
+
+
+def _among(visit: Visit, name: str, choices: Sequence[str]) -> list[str]:
+    given = visit.request.query.getall(name, [])
+    if not set(given) <= set(choices):
+        raise PageError(400, f"{name} must be among {', '.join(choices)}.")
+    return sorted(set(given))
+
+
+@routes.page("/setup/ruleset.json")
+async def download_ruleset(visit: Visit) -> web.Response:
+    level = visit.request.query.get("level", "repository")
+    if level not in _RULESETS:
+        raise PageError(400, "level must be repository or organisation.")
+    return web.Response(
+        text=_ruleset(visit.context, for_organisation=_RULESETS[level]),
+        content_type="application/json",
+        headers={"Content-Disposition": f'attachment; filename="crossgate-{level}-ruleset.json"'},
+    )
+
+
+def _ruleset(context: Context, *, for_organisation: bool) -> str:
+    return json.dumps(ruleset(context.github.id, for_organisation=for_organisation), indent=2) + "\n"
