@@ -1,5 +1,6 @@
 """A visitor to the dashboard without a browser: it keeps cookies, and follows no redirect unasked."""
 
+import json
 import re
 from contextlib import asynccontextmanager
 from html import unescape
@@ -13,6 +14,10 @@ class Reply(NamedTuple):
     status: int
     headers: object
     text: str
+
+    @property
+    def json(self):
+        return json.loads(self.text)
 
     @property
     def words(self):
@@ -51,3 +56,7 @@ async def visitor(harness, login=None):
         if login:
             assert (await person.get(await person.consent(login))).status == 303
         yield person
+
+
+def page_of(pull):
+    return f"/pulls/{pull.repository.id}/{pull.number}"

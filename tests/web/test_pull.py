@@ -1,0 +1,126 @@
+"""The pull request's page, and its buttons."""
+
+import re
+
+import pytest
+from sqlalchemy import select
+
+from crossgate.store import tables
+from crossgate.web import pulls
+from crossgate.web.rendering import markdown
+from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
+from tests.web.client import Reply, page_of, visitor
+
+
+def _everything(connection):
+    return [connection.execute(select(table)).all() for table in tables.metadata.sorted_tables]
+
+
+async def test_it_explains_all_that_the_check_does_and_changes_nothing(site, admin):
+    site.sandbox.add_repository("acme/.github", {POLICY_PATH: "override: admin-not-author"})
+    pull = await passing_pull(site, by="maintainer")
+    pull.review("claude[bot]")
+    await site.settle()
+    read = site.service.gate.context.database.read
+    before = await read(_everything)
+    words = (await admin.get(page_of(pull))).words
+    assert await read(_everything) == before
+    for block in markdown(pull.check.summary).splitlines():
+        assert Reply(200, {}, str(block)).words in words
+    for expected in (
+        "Aayudha-Model: claude-sonnet-5.5",
+        "same-family",
+        "override admin-not-author Organisation",
+        "mode enforce Default",
+    ):
+        assert expected in words
+
+
+async def test_an_earlier_decision_shows_its_own_policy_and_no_buttons(world):
+    pull = await waiting_pull(world)
+    other = await waiting_pull(world, add_repository(world, "acme/other"))
+    pull.repository.commit_files({POLICY_PATH: POLICY + "approvals: 2"})
+    await world.settle()
+    async with visitor(world, "admin") as admin:
+        earlier, latest = await admin.get(f"{page_of(pull)}?decision=1"), await admin.get(page_of(pull))
+        assert ("approvals 1 Default" in earlier.words, "/override" in earlier.text) == (True, False)
+        assert ("approvals 2 Repository" in latest.words, "/override" in latest.text) == (True, True)
+        for path in (f"{page_of(other)}?decision=1", f"{page_of(pull)}{'9' * 12}", "/pulls/x/1", "/absent"):
+            assert (await admin.get(path)).status == 404
+
+
+async def test_a_long_timeline_can_be_walked_to_its_start(site, admin, monkeypatch):
+    monkeypatch.setattr(pulls, "TIMELINE_REACH", 1)
+    pull = await passing_pull(site)
+    pull.review(CODEX, "changes_requested")
+    await site.settle()
+    earlier = re.search(r'href="([^"]+)">Earlier decisions', (await admin.get(page_of(pull))).text)[1]
+    assert re.findall(r'\?decision=(\d)">Built|\?decision=(3)">Changes', (await admin.get(earlier)).text) == [
+        ("", "3"),
+        ("1", ""),
+    ]
+
+
+async def test_an_override_goes_in_the_ledger_and_on_the_check(site, admin):
+    pull = await waiting_pull(site)
+    reply = await admin.post(f"{page_of(pull)}/override", head=pull.head.sha, reason="The site is down")
+    await site.settle()
+    assert (pull.check.conclusion, "The site is down" in pull.check.summary) == ("success", True)
+    assert "Your override is on the record" in (await admin.get(reply.headers["Location"])).words
+    [item] = (await admin.get("/api/v1/decisions?reason=override")).json["items"]
+    assert item["overrides"] == [{"by": "admin", "reason": "The site is down"}]
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "reason", "message"),
+    [
+        (lambda pull: None, " ", "Give a reason"),
+        (lambda pull: None, "x" * 501, "the limit is 500"),
+        (lambda pull: pull.push(), "Urgent", "newer commit"),
+        (lambda pull: pull.repository.set_permission("admin", "write"), "Urgent", "Only an admin"),
+        (lambda pull: pull.repository.commit_files({POLICY_PATH: "override: never"}), "Urgent", "not allow"),
+    ],
+    ids=["no reason", "a long reason", "a push", "lost rights", "the policy"],
+)
+async def test_a_refused_override_says_why(site, admin, meanwhile, reason, message):
+    pull = await waiting_pull(site)
+    head = pull.head.sha
+    await admin.get(page_of(pull))
+    meanwhile(pull)
+    reply = await admin.post(f"{page_of(pull)}/override", head=head, reason=reason)
+    await site.settle()
+    assert (reply.status, message in reply.words, pull.check.status) == (409, True, "in_progress")
+    assert f'value="{reason}"' in reply.text
+
+
+async def test_retracting_a_mistaken_line_lets_its_family_approve(site, admin):
+    pull = add_repository(site).open_pull([f"{BY_CLAUDE}\nAayudha-Model: gpt-6-luna"])
+    await site.settle()
+    pull.review(CODEX)
+    await site.settle()
+    assert pull.check.status == "in_progress"
+    offered = re.findall(
+        r'name="key" value="(\w+)".*?<code>(.*?)<', (await admin.get(page_of(pull))).text, re.S
+    )
+    [key] = [key for key, line in offered if "gpt" in line]
+    await admin.post(f"{page_of(pull)}/retract", key=key, reason="Pasted by mistake")
+    await site.settle()
+    assert (pull.check.conclusion, "Pasted by mistake" in pull.check.summary) == ("success", True)
+
+
+@pytest.mark.parametrize(("login", "policy"), [("maintainer", POLICY), ("admin", "override: never")])
+async def test_buttons_that_would_be_refused_are_not_offered(site, login, policy):
+    pull = await waiting_pull(site, add_repository(site, policy=policy))
+    async with visitor(site, login) as person:
+        actions = re.findall(
+            r"<button[^>]*>(Re-check|Override|Retract)", (await person.get(page_of(pull))).text
+        )
+    assert actions == ["Re-check"]
+
+
+async def test_a_recheck_finds_what_no_delivery_told(site, admin):
+    pull = await waiting_pull(site)
+    pull.review(CODEX)
+    await admin.post(f"{page_of(pull)}/recheck")
+    await site.service.gate.settle()
+    assert pull.check.conclusion == "success"
