@@ -20,6 +20,7 @@ from crossgate.sandbox import (
     rest_merges,
     rest_repositories,
     rest_reviews,
+    rest_rules,
     rest_users,
 )
 from crossgate.sandbox.apps import Installation
@@ -37,6 +38,7 @@ ROUTES = [
     *rest_members.routes,
     *rest_merges.routes,
     *rest_repositories.routes,
+    *rest_rules.routes,
     *rest_users.routes,
     *rest_reviews.routes,
 ]
