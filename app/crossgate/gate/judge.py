@@ -24,7 +24,7 @@ from crossgate_checks.policy import Policy
 from crossgate_checks.snapshot import Pause, Snapshot
 
 # GitHub can announce a pull request before it shows it.
-_NEW_PULL_ATTEMPTS = 10
+_NEW_PULL_SECONDS = 300
 _ACCESS_CHANGING = (
     select(tables.marks.c.key)
     .where(tables.marks.c.scope == bindparam("scope"), tables.marks.c.kind == Kind.ACCESS.value)
@@ -113,7 +113,7 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
     try:
         read = await reader.first_read(number, pull.branch, past)
     except NotFoundError:
-        if pull.evaluated_at is None and cause.attempts < _NEW_PULL_ATTEMPTS:
+        if pull.evaluated_at is None and reader.asked_at < cause.marked_at + _NEW_PULL_SECONDS:
             raise LaggingError from None
         return Ended(None)
     if read.pull_request.state == "MERGED" or read.is_archived:
