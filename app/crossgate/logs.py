@@ -8,9 +8,11 @@ import structlog
 
 _CREDENTIAL = re.compile(
     r"(?:gh[pousr]_|github_pat_)[\w.-]+"
+    r"|(?<![\w/-])sk-[\w-]{16,}"
+    r"|(?:(?<=Bearer )|(?<=password=)|(?<=client_secret=))[^\s&'\"]+"
     r"|eyJ[\w-]+\.[\w-]+\.[\w-]+"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]*"
-    r"|(?<=://)[^/\s:@\"]*:[^/\s@\"]*(?=@)"
+    r"|(?<=://)[^/\s:@\"]*:[^/\s\"]*(?=@)"
 )
 logging.getLogger("crossgate").addHandler(logging.NullHandler())
 log: structlog.stdlib.BoundLogger = structlog.wrap_logger(
@@ -29,12 +31,15 @@ def redact(text: str) -> str:
     return _CREDENTIAL.sub("[redacted]", text)
 
 
+def _redact_fields(_logger: Any, _name: str, event: Any) -> dict[str, Any]:
+    """Each is struck out before it is quoted, so that the line stays JSON."""
+    return {
+        name: value if isinstance(value, int | float | None) else redact(str(value))
+        for name, value in event.items()
+    }
+
+
 def log_to_stderr(level: str) -> None:
-    as_json = structlog.processors.JSONRenderer()
-
-    def render(logger: Any, name: str, event: Any) -> str:
-        return redact(str(as_json(logger, name, event)))
-
     handler = logging.StreamHandler()
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
@@ -43,9 +48,11 @@ def log_to_stderr(level: str) -> None:
                 structlog.processors.add_log_level,
                 structlog.processors.TimeStamper(fmt="iso"),
                 structlog.processors.format_exc_info,
-                render,
+                _redact_fields,
+                structlog.processors.JSONRenderer(),
             ]
         )
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
     logging.getLogger("crossgate").setLevel(level.upper())

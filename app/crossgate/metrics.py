@@ -10,6 +10,8 @@ class Metrics:
         self.deliveries = Counter(
             "crossgate_deliveries", "Webhook deliveries, by our reply", ["status"], registry=registry
         )
+        for status in (202, 400, 401, 413, 503):  # Prometheus sees no increase in a series' first value.
+            self.deliveries.labels(status)
         self.requests = Counter(
             "crossgate_github_requests", "Requests to GitHub", ["api", "status"], registry=registry
         )
@@ -21,6 +23,9 @@ class Metrics:
             "Time from a delivery to the check run that answers it",
             buckets=(0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800),
             registry=registry,
+        )
+        self.database_up = Gauge(
+            "crossgate_database_up", "1 if the database answered this scrape", registry=registry
         )
         self.waiting = Gauge(
             "crossgate_marks", "Work that is due or being retried", ["lane"], registry=registry

@@ -38,7 +38,11 @@ async def readyz(gate: Gate, request: web.Request) -> web.Response:
 
 async def metrics(gate: Gate, _request: web.Request) -> web.Response:
     gauges = gate.context.metrics
-    for lane, waiting in (await _backlog(gate) or {}).items():
+    backlog = await _backlog(gate)
+    gauges.database_up.set(backlog is not None)
+    for stale in (gauges.waiting, gauges.oldest_mark):
+        stale.clear()
+    for lane, waiting in (backlog or {}).items():
         gauges.waiting.labels(lane.name.lower()).set(waiting.count)
         gauges.oldest_mark.labels(lane.name.lower()).set(waiting.oldest_seconds)
     budgets = [client.budget for client in gate.context.github.installations.values()]

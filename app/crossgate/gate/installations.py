@@ -15,6 +15,8 @@ from crossgate.store.rows import put
 
 # GitHub's answer on someone's access carries no time, so a lagging one can only be outwaited.
 _SECOND_LOOK_SECONDS = 60
+# A mark of its own, so that its retries do not each start a sweep.
+_REDELIVERY = "redelivery"
 
 
 class _Installation(Struct):
@@ -28,20 +30,21 @@ def app_mark(depth: Depth = Depth.USUAL) -> Mark:
 
 async def sweep_app(context: Context, job: Job) -> None:
     """Start the sweep of every installation, ask for failed deliveries again, and forget what is old."""
+    if job.mark.key == _REDELIVERY:
+        await redeliver_failed(context, job)
+        return
     database, settings, now = context.database, context.settings, context.clock()
     listed = context.github.client.each(_Installation, "/app/installations?per_page=100")
     ids = {installation.id async for installation in listed if not installation.suspended_at}
     ids |= await database.read(repositories.active_installations)
-    await database.write(
-        marks.add, [Mark(-id, Kind.INSTALLATION, "", id, Lane.BACKGROUND, job.mark.depth) for id in ids], now
-    )
-    while await database.write(retention.forget_history, now - settings.history_days * DAY):
+    sweeps = [Mark(-id, Kind.INSTALLATION, "", id, Lane.BACKGROUND, job.mark.depth) for id in ids]
+    await database.write(marks.add, [*sweeps, app_mark().about(Kind.APP, _REDELIVERY)], now)
+    while await database.write(retention.forget_history, now - settings.history_days * DAY, now):
         pass
     while settings.retention_days and await database.write(
         retention.forget_decisions, now - settings.retention_days * DAY
     ):
         pass
-    await redeliver_failed(context)
     await database.write(
         marks.finish, job.mark, now + settings.sweep_seconds if settings.sweep_seconds else None
     )
@@ -50,7 +53,7 @@ async def sweep_app(context: Context, job: Job) -> None:
 async def sweep_installation(context: Context, job: Job) -> None:
     """Bring the list of an installation's repositories up to date, and mark each."""
     mark = job.mark
-    if mark.lane is Lane.EVENT:  # It may have been suspended, or given new permissions.
+    if mark.lane is Lane.EVENT or mark.attempts:  # It may have been suspended, or given new permissions.
         context.github.forget_token(mark.installation_id)
     client = context.github.installation(mark.installation_id)
     known = await context.database.read(repositories.active_in, mark.installation_id)
@@ -80,7 +83,7 @@ def _store_listing(
         connection, [mark.about(Kind.REPOSITORY, scope=id, depth=depth) for id, depth in depths.items()], now
     )
     marks.finish(connection, mark)
-    repositories.retire(connection, (known & here) - names.keys())
+    repositories.retire(connection, _still_in(connection, mark.installation_id, known - names.keys()))
     for id, name in sorted(names.items()):
         put(
             connection,
@@ -90,6 +93,13 @@ def _store_listing(
             name=name,
             active=True,
         )
+
+
+def _still_in(connection: Connection, installation_id: int, ids: set[int]) -> list[int]:
+    """Locked, because after a transfer the new installation's listing may be storing them at this moment."""
+    repository = tables.repositories.c
+    held = select(repository.id).where(repository.installation_id == installation_id, repository.id.in_(ids))
+    return list(connection.scalars(held.order_by(repository.id).with_for_update()))
 
 
 async def follow_access_change(context: Context, job: Job) -> None:

@@ -15,6 +15,12 @@ from crossgate.store.marks import CHANNEL
 _SESSION_SECONDS = 15
 # A replica stops writing well before that can have happened.
 _TRUSTED_SECONDS = 8
+# No idle timeout ends a session whose replica froze halfway through sending a batch, and it keeps its locks.
+_END_STALLED = text(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+    " WHERE (datname, usename, application_name) = (current_database(), current_user, 'crossgate')"
+    " AND state = 'active' AND wait_event_type = 'Client' AND state_change < now() - :seconds * interval '1s'"
+)
 
 
 class SoleOwner:
@@ -38,7 +44,7 @@ class AdvisoryLocks(SoleOwner):
         self._thread = ThreadPoolExecutor(1, "locks")
         self._session: Connection | None = None
         self._held: set[int] = set()
-        self._heard_at = 0.0
+        self._heard_at = self._tidied_at = 0.0
         self._listener: asyncio.Task[None] | None = None
 
     async def hold(self, scopes: Collection[int]) -> set[int]:
@@ -57,7 +63,10 @@ class AdvisoryLocks(SoleOwner):
                 session.execute(release, {"scopes": list(unwanted)})
             taken = session.scalars(take, {"scopes": list(scopes - self._held)})
             self._held, self._heard_at = (self._held & scopes).union(taken), asked_at
-        except exc.DBAPIError:
+            if asked_at - self._tidied_at > _SESSION_SECONDS / 3:
+                self._tidied_at = asked_at
+                _end_stalled_sessions(session)
+        except (exc.DBAPIError, exc.TimeoutError):
             log.warning("the database session that holds this replica's repositories ended")
             self._disconnect()
         return set(self._held)
@@ -102,3 +111,11 @@ class AdvisoryLocks(SoleOwner):
             await asyncio.gather(self._listener, return_exceptions=True)
         await asyncio.get_running_loop().run_in_executor(self._thread, self._disconnect)
         self._thread.shutdown()
+
+
+def _end_stalled_sessions(session: Connection) -> None:
+    try:
+        if ended := sum(session.scalars(_END_STALLED, {"seconds": _SESSION_SECONDS})):
+            log.warning("ended the database sessions of a replica that stopped answering", count=ended)
+    except exc.ProgrammingError as error:  # The role may be denied this, and must keep its repositories.
+        log.debug("stalled database sessions cannot be ended", cause=str(error.orig))

@@ -4,14 +4,16 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from crossgate.gate.context import Context
+from crossgate.gate.context import Context, Job
 from crossgate.github.errors import GitHubError
 from crossgate.logs import log
-from crossgate.store import notes
+from crossgate.store import marks, notes
 
 NOTE = "deliveries"
 _MAX_LISTED = 10_000
-_MAX_ASKED = 500
+# GitHub takes about 180 writes a minute, and being limited would also keep the app from getting tokens.
+_MAX_ASKED = 100
+_PAUSE_SECONDS = 60
 _SHOWN = 20
 # An attempt is listed only once it has ended.
 _OVERLAP = timedelta(minutes=1)
@@ -25,6 +27,16 @@ class Attempt(Struct, frozen=True):
     delivered_at: datetime
     status_code: int
     event: str
+    action: str | None = None
+    redelivery: bool = False
+    installation_id: int | None = None
+    repository_id: int | None = None
+
+    @property
+    def is_worth_asking_for(self) -> bool:
+        # Most deliveries are other apps' checks, which change no verdict.
+        idle = self.event in ("check_run", "check_suite") and self.action != "rerequested"
+        return not idle and self.status_code not in _FINAL_STATUSES
 
 
 class DeliveryCheck(Struct, frozen=True):
@@ -36,7 +48,7 @@ class DeliveryCheck(Struct, frozen=True):
     newest_failed: tuple[Attempt, ...]
 
 
-async def redeliver_failed(context: Context) -> None:
+async def redeliver_failed(context: Context, job: Job) -> None:
     client = context.github.client
     last = await context.database.read(notes.get, NOTE, DeliveryCheck)
     since = last.listed_until if last else None
@@ -48,7 +60,9 @@ async def redeliver_failed(context: Context) -> None:
         attempts.append(attempt)
     accepted = {attempt.guid for attempt in attempts if 200 <= attempt.status_code < 300}
     failed = {attempt.guid: attempt for attempt in reversed(attempts) if attempt.guid not in accepted}
-    wanted = [attempt for attempt in failed.values() if attempt.status_code not in _FINAL_STATUSES]
+    # By last attempt, so that those which keep failing do not keep the rest waiting.
+    in_turn = sorted(failed.values(), key=lambda attempt: attempt.delivered_at)
+    wanted = [attempt for attempt in in_turn if attempt.is_worth_asking_for]
     for attempt in wanted[:_MAX_ASKED]:
         try:
             await client.send(object, "POST", "/app/hook/deliveries/{id}/attempts", b"", id=str(attempt.id))
@@ -56,9 +70,12 @@ async def redeliver_failed(context: Context) -> None:
             if error.status not in (400, 404, 422):  # Those mean that it is too old to be sent again.
                 raise
         log.info("asked for a delivery again", delivery=attempt.guid)
-    if len(wanted) > _MAX_ASKED:
-        since = min(attempt.delivered_at for attempt in wanted[_MAX_ASKED:])
+    if left := wanted[_MAX_ASKED:]:
+        since = left[0].delivered_at
     elif attempts:
         since = attempts[0].delivered_at
-    check = DeliveryCheck(context.clock(), since, len(failed), tuple(reversed(failed.values()))[:_SHOWN])
+    check = DeliveryCheck(context.clock(), since, len(failed), tuple(reversed(in_turn[-_SHOWN:])))
     await context.database.write(notes.save, NOTE, check)
+    # What has failed twice can wait for the next sweep.
+    again_at = None if all(attempt.redelivery for attempt in left) else context.clock() + _PAUSE_SECONDS
+    await context.database.write(marks.finish, job.mark, again_at)

@@ -1,31 +1,85 @@
-"""Forget what is past its retention, a little at a time so that intake never waits long."""
+"""Forget what is past its retention, a little at a time so that intake never waits long.
 
-from sqlalchemy import Connection, delete, exists, select, tuple_
+Each function says whether more may be left.
+"""
 
-from crossgate.store.tables import checks, decisions, facts, heads, merges, pulls, repositories
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    Text,
+    cast,
+    delete,
+    exists,
+    or_,
+    select,
+    tuple_,
+    update,
+)
+
+from crossgate.clock import DAY
+from crossgate.store.marks import Kind
+from crossgate.store.tables import (
+    checks,
+    daily_counts,
+    decisions,
+    facts,
+    heads,
+    marks,
+    merge_groups,
+    merge_requests,
+    merges,
+    policies,
+    pulls,
+    repositories,
+    reviews,
+    weekly_approvals,
+)
 
 _BATCH = 500
 
 
-def forget_history(connection: Connection, before: float) -> bool:
-    """Drop the facts of pull requests that are long closed or out of reach. Say whether more may be left."""
+def forget_history(connection: Connection, before: float, now: float) -> bool:
+    """Drop what is known of pull requests that are long closed or out of reach."""
     retired = pulls.c.repository_id.in_(select(repositories.c.id).where(~repositories.c.active))
-    old = select(pulls.c.repository_id, pulls.c.number).where(
-        ~pulls.c.is_open | retired, pulls.c.evaluated_at < before
+    # One that went out of reach before its first evaluation has no time to age from.
+    connection.execute(update(pulls).where(retired, pulls.c.evaluated_at.is_(None)).values(evaluated_at=now))
+    # It may have been opened again.
+    marked = exists().where(
+        marks.c.scope == pulls.c.repository_id,
+        marks.c.kind == Kind.PULL.value,
+        marks.c.key == cast(pulls.c.number, Text),
     )
+    old = select(*pulls.primary_key).where(~pulls.c.is_open | retired, pulls.c.evaluated_at < before, ~marked)
     keys = [tuple(row) for row in connection.execute(old.limit(_BATCH))]
-    for table in (facts, heads, pulls):
+    for table in (facts, heads, merge_requests, pulls):
         connection.execute(delete(table).where(tuple_(table.c.repository_id, table.c.number).in_(keys)))
-    in_use = exists().where(heads.c.repository_id == checks.c.repository_id, heads.c.sha == checks.c.sha)
-    check_key = checks.c.repository_id, checks.c.sha
-    unused = select(*check_key).where(checks.c.written_at < before, ~in_use).limit(_BATCH)
-    dropped = connection.execute(delete(checks).where(tuple_(*check_key).in_(unused))).rowcount
-    return _BATCH in (len(keys), dropped)
+    in_use = (
+        exists().where(table.c.repository_id == checks.c.repository_id, table.c.sha == checks.c.sha)
+        for table in (heads, merge_groups)
+    )
+    return _drop(connection, checks, checks.c.written_at < before, ~or_(*in_use)) or len(keys) == _BATCH
 
 
 def forget_decisions(connection: Connection, before: float) -> bool:
-    """Drop old ledger entries, but never an open pull request's last. Say whether more may be left."""
-    connection.execute(delete(merges).where(merges.c.at < before))
-    current = select(pulls.c.decision_id).where(pulls.c.is_open, pulls.c.decision_id.is_not(None))
-    old = select(decisions.c.id).where(decisions.c.at < before, decisions.c.id.not_in(current)).limit(_BATCH)
-    return connection.execute(delete(decisions).where(decisions.c.id.in_(old))).rowcount == _BATCH
+    """Drop the ledger's old rows, but none that a pull request or a merge still depends on."""
+    day = int(before // DAY)
+    # A diff gets one verdict, which must not be rolled again by waiting.
+    reviewed = exists().where(
+        pulls.c.repository_id == reviews.c.repository_id, pulls.c.number == reviews.c.number
+    )
+    uncited = (~exists().where(table.c.decision_id == decisions.c.id) for table in (pulls, merges))
+    unapplied = (~exists().where(table.c.policy_id == policies.c.id) for table in (repositories, decisions))
+    return (
+        _drop(connection, daily_counts, daily_counts.c.day < day)
+        or _drop(connection, weekly_approvals, weekly_approvals.c.monday < day - 7)
+        or _drop(connection, reviews, reviews.c.at < before, ~reviewed)
+        or _drop(connection, merges, merges.c.at < before)
+        or _drop(connection, decisions, decisions.c.at < before, *uncited)
+        or _drop(connection, policies, *unapplied)
+    )
+
+
+def _drop(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> bool:
+    batch = select(*table.primary_key).where(*conditions).limit(_BATCH).correlate(None)
+    return connection.execute(delete(table).where(tuple_(*table.primary_key).in_(batch))).rowcount == _BATCH

@@ -92,15 +92,17 @@ def _transfer(old: Connection, target: URL) -> dict[str, int]:
 
 def _copy_table(old: Connection, given: Table, new: Connection, made: Table) -> int:
     columns = given.columns.keys()
-    count = difference = 0
+    if set(columns) != set(made.columns.keys()):
+        raise StoreError(f"the source's table {made.name} has other columns than its schema version")
+    count = checksum = 0
     try:
         for rows in _batches(old, given, columns):
             new.execute(insert(made), [row._asdict() for row in rows])
-            count, difference = count + len(rows), difference + _checksum(rows)
+            count, checksum = count + len(rows), checksum + _checksum(rows)
     except exc.DataError as error:
         cause = str(error.orig).partition("\n")[0]
         raise StoreError(f"a row of {made.name} cannot be copied: {cause}") from None
-    if difference != sum(map(_checksum, _batches(new, made, columns))):
+    if checksum != sum(map(_checksum, _batches(new, made, columns))):
         raise StoreError(f"the copy of {made.name} differs from its source")
     _carry_counter(old, new, made)
     return count
