@@ -188,6 +188,13 @@ def test_gemini_cli_with_a_subagent(machine):
     [
         (COPILOT, "copilot-events.jsonl", "session-state/{}/events.jsonl", ["claude-sonnet-5.5", "gpt-5.4"]),
         (
+            COPILOT,
+            "copilot-events-resume.jsonl",
+            "session-state/{}/events.jsonl",
+            ["gpt-5.4", "claude-sonnet-5.5"],
+        ),
+        (COPILOT, "copilot-events-apply-patch.jsonl", "session-state/{}/events.jsonl", ["gpt-6.1-sol"]),
+        (
             CLAUDE,
             "claude-transcript-assistant.jsonl",
             "projects/p/{}.jsonl",
