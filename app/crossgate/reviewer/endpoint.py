@@ -59,7 +59,7 @@ class EndpointEngine:
             # Its message is left out: some repeat part of the key.
             outcome = Outcome.QUOTA if error.status_code in QUOTA_STATUSES else Outcome.FAILED
             raise EngineError(
-                f"it answered {error.status_code} {error.code or ''}".strip(), outcome
+                f"it answered {error.status_code} {error.code or ''!s:.60}".strip(), outcome
             ) from None
         except openai.OpenAIError:
             raise EngineError("it could not be reached") from None

@@ -57,8 +57,8 @@ class Runs:
             return await conclude([self._setback(model, Outcome.FAILED, f"the diff cannot be read: {error}")])
         whole = fingerprint(files)
         reading.history.learn([Fingerprint(base, change.head, whole)])
-        # A diff that GitHub cut short has no fingerprint, and is known by its files' contents.
-        diff = whole or digest([(file.filename, file.status, file.sha) for file in files])
+        # A diff that GitHub cut short has no fingerprint, and is known by what is shown and its blob ids.
+        diff = whole or digest(files)
         run = reviews.Run(
             at=self._context.clock(),
             installation_id=row.installation_id,

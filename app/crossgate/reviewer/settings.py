@@ -40,7 +40,7 @@ class ReviewSettings(BaseSettings):
         env_prefix="CROSSGATE_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
     )
 
-    review_endpoints: dict[str, Endpoint] = {}
+    review_endpoints: Annotated[dict[str, Endpoint], NoDecode] = {}
     review_engines: Words = ()
     review_models: Words = DEFAULT_REVIEWER_MODELS
     review_timeout_seconds: int = Field(default=300, gt=0)

@@ -91,7 +91,10 @@ class Planner:
         chosen = self._approvals.to_add([*summonable, *models], missing)
         if not chosen and is_from_outside(self._snapshot):
             # It needs a person anyway, and a writer has asked for a review to go with theirs.
-            chosen = [] if builtin.answered else [*summonable, *models][:1]
+            independent = [
+                app for app in summonable if app.known and app.families.isdisjoint(decision.builders)
+            ]
+            chosen = [] if builtin.answered or self._summonses else [*independent, *models][:1]
         return [app.slug for app in chosen if app not in models], [models[a] for a in chosen if a in models]
 
     def _objectors_to_ask_again(self, decision: Decision) -> tuple[list[str], list[str]]:
@@ -113,6 +116,8 @@ class Planner:
         return self._summonses[slug].at + timedelta(minutes=self._policy.review.summon_minutes)
 
     def _lifted_change_requests(self, decision: Decision) -> tuple[int, ...]:
+        if decision.faults:  # The fault may be all that turns the reviewer off.
+            return ()
         blocking = [] if decision.observe else list(self._builtin.objections.values())
         return tuple(e.change_request for e in self._snapshot.tried if e.change_request and e not in blocking)
 

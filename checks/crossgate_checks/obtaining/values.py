@@ -63,8 +63,8 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
 
     @property
     def key(self) -> str:
-        """Names a verdict: a model gives only one on a diff."""
-        return f"{self.diff} {self.name}"
+        """Names a verdict: a family gives only one on a diff."""
+        return " ".join([self.diff, *self.reported])
 
 
 class Cause(StrEnum):

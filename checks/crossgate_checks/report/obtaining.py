@@ -55,7 +55,7 @@ def obtaining_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
         yield "The built-in reviewer's verdicts and the summonses are in the app's history, not seen here."
         return
     if plan.label:
-        yield f"No model or app is asked until a person with write access adds the label {literal(plan.label)}."
+        yield f"No model or app is asked until a writer adds the label {literal(plan.label)}."
     if plan.cause in (Cause.NO_ENGINE, Cause.NO_MODEL):
         yield f"{_CAUSES[plan.cause]}. The operator sets its engines and models; `review.models` chooses."
     for refusal in plan.refusals:
