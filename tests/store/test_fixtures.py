@@ -1,0 +1,102 @@
+"""What each schema version stored must open in this release."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from itertools import count
+
+import msgspec
+import pytest
+
+from crossgate.gate import catch_up, redelivery
+from crossgate.reading.policies import PolicySet
+from crossgate.sandbox.clock import Clock
+from crossgate.sandbox.harness import harness
+from crossgate.store import counting, marks, merging, outcomes, standings, transfer
+from crossgate.store.database import open_database, parse_url
+from crossgate.store.repositories import PolicyPush
+from crossgate_checks.decision import Decision
+from crossgate_checks.history.facts import Fact
+from crossgate_checks.obtaining.values import Attempt
+from crossgate_checks.snapshot import MergeSetback, Pause, Snapshot
+from tests.gate.build import passing_pull
+from tests.store.contents import connected, contents
+from tests.store.make_fixture import FOLDER, MIGRATIONS, NEWEST, add_known_repository
+
+JSON_COLUMNS = {
+    "decisions.decision": Decision,
+    "decisions.snapshot": Snapshot,
+    "facts.data": Fact,
+    "installations.policy_push": PolicyPush,
+    "merge_groups.members": tuple[int, ...],
+    "merge_requests.attempt": merging.Attempt,
+    "merge_requests.setback": MergeSetback,
+    "outcomes.paths": tuple[str, ...] | None,
+    "pauses.data": Pause,
+    "policies.data": PolicySet,
+    "pulls.counted": counting._Counted,
+    "repositories.policy_push": PolicyPush,
+    "reviews.attempt": Attempt,
+    "standings.data": standings.Standings,
+}
+NOTES = {"autonomy": catch_up._Bookmark, redelivery.NOTE: redelivery.DeliveryCheck}
+ENUM_COLUMNS = {"marks.kind": marks.Kind, "marks.lane": marks.Lane, "outcomes.effect": outcomes.Effect}
+
+
+@pytest.fixture(params=[each.revision for each in MIGRATIONS.walk_revisions()])
+def fixture(request, tmp_path):
+    file = FOLDER / f"{request.param}.sqlite"
+    assert file.exists(), "each schema version needs a fixture: python -m tests.store.make_fixture"
+    return shutil.copy(file, tmp_path / "crossgate.db")
+
+
+@pytest.fixture
+def row_counts(fixture):
+    with closing(sqlite3.connect(fixture)) as database:
+        names = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        return {name: database.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for (name,) in names}
+
+
+@pytest.fixture
+def url(fixture, row_counts, database_url):
+    """The fixture in this database, migrated."""
+    if database_url.startswith("postgresql"):
+        transfer.copy(parse_url(f"sqlite:///{fixture}"), parse_url(database_url))
+    with open_database(database_url):
+        return database_url
+
+
+def test_the_newest_fixture_has_rows_in_every_table_of_the_schema(tmp_path):
+    found = contents(f"sqlite:///{shutil.copy(NEWEST, tmp_path)}")
+    assert [name for name, rows in found.items() if not rows] == []
+
+
+def test_every_row_is_there_and_decodes(url, row_counts):
+    for table, rows in contents(url).items():
+        assert len(rows) == row_counts.get(table, len(rows))
+        for row in rows:
+            for column, value in row._asdict().items():
+                name = f"{table}.{column}"
+                if name == "notes.data":
+                    msgspec.json.decode(value, type=NOTES[row.name.partition(":")[0]])
+                elif name in ENUM_COLUMNS:
+                    ENUM_COLUMNS[name](value)
+                elif name in JSON_COLUMNS and value is not None:
+                    msgspec.json.decode(value, type=JSON_COLUMNS[name])
+                else:
+                    assert not str(value).startswith(("{", "[")), f"add {name} to JSON_COLUMNS"
+
+
+async def test_the_app_goes_on_from_it(url):
+    before = contents(url)
+    later = Clock(max(row.at for row in before["decisions"]) + 3600)
+    async with harness(database_url=url, clock=later) as world:
+        repository = add_known_repository(world)
+        world.sandbox.ids = count(70_000_000)  # The sandbox makes SHAs from these.
+        undeclared = repository.open_pull()
+        await world.settle(within=600)
+        assert (await world.decision(undeclared)).builders == ("anthropic",)
+        await passing_pull(world, repository)
+        with connected(url) as connection:  # The marks that it held have been worked off.
+            assert marks.queues(connection, later() + 3600) == []
+    assert set(contents(url)["decisions"]) > set(before["decisions"])
