@@ -1,6 +1,7 @@
 import pytest
 
 from crossgate.sandbox.harness import harness
+from tests.web.browser import chromium, page  # noqa: F401
 
 
 @pytest.fixture

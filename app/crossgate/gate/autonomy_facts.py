@@ -23,7 +23,6 @@ def _add_stored(connection: Connection, repository_id: int, snapshot: Snapshot, 
         tally = standings.tally(connection, repository_id, policy.autonomy)
         snapshot = standings.with_counts(snapshot, policy.autonomy, tally.standings)
     if policy.merge:
-        snapshot = replace(
-            snapshot, merge_setback=merging.setback(connection, repository_id, snapshot.number)
-        )
+        setback = merging.setback(connection, repository_id, snapshot.number, snapshot.head)
+        snapshot = replace(snapshot, merge_setback=setback)
     return snapshot

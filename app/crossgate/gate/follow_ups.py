@@ -28,7 +28,12 @@ def note_merge_wishes(
             follow.append(mark.about(Kind.MERGE, judgement.head, depth=Depth.THOROUGH))
         else:
             merging.stop_wanting(connection, mark.scope, number)
-    return follow
+    return follow if are_final(judged) else []
+
+
+def are_final(judged: Mapping[int, Judgement]) -> bool:
+    """If not, the evaluation looks again soon by itself."""
+    return not any(each.provisional or each.reading.unsettled for each in judged.values())
 
 
 def after_sweep(connection: Connection, mark: Mark, policy: Policy) -> list[Mark]:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select, tuple_
 
 from crossgate.gate.context import Context, Job, OwnershipLostError
 from crossgate.gate.evaluate import Evaluator
+from crossgate.gate.follow_ups import are_final
 from crossgate.gate.judge import Ended, Judgement, judge, require_current_policy
 from crossgate.gate.publish import Publisher
 from crossgate.gate.squash import squash_message
@@ -51,6 +52,10 @@ class Merger:
         repository = context.repository(row)
         if await context.database.read(_has_news, row.id, [waiting.number], context.clock()):
             return _SOON_SECONDS
+        if attempt and attempt.head != waiting.head:
+            if waiting.setback:
+                return await self._show(job, waiting, None, None)
+            attempt = None
         if attempt and attempt.is_open and attempt.uuid:
             answer = await github.result_of(repository, waiting.number, attempt.uuid)
             if answer and answer.status == "pending":
@@ -133,10 +138,8 @@ class Merger:
         decision = combine({number: each.decision for number, each in judged.items()})[waiting.number]
         last = ledger.latest(connection, mark.scope, waiting.number)
         recorded = last is not None and (last.head, last.decision) == (waiting.head, decision)
-        if not (recorded and is_to_merge(decision)):
+        if not (recorded and is_to_merge(decision) and are_final(judged)):
             self._evaluate_again(connection, mark, waiting)
-            return False
-        if any(each.reading.unsettled for each in judged.values()):
             return False
         merging.save(connection, waiting, attempt=attempt)
         return True
@@ -149,16 +152,16 @@ class Merger:
             return await self._show(job, waiting, None, replace(attempt, enqueued=True))
         if answer and answer.status == "failed" and not github.is_passing_trouble(answer):
             now = await github.readiness(context.repository(row), waiting.number, waiting.base)
-            if now.pull_request.head_ref_oid != attempt.head or waiting.head != attempt.head:
-                refusal = MergeSetback(Obstacle.HEAD_MOVED, attempt.head, attempt.head[:7])
-            else:
-                refusal = MergeSetback(Obstacle.REFUSED, attempt.head, answer.details.message[:500])
+            if (now.pull_request.state, now.pull_request.head_ref_oid) != ("OPEN", attempt.head):
+                await context.database.write(self._evaluate_again, job.mark, waiting)
+                return None
+            refusal = MergeSetback(Obstacle.REFUSED, attempt.head, answer.details.message[:500])
             return await self._show(job, waiting, refusal, replace(attempt, refusal=refusal))
         if answer and answer.status == "failed":  # Nothing is in doubt, so the next try need not wait.
             attempt = replace(attempt, at=0)
-        await context.database.write(
-            merging.save, waiting, attempt=replace(attempt, uuid=answer.details.uuid if answer else None)
-        )
+        # A request that is still running may be one for an earlier head.
+        uuid = answer.details.uuid if answer and answer.details.expected_head_sha == attempt.head else None
+        await context.database.write(merging.save, waiting, attempt=replace(attempt, uuid=uuid))
         if answer and answer.status == "merged":
             await context.database.write(self._evaluate_again, job.mark, waiting)
             return None
@@ -190,7 +193,8 @@ def _load(connection: Connection, mark: Mark) -> tuple[RepositoryRow | None, lis
 def _has_news(connection: Connection, repository_id: int, numbers: Iterable[int], now: float) -> bool:
     """Say whether an event is still unread that could take the pass away."""
     marked = tables.marks.c
-    subjects = [(Kind.AUTONOMY.value, ""), *((Kind.PULL.value, str(number)) for number in numbers)]
+    subjects = [(Kind.AUTONOMY.value, ""), (Kind.REPOSITORY.value, "")]
+    subjects += [(Kind.PULL.value, str(number)) for number in numbers]
     unread = marked.scope == repository_id, marked.lane == Lane.EVENT.value, marked.marked_at <= now
     found = select(marked.key).where(*unread, tuple_(marked.kind, marked.key).in_(subjects))
     return connection.scalar(found) is not None

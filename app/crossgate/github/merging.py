@@ -84,6 +84,7 @@ class Readiness(Id):
 class _Details(Struct):
     message: str = ""
     uuid: str | None = None
+    expected_head_sha: str | None = None
 
 
 class Answer(Struct):

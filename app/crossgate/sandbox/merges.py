@@ -25,7 +25,7 @@ _SATISFYING = ("success", "neutral", "skipped")
 
 def allow_merging(sandbox: Sandbox) -> None:
     """Give the app and its installations what set-up asks for when merging is chosen."""
-    permissions = {"contents": "write", "pull_requests": "write", "statuses": "read"}
+    permissions = {"contents": "write", "pull_requests": "write"}
     sandbox.app.permissions |= permissions
     sandbox.app.events.add("status")
     for installation in sandbox.installations.values():

@@ -4,11 +4,11 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from crossgate.store.rows import put, to_json
 from crossgate.store.tables import merge_requests as table
-from crossgate_checks.snapshot import MergeSetback
+from crossgate_checks.snapshot import MergeSetback, Obstacle
 
 
 class Attempt(Struct, frozen=True):
@@ -47,8 +47,11 @@ def _this(repository_id: int, number: int) -> tuple[Any, ...]:
     return table.c.repository_id == repository_id, table.c.number == number
 
 
-def _setback(data: str | None) -> MergeSetback | None:
-    return msgspec.json.decode(data, type=MergeSetback) if data else None
+def _setback(row: Row[Any], head: str) -> MergeSetback | None:
+    attempt = _attempt(row.attempt)
+    if attempt and attempt.is_open and attempt.head != head:  # It is pinned, so it can only fail.
+        return MergeSetback(Obstacle.HEAD_MOVED, attempt.head, attempt.head[:7])
+    return msgspec.json.decode(row.setback, type=MergeSetback) if row.setback else None
 
 
 def _attempt(data: str | None) -> Attempt | None:
@@ -57,7 +60,7 @@ def _attempt(data: str | None) -> Attempt | None:
 
 def waiting_on(connection: Connection, repository_id: int, sha: str) -> list[Waiting]:
     return [
-        Waiting(repository_id, row.number, sha, row.base, _attempt(row.attempt), _setback(row.setback))
+        Waiting(repository_id, row.number, sha, row.base, _attempt(row.attempt), _setback(row, sha))
         for row in connection.execute(_ON_HEAD, {"repository": repository_id, "sha": sha})
     ]
 
@@ -67,8 +70,9 @@ def unhindered_heads(connection: Connection, repository_id: int) -> set[str]:
     return set(connection.scalars(heads, {"repository": repository_id}))
 
 
-def setback(connection: Connection, repository_id: int, number: int) -> MergeSetback | None:
-    return _setback(connection.scalar(select(table.c.setback).where(*_this(repository_id, number))))
+def setback(connection: Connection, repository_id: int, number: int, head: str) -> MergeSetback | None:
+    row = connection.execute(select(table).where(*_this(repository_id, number))).first()
+    return _setback(row, head) if row else None
 
 
 def want(connection: Connection, repository_id: int, number: int, head: str, base: str) -> None:

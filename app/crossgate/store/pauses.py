@@ -20,6 +20,10 @@ def in_force(connection: Connection, repository_id: int, installation_id: int) -
     return tuple(msgspec.json.decode(data, type=Pause) for data in found)
 
 
+def paused_scopes(connection: Connection) -> set[int]:
+    return set(connection.scalars(select(pauses.c.scope).where(pauses.c.resumed_at.is_(None))))
+
+
 def begin(connection: Connection, scope: int, pause: Pause) -> None:
     """A second pause of one scope replaces the first."""
     end(connection, scope, pause.by, pause.at.timestamp())

@@ -31,6 +31,7 @@ class Expect(Step):
     reason: AnyCase[Reason] | None = None
     builders: Several[AnyCase[str]] | None = None
     reviews: dict[Login, AnyCase[Standing]] | None = None
+    merged: bool | None = None
     group: bool = False
 
     @classmethod
@@ -39,8 +40,8 @@ class Expect(Step):
 
     @model_validator(mode="after")
     def _compares_something(self) -> Self:
-        if not (self._reads_check or self._reads_decision):
-            raise ValueError("needs a verdict, conclusion, reason, builders or reviews to compare")
+        if not (self._reads_check or self._reads_decision or self.merged is not None):
+            raise ValueError("needs a verdict, conclusion, reason, builders, reviews or merged to compare")
         return self
 
     @property
@@ -59,6 +60,8 @@ class Expect(Step):
         run = group.check if self.group and group else pull.check
         decision = await stage.harness.decision(pull)
         comparisons = [*self._with_check(run, decision), *self._with_decision(decision)]
+        if self.merged is not None:
+            comparisons.append(("merged", str(self.merged).lower(), str(pull.state == "MERGED").lower()))
         shown = f' (the check says "{run.title}")' if run else ""
         if differences := [
             f"expected {what} {wanted}, got {found}{shown}"

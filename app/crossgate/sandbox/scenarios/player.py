@@ -2,6 +2,7 @@
 
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.harness import Harness
+from crossgate.sandbox.merges import allow_merging
 from crossgate.sandbox.scenarios.expect import UnmetError
 from crossgate.sandbox.scenarios.file import Scenario
 from crossgate.sandbox.scenarios.stage import Stage
@@ -13,6 +14,7 @@ SECONDS_PER_STEP = 3
 async def play(scenario: Scenario, harness: Harness) -> list[str]:
     """Return its failures. An unmet expectation lets the story go on; a step that cannot be done ends it."""
     sandbox = harness.sandbox
+    allow_merging(sandbox)
     if scenario.org_policy is not None:
         sandbox.add_repository("acme/.github", {POLICY_PATHS[0]: scenario.org_policy})
     stage = Stage(harness, sandbox.add_repository("acme/shop", scenario.files, private=False))

@@ -170,6 +170,22 @@ class Override(Step):
             await stage.harness.override(stage.pull(self.pr), self.by)
 
 
+class Pause(Step):
+    by: Login = "admin"
+
+    async def play(self, stage: Stage) -> None:
+        gate, actor = stage.harness.service.gate, stage.harness.sandbox.accounts[self.by].actor
+        with suppress(RefusedError):
+            await gate.pause(stage.repository.id, by=actor, reason="Looking into an incident")
+
+
+class Resume(Pause):
+    async def play(self, stage: Stage) -> None:
+        gate, actor = stage.harness.service.gate, stage.harness.sandbox.accounts[self.by].actor
+        with suppress(RefusedError):
+            await gate.resume(stage.repository.id, by=actor)
+
+
 class Merge(Action):
     async def play(self, stage: Stage) -> None:
         stage.pull(self.pr).merge(by=self.by)
@@ -256,6 +272,8 @@ STEPS: dict[str, type[Step]] = {
     "dismiss": Dismiss,
     "comment": Comment,
     "override": Override,
+    "pause": Pause,
+    "resume": Resume,
     "merge": Merge,
     "close": Close,
     "enqueue": Enqueue,

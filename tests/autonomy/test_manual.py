@@ -1,0 +1,32 @@
+"""The examples in docs/autonomy.md."""
+
+import re
+
+from crossgate.sandbox.scenarios.file import read_scenarios
+from crossgate.sandbox.scenarios.player import play
+from tests.autonomy.build import approved, repository_with
+from tests.gate.build import POLICY_PATH
+from tests.shared_data import ROOT
+
+MANUAL = (ROOT / "docs/autonomy.md").read_text()
+AREAS, MERGING, MESSAGE, SCENARIOS = re.findall(r"```\w+\n(.*?)```", MANUAL, re.DOTALL)
+
+
+async def under(world, policy, path=None, **options):
+    repository = await repository_with(world, "")
+    repository.commit_files({POLICY_PATH: policy})
+    return await approved(world, repository, path, **options)
+
+
+async def test_the_areas(lite):
+    assert "(billing: 0 of 20)" in (await under(lite, AREAS, "src/billing/tax.py")).check.title
+
+
+async def test_the_merge_and_its_message(lite):
+    assert (await under(lite, MERGING, labels=["automerge"])).merge_commit.message == MESSAGE.strip()
+
+
+async def test_the_scenario(lite, tmp_path):
+    (path := tmp_path / "autonomy.yml").write_text(SCENARIOS)
+    [scenario] = read_scenarios(path)
+    assert await play(scenario, lite) == []

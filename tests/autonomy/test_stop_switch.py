@@ -1,0 +1,113 @@
+import pytest
+
+from crossgate.gate.admin import RefusedError
+from tests.autonomy.build import ALWAYS, approved, asked, finish_check, repository_with
+
+
+async def pause(world, repository, by="admin", reason="Bad model release", **options):
+    actor = world.sandbox.accounts[by].actor
+    await world.service.gate.pause(repository.id, by=actor, reason=reason, **options)
+
+
+async def resume(world, repository, by="admin", **options):
+    await world.service.gate.resume(repository.id, by=world.sandbox.accounts[by].actor, **options)
+    await world.settle()
+
+
+def conclusions(*pulls):
+    return [pull.check.conclusion for pull in pulls]
+
+
+async def test_only_what_a_person_passed_stays_passed(world):
+    repository = await repository_with(world, "exempt: {paths: docs/**}")
+    by_app, by_person = await approved(world, repository), await approved(world, repository, by="maintainer")
+    exempt, overridden = await approved(world, repository, "docs/a.md"), repository.open_pull()
+    group = repository.queue.add(by_app)
+    await world.settle()
+    await world.override(overridden, "admin")
+    await pause(world, repository)
+    await world.settle()
+    assert conclusions(by_app, exempt, by_person, overridden, group) == [
+        None,
+        None,
+        "success",
+        "success",
+        "failure",
+    ]
+    assert by_app.check.title == "Autonomy is paused: needs a person's approval"
+    assert "`admin: Bad model release`" in by_app.check.summary
+    await world.restart()
+    later = await approved(world, repository)
+    assert conclusions(later) == [None]
+    await resume(world, repository)
+    assert conclusions(by_app, exempt, later) == ["success"] * 3
+
+
+async def test_an_organisations_pause_covers_its_repositories_and_no_others(world):
+    names = ("acme/shop", "acme/blog", "other/shop")
+    pulls = [await approved(world, await repository_with(world, "", name)) for name in names]
+    shop, blog, _ = (pull.repository for pull in pulls)
+    await pause(world, blog)
+    await pause(world, shop, organisation=True)
+    pulls.append(await approved(world, await repository_with(world, "", "acme/new")))
+    await resume(world, shop)
+    assert conclusions(*pulls) == [None, None, "success", None]
+    await resume(world, shop, organisation=True)
+    assert conclusions(*pulls) == ["success", None, "success", "success"]
+
+
+@pytest.mark.parametrize(
+    ("by", "options", "cause"),
+    [
+        ("author", {}, "Only an admin"),
+        ("maintainer", {"organisation": True}, "Only an owner"),
+        ("outsider", {"organisation": True}, "Only an owner"),
+        ("admin", {"reason": " \n"}, "Give a reason"),
+        ("admin", {"reason": "x" * 501}, "the limit is 500"),
+    ],
+)
+async def test_a_pause_is_refused(lite, by, options, cause):
+    pull = await approved(lite, await repository_with(lite, ""))
+    pull.repository.set_permission("maintainer", "admin")
+    with pytest.raises(RefusedError, match=cause):
+        await pause(lite, pull.repository, by, **options)
+    await lite.sweep()
+    assert conclusions(pull) == ["success"]
+
+
+async def test_a_repositorys_admin_cannot_end_the_organisations_pause(lite):
+    repository = await repository_with(lite, "")
+    repository.set_permission("maintainer", "admin")
+    await pause(lite, repository, organisation=True)
+    with pytest.raises(RefusedError, match="Only an owner"):
+        await resume(lite, repository, "maintainer", organisation=True)
+
+
+async def test_a_pass_is_withdrawn_even_if_its_pull_request_cannot_be_read(lite):
+    pull = await approved(lite, await repository_with(lite, ""))
+    lite.sandbox.faults.fail("500", "Pull", times=100)
+    await pause(lite, pull.repository)
+    await lite.settle(within=3)
+    assert conclusions(pull) == ["action_required"]
+
+
+@pytest.mark.parametrize("moment", ["evaluation", "merge"])
+async def test_a_pause_during_the_read_is_not_missed(world, moment):
+    repository = await repository_with(world, ALWAYS)
+    pull = await approved(world, repository, by="claude[bot]", checks=["ci"])
+    pull.review("chatgpt-codex-connector[bot]")
+    if moment == "merge":
+        await world.settle()
+
+    async def pause_once(request):
+        if request.name == "Pull":
+            world.sandbox.faults.on_reply = None
+            await pause(world, repository)
+
+    world.sandbox.faults.on_reply = pause_once
+    finish_check(pull, "ci")
+    await world.settle(within=60)
+    assert (pull.check.conclusion, asked(world)) == (None, 0)
+    pull.review("maintainer")
+    await world.settle()
+    assert pull.state == "MERGED"
