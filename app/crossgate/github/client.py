@@ -27,6 +27,18 @@ _RATE_LIMIT = re.compile(r"rate limit|abuse detection", re.IGNORECASE)
 _OPTIONAL_PATH = ["repository", "owner", "defaults"]
 
 
+async def _send_puts_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """On these two errors aiohttp would send a PUT again by itself, and a merge is a PUT."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        if request.method == "PUT":
+            raise aiohttp.ClientConnectionError from error
+        raise
+
+
 def open_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         headers={"X-GitHub-Api-Version": "2022-11-28"},
@@ -34,6 +46,7 @@ def open_session() -> aiohttp.ClientSession:
         connector=aiohttp.TCPConnector(limit=0),  # The scheduler sets the limit, by installation.
         cookie_jar=aiohttp.DummyCookieJar(),
         trust_env=True,
+        middlewares=[_send_puts_once],
     )
 
 
