@@ -252,7 +252,6 @@ class MergeQueue(Shape):
 
 class Listing(Repo):
     page: Nodes[OpenPull]
-    merge_queue: MergeQueue | None
 
 
 class QueueRead(Repo):
