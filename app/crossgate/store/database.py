@@ -49,7 +49,7 @@ def open_engine(url: URL) -> Engine:
     """Connect without taking the database over or migrating it."""
     pool = {"pool_size": _READERS + _POSTGRES_WRITERS, "hide_parameters": True}
     if url.get_backend_name() == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": 10}, **pool)
+        engine = create_engine(url, connect_args={"timeout": 10, "cached_statements": 512}, **pool)
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
     options = {name: value for name, value in _POSTGRES_OPTIONS.items() if name not in url.query}

@@ -12,7 +12,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 Upsert = sqlite.Insert | postgresql.Insert
 Rows = Sequence[Mapping[str, Any]]
-_ROWS_PER_STATEMENT = 200
+# Each count of rows is a statement of its own, and all must fit in the driver's cache of prepared ones.
+_ROWS_PER_STATEMENT = 32
 
 
 def to_json(value: object) -> str:
