@@ -14,7 +14,7 @@ from crossgate.clock import Clock
 from crossgate.gate.events import MalformedError, Notice, Translator
 from crossgate.logs import log
 from crossgate.metrics import Metrics
-from crossgate.store import groups, history, marks, pulls, repositories, tables
+from crossgate.store import groups, history, marks, merging, pulls, repositories, tables
 from crossgate.store.database import Database, StoreError
 from crossgate.store.marks import Kind, Mark
 from crossgate.store.rows import add_missing
@@ -152,6 +152,8 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
 
 def _marks(connection: Connection, notice: Notice) -> list[Mark]:
     mark = notice.mark
+    if mark.kind is Kind.MERGE:  # Another app's check matters only to a merge that waits for it.
+        return [mark] if merging.waiting_on(connection, mark.scope, mark.key) else []
     if notice.rerun is None:
         return [mark]
     # A fork's check names no pull request, so the SHA is all there is to go by.

@@ -6,6 +6,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from crossgate.clock import DAY
+from crossgate.gate import follow_ups
 from crossgate.gate.context import Context, Job
 from crossgate.gate.judge import (
     PolicyHiddenError,
@@ -130,13 +131,11 @@ class RepositorySweep:
             mark.about(Kind.PULL, pull.number, lane=Lane.BACKGROUND, depth=Depth.THOROUGH)
             for pull in self._rotation(unchanged, now)
         ]
-        if listing.merge_queue and listing.default_branch_ref:
-            for entry in listing.merge_queue.entries.nodes:
-                if entry.head_commit:
-                    groups.add(
-                        connection, row.id, Group(entry.head_commit.oid, listing.default_branch_ref.name)
-                    )
+        for listed in listing.page.nodes:
+            if listed.merge_queue_entry and (queued := listed.merge_queue_entry.head_commit):
+                groups.add(connection, row.id, Group(queued.oid, listed.base_ref_name))
         wanted += [mark.about(Kind.GROUP, sha) for sha in groups.live(connection, row.id)]
+        wanted += follow_ups.after_sweep(connection, mark, found.effective(context.catalog).policy)
         marks.add(connection, wanted, now)
         marks.finish(connection, mark)
         note_policies(connection, row, listing, found, context)
