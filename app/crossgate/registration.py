@@ -1,5 +1,6 @@
 """What set-up keeps of the app that it registered, and the settings that follow from it."""
 
+import os
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryFile
 
@@ -49,8 +50,9 @@ def registered(settings: Settings, app: Registration) -> Settings:
     # The file never chooses the host: it lies in the working folder, which may be someone else's clone.
     if app.github_api_url != settings.github_api_url:
         raise SettingsError(f"it is for another GitHub; set {PREFIX}GITHUB_API_URL to {app.github_api_url!r}")
-    given = {name: value for name, value in settings if value is not None}
-    complete = from_environment(type(settings), **msgspec.structs.asdict(app) | given)
+    stored = msgspec.structs.asdict(app) | {"public_url": settings.public_url or app.public_url}
+    checked = from_environment(type(settings), **stored)
+    complete = settings.model_copy(update={name: getattr(checked, name) for name in stored})
     complete.credentials()
     return complete
 
@@ -68,5 +70,10 @@ def require_writable() -> None:
 def store(app: Registration) -> None:
     """Write the file whole or not at all. A temporary file has mode 0600 from the start."""
     with NamedTemporaryFile(dir=FILE.parent, prefix=f"{FILE.name}.", delete=False) as draft:
-        draft.write(msgspec.json.format(msgspec.json.encode(app)) + b"\n")
-    Path(draft.name).replace(FILE)
+        try:
+            draft.write(msgspec.json.format(msgspec.json.encode(app)) + b"\n")
+            draft.flush()
+            os.fsync(draft)
+            Path(draft.name).replace(FILE)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)

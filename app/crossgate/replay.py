@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossgate.reading.policies import ORGANISATION_REPOSITORY, PolicySet
 from crossgate.store import ledger, past
@@ -22,7 +23,7 @@ from crossgate_checks.snapshot import Snapshot
 
 T = TypeVar("T")
 DEFAULT_LIMIT = 10_000
-_PAGE = 250
+_PAGE = 500
 _WORK_SECONDS = 0.003
 _REST_SECONDS = 0.001
 _decode_snapshot = msgspec.json.Decoder(Snapshot).decode
@@ -82,19 +83,30 @@ async def replay(
     weighed = list(policies.values()) or [lay(past.Place("", PolicySet()))]
     if faults := {(fault.line, fault.message): fault for _, own in weighed for fault in own}:
         return Replay(faults=tuple(faults.values()))
-    result = Replay(warnings=tuple(dict.fromkeys(text for policy, _ in weighed for text in policy.warnings)))
-    below = None
-    while page := await database.read(past.decisions_below, list(places), below, _PAGE):
-        async for stored in paced(page):
-            if result.replayed == limit:
-                result.has_more = True
-                return result
-            result.replayed += 1
-            policy, _ = policies[stored.repository_id]
-            if change := _change(stored, places[stored.repository_id].name, policy, catalog):
-                result.changes.append(change)
-        below = page[-1].id
+    newest = await _newest(database, list(places), limit + 1)
+    result = Replay(
+        warnings=tuple(dict.fromkeys(text for policy, _ in weighed for text in policy.warnings)),
+        replayed=min(len(newest), limit),
+        has_more=len(newest) > limit,
+    )
+    counts: dict[int, past.CleanMerges] = {}
+    for id, oldest in {stored.repository_id: stored.id for stored in newest}.items():
+        if autonomy := policies[id][0].policy.autonomy:
+            counts |= await database.read(past.clean_merges, id, oldest, autonomy)
+    async for stored in paced(newest[:limit]):
+        name, (policy, _) = places[stored.repository_id].name, policies[stored.repository_id]
+        if change := _change(stored, name, policy, counts.get(stored.id, ()), catalog):
+            result.changes.append(change)
     return result
+
+
+async def _newest(database: Database, repository_ids: list[int], count: int) -> list[past.Stored]:
+    found: list[past.Stored] = []
+    while page := await database.read(
+        past.decisions_below, repository_ids, found[-1].id if found else None, min(_PAGE, count - len(found))
+    ):
+        found += page
+    return found
 
 
 async def paced(items: Iterable[T]) -> AsyncIterator[T]:
@@ -124,13 +136,19 @@ def _outcome(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> O
     return Outcome(decision.verdict, decision.reason)
 
 
-def _change(stored: past.Stored, name: str, policy: EffectivePolicy, catalog: Catalog) -> Change | None:
+def _change(
+    stored: past.Stored,
+    name: str,
+    policy: EffectivePolicy,
+    counts: past.CleanMerges,
+    catalog: Catalog,
+) -> Change | None:
     snapshot = _decode_snapshot(stored.snapshot)
     before = Outcome(Verdict(stored.verdict), Reason(stored.reason))
     # Neither a neighbour on the same head nor a newer catalog is the proposed policy's doing.
     if before.reason is Reason.SHARED_HEAD or stored.catalog_version != catalog.version:
         before = _outcome(snapshot, ledger.decode_policies(stored.policies).effective(catalog), catalog)
-    if (after := _outcome(snapshot, policy, catalog)) == before:
+    if (after := _outcome(replace(snapshot, clean_merges=counts), policy, catalog)) == before:
         return None
     return Change(
         decision_id=stored.id,

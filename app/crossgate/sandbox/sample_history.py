@@ -1,15 +1,18 @@
 """Four weeks in the life of a made-up organisation, played through the real gate."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from itertools import cycle
 from random import Random
 
 from crossgate.clock import DAY
+from crossgate.github.repository import CHECK_NAME
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import Harness
 from crossgate.sandbox.limits import HOUR
-from crossgate.sandbox.pull import Pull
 from crossgate.sandbox.repository import Repository
+from crossgate.sandbox.rest_rules import Protection
+from crossgate_checks.decision import Verdict
 from crossgate_checks.policy import POLICY_PATHS
 
 DAYS = 28
@@ -30,7 +33,7 @@ locked: [override]
 _POLICIES = {
     "acme/.github": _ORGANISATION_POLICY,
     "acme/shop": 'exempt:\n  paths: ["docs/**"]\n',
-    "acme/payments": 'person_required:\n  paths: ["ledger/**"]\n',
+    "acme/payments": 'autonomy:\n  earn_after: 3\n  areas:\n    ledger: ["ledger/**"]\n',
     "acme/mobile": "mode: observe\n",
 }
 _TITLES = {
@@ -54,9 +57,26 @@ _BUILDERS = {
     (BY_COPILOT, ()): 3,
     ("", ()): 3,
 }
+# What happens to each pull request in turn, where it is not simply approved and merged.
+_TWISTS = (
+    "",
+    "objection",
+    "",
+    "own family",
+    "",
+    "",
+    "override",
+    "",
+    "objection",
+    "",
+    "forced",
+    "",
+    "",
+    "forgotten",
+)
 
 # Each step acts, and then says how many hours pass before the next.
-Story = Iterator[float]
+Story = AsyncIterator[float]
 
 
 async def play_history(harness: Harness) -> dict[str, Repository]:
@@ -66,11 +86,14 @@ async def play_history(harness: Harness) -> dict[str, Repository]:
     repositories = {
         name: sandbox.add_repository(name, {POLICY_PATHS[0]: text}) for name, text in _POLICIES.items()
     }
+    for name in ("acme/shop", "acme/payments"):
+        repositories[name].merges.rules["main"] = Protection((CHECK_NAME,), pinned_to=sandbox.app.id)
     await harness.settle()
     # The gate has nothing to learn from these here, and each costs time at start.
     sandbox.webhooks.muted = {"push", "check_run", "check_suite"}
+    twists = cycle(_TWISTS)
     stories = [
-        _story(repositories[name], title.strip(), chance)
+        _story(harness, repositories[name], title.strip(), twists, chance)
         for name, titles in _TITLES.items()
         for title in titles.split(";")
     ]
@@ -81,7 +104,7 @@ async def play_history(harness: Harness) -> dict[str, Repository]:
     while agenda and agenda[0][0] < end - HOUR:
         at, turn = heapq.heappop(agenda)
         sandbox.clock.advance(max(at - sandbox.clock(), 0))
-        if (hours := next(stories[turn], None)) is not None:
+        if (hours := await anext(stories[turn], None)) is not None:
             heapq.heappush(agenda, (at + hours * HOUR, turn))
         await harness.settle()
     sandbox.webhooks.muted = set()
@@ -89,14 +112,16 @@ async def play_history(harness: Harness) -> dict[str, Repository]:
     return repositories
 
 
-def _story(repository: Repository, title: str, chance: Random) -> Story:
+async def _story(
+    harness: Harness, repository: Repository, title: str, twists: Iterator[str], chance: Random
+) -> Story:
     ((trailer, independent),) = chance.choices(list(_BUILDERS), list(_BUILDERS.values()))
     in_ledger = repository.name == "payments" and chance.random() < 0.3
     files = {f"ledger/{title.split()[-1]}.py": f"# {title}\n"} if in_ledger else None
     author, colleague = chance.sample(["author", "maintainer", "maintainer2"], 2)
     pull = repository.open_pull([Change(title + trailer, files)], by=author)
     app = chance.choice(independent or (CLAUDE, CODEX))
-    twist = chance.choices(["none", "objection", "forced", "forgotten", "own family"], [14, 3, 1, 2, 2])[0]
+    twist = next(twists)
     yield chance.uniform(0.1, 1.5)
 
     if twist == "forgotten":
@@ -105,20 +130,21 @@ def _story(repository: Repository, title: str, chance: Random) -> Story:
         pull.merge(by="admin")
         return
     if twist == "objection":
-        yield from _objection(pull, app if independent else colleague, trailer, chance)
+        app = app if independent else colleague
+        pull.review(app, "changes_requested")
+        yield chance.uniform(1, 20)
+        pull.push([f"Handle the empty case{trailer}"], by=author)
+        yield chance.uniform(0.1, 1)
     if twist == "own family" and trailer == BY_CLAUDE:
         pull.review(CLAUDE)
         yield chance.uniform(1, 4)
-    pull.review(app)
-    if in_ledger or not independent:
+    if twist == "override":
+        await harness.override(pull, "admin", "Urgent fix during an incident; reviewed on a call")
+    else:
+        pull.review(app)
+    yield chance.uniform(0.1, 3)
+    if (decision := await harness.decision(pull)) and decision.verdict is Verdict.WAIT:
         yield chance.uniform(2, 30)
         pull.review(colleague)
-    yield chance.uniform(0.1, 3)
+        yield chance.uniform(0.1, 3)
     pull.merge(by=author)
-
-
-def _objection(pull: Pull, reviewer: str, trailer: str, chance: Random) -> Story:
-    pull.review(reviewer, "changes_requested")
-    yield chance.uniform(1, 20)
-    pull.push([f"Handle the empty case{trailer}"], by=pull.author.handle)
-    yield chance.uniform(0.1, 1)

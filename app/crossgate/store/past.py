@@ -7,9 +7,13 @@ from sqlalchemy import Connection, func, select
 
 from crossgate.reading.policies import PolicySet
 from crossgate.store import repositories as repository_rows
-from crossgate.store.ledger import decode_policies
+from crossgate.store import standings
+from crossgate.store.ledger import decode_policies, entries
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.tables import decisions, policies, pulls, repositories
+from crossgate_checks.policy.model import Autonomy
+
+CleanMerges = tuple[tuple[str, int], ...]
 
 
 class Place(NamedTuple):
@@ -60,6 +64,15 @@ def decisions_below(
     if below is not None:
         query = query.where(decisions.c.id < below)
     return [Stored(*row) for row in connection.execute(query)]
+
+
+def clean_merges(
+    connection: Connection, repository_id: int, oldest: int, autonomy: Autonomy
+) -> dict[int, CleanMerges]:
+    """For each decision from that id on, give the counts that these areas would have had by then."""
+    found = entries(connection, decisions.c.repository_id == repository_id, decisions.c.id >= oldest)
+    recounted = standings.recounted(connection, found, autonomy)
+    return {entry.id: entry.snapshot.clean_merges for entry in recounted if entry.snapshot}
 
 
 def busiest(connection: Connection, repository_ids: Collection[int], count: int) -> list[RepositoryRow]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+from ruamel.yaml import YAML
 from yarl import URL
 
 from crossgate.web.access import is_loopback
-from crossgate_checks.yaml_document import read_yaml
 
 POLICY_PAGE = "/setup/policy"
 _MAX_NAME = 34
@@ -76,7 +76,7 @@ def public_url_from(typed: str, github: str) -> str:
 def manifest(
     organisation: str, public_url: str, extras: Collection[str], redirect_url: str
 ) -> dict[str, Any]:
-    app: dict[str, Any] = read_yaml(files("crossgate").joinpath("app.yml").read_text("utf-8")).value
+    app: dict[str, Any] = YAML(typ="safe").load(files("crossgate").joinpath("app.yml").read_bytes())
     for name in extras:
         app["default_permissions"] |= EXTRAS[name].permissions
         app["default_events"] += EXTRAS[name].events

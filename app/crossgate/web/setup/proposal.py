@@ -50,13 +50,13 @@ async def propose(visit: Visit) -> web.Response:
         return see_other(POLICY_PAGE)
     rows = await context.database.read(past.busiest, ids, MOST_REPOSITORIES)
     # GitHub can show the viewer an installation before its delivery has come.
-    recent = (
-        await visit.request.app[_RECENT].of(rows, _PATIENCE_SECONDS) if rows else Recent(is_whole=not ids)
-    )
+    unannounced = bool(ids and not rows)
+    recent = Recent() if unannounced else await visit.request.app[_RECENT].of(rows, _PATIENCE_SECONDS)
     app = None if ids else await context.github.client.fetch(_App, "/app")
     response = visit.render(
         "setup/policy.html",
         recent=recent,
+        unannounced=unannounced,
         install_url=app and f"{app.html_url}/installations/new",
         app_id=context.github.id,
         ruleset=_ruleset(context, for_organisation=False),
