@@ -20,7 +20,7 @@ async def test_from_sign_in_to_an_override_and_a_what_if(site, page):
 
     await page.get_by_role("link", name="Decisions").click()
     await page.get_by_label("Verdict", exact=True).select_option("wait")
-    await page.get_by_label("Only where open").check()
+    await page.get_by_label("Open pull requests only").check()
     await page.get_by_role("button", name="Filter").click()
     await page.wait_for_url("**verdict=wait**")
     await expect(page.locator("tbody tr")).to_have_count(1)

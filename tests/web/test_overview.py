@@ -28,13 +28,13 @@ async def test_each_figure_counts_only_what_the_viewer_can_read(world):
     words = await overview(world, "reader")
     for expected in (
         "Waiting now 2 ",
-        "Under 10 minutes of 2 approved pull requests",
+        "Under 10 min of 2 approved pull requests",
         "Unknown or undeclared 20% of 5 new pull requests",
         "Merged without a pass 0 ",
         "Day Pass Wait Block Error Mon 01 Jun 2 5 0 0",
         "A reviewer app 1",
         "A person's review 1",
-        "Built by OpenAI A person Anthropic 1 1",
+        "Approved by Built by OpenAI A person Anthropic 1 1",
     ):
         assert expected in words
     assert "Merged without a pass 1 " in await overview(world)
@@ -54,7 +54,7 @@ async def test_a_pull_request_counts_once_however_its_verdict_changes(world):
         pull.review(CODEX)
         await world.settle()
     words = await overview(world)
-    assert "Under 4 hours of 1 approved pull request " in words  # Its days as a draft are no wait.
+    assert "1 to 4 hours of 1 approved pull request " in words  # Its days as a draft are no wait.
     assert "A known family 1 · 100% An unknown model 0 · 0% Undeclared 0 · 0%" in words
     assert "Built by OpenAI Anthropic 1" in words
 
@@ -64,7 +64,7 @@ async def test_an_approval_from_before_the_installation_is_timed_by_the_review(s
     repository.open_pull([BY_CLAUDE]).review(CODEX)
     site.sandbox.clock.advance(10 * DAY)
     repository.owner.installation.add(repository)
-    assert "Under 10 minutes of 1 approved" in await overview(site)
+    assert "Under 10 min of 1 approved" in await overview(site)
 
 
 async def test_the_period_leaves_out_older_work_but_not_what_still_waits(site):

@@ -52,7 +52,7 @@ async def test_rules_are_read_seldom_and_a_failure_is_not_taken_for_an_answer(si
         site.sandbox.faults.fail(match="list_branch_rules")
         for _ in range(2):
             assert "Not known GitHub answered 500" in (await admin.get("/repositories")).words
-        assert "Not required" in (await admin.get(f"/repositories/{repository.id}")).words
+        await admin.post(f"/repositories/{repository.id}/recheck")
         repository.merges.rules["main"] = PINNED
         assert "Not required" in (await admin.get("/repositories")).words
         assert site.sandbox.count("list_branch_rules") == 2

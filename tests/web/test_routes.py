@@ -60,6 +60,8 @@ async def walk(person, routes, pull):
     for method, template in routes:
         path = template.format(repository_id=pull.repository.id, number=pull.number)
         reply = await (person.post(path, **form) if method == "POST" else person.request(method, path))
+        if method == "GET" and not reply.headers.get("Location", "/auth/").startswith("/auth/"):
+            reply = await person.get(reply.headers["Location"])
         assert "default-src 'none'" in reply.headers["Content-Security-Policy"], path
         assert reply.headers["Cache-Control"] == "no-store", path
         yield method, template, reply

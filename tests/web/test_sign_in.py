@@ -55,7 +55,7 @@ async def test_declining_at_github_is_explained(site):
         assert (reply.status, "access_denied" in reply.words) == (403, True)
 
 
-async def test_the_cookie_is_safe_and_hides_the_token():
+async def test_the_cookie_is_safe_and_hides_what_it_holds():
     async with harness(public_url="https://gate.example") as site, visitor(site) as person:
         assert (await person.get("/")).headers["Location"].startswith("https://gate.example/auth/sign-in")
         reply = await person.get("/auth/sign-in")
@@ -65,6 +65,20 @@ async def test_the_cookie_is_safe_and_hides_the_token():
         assert cookie.startswith("__Host-crossgate=")
         assert {"HttpOnly", "Secure", "SameSite=Lax", "Path=/"} <= set(cookie.split("; "))
         assert sent["state"] not in cookie
+
+
+async def test_signing_out_replaces_a_secure_cookie_with_a_secure_one():
+    async with harness(public_url="https://gate.example") as site, visitor(site) as person:
+
+        async def behind_https(method, path, **options):
+            reply = await person.request(method, path, **options)
+            person.session.headers["Cookie"] = reply.headers["Set-Cookie"].partition(";")[0]
+            return reply
+
+        at_github = (await behind_https("GET", "/auth/sign-in")).headers["Location"]
+        back = (await person.request("POST", at_github, data={"login": "admin"})).headers["Location"]
+        await behind_https("GET", URL(back).raw_path_qs)
+        assert "; Secure" in (await person.post("/auth/sign-out")).headers["Set-Cookie"]
 
 
 async def test_a_session_outlasts_a_restart_but_not_a_new_secret(site, admin):
@@ -111,9 +125,9 @@ async def test_an_expired_token_leads_to_a_new_sign_in(site, admin):
 
 async def test_only_a_persons_token_reads_the_api(site):
     await waiting_pull(site)
-    [installations] = site.sandbox.tokens
+    installations = next(iter(site.sandbox.tokens))
     async with visitor(site) as script:
-        for token, status in ((site.sandbox.user_token("author"), 200), (installations, 401), ("a b", 401)):
+        for token, status in ((site.sandbox.user_token("author"), 200), (installations, 401), ("ghu_x", 401)):
             assert (await script.get(API, headers={"Authorization": f"Bearer {token}"})).status == status
 
 

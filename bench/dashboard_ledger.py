@@ -1,0 +1,106 @@
+"""A large ledger, made by repeating the demo's history across many repositories and people."""
+
+import random
+from collections import Counter, defaultdict
+from datetime import UTC, datetime
+from itertools import accumulate, count, groupby
+
+from msgspec.structs import asdict, replace
+from sqlalchemy import insert
+
+from crossgate.clock import DAY
+from crossgate.sandbox.harness import harness
+from crossgate.sandbox.sample_history import play_history
+from crossgate.store import counting, ledger, tables
+from crossgate.store.pulls import PullRow
+from crossgate.store.rows import add_missing, digest, to_json
+from crossgate_checks.decision import Verdict
+from crossgate_checks.snapshot import Actor
+
+DAYS = 400
+PEOPLE = 2000
+_BATCH = 5000
+_OPEN_DAYS = 14
+
+
+async def sample_stories():
+    """Give each pull request's decisions, as the real gate made them."""
+    async with harness() as demo:
+        await play_history(demo)
+        entries = await demo.service.gate.context.database.read(ledger.entries)
+    entries.sort(key=lambda entry: (entry.repository_id, entry.number))
+    return [list(story) for _, story in groupby(entries, lambda entry: (entry.repository_id, entry.number))]
+
+
+class Sums:
+    """Stands in for the connection that `counting` adds to, which a row at a time would take an hour."""
+
+    def __init__(self, dialect):
+        self.dialect, self._sums = dialect, defaultdict(lambda: defaultdict(Counter))
+
+    def execute(self, statement, rows):
+        keys = statement.table.primary_key.columns.keys()
+        for row in rows:
+            self._sums[statement.table][tuple((key, row.pop(key)) for key in keys)].update(row)
+
+    def rows(self):
+        return {
+            table: [dict(key) | amounts for key, amounts in sums.items()]
+            for table, sums in self._sums.items()
+        }
+
+
+def _skewed(chance, options):
+    """Draw without end, the n-th option 1/n as often as the first."""
+    weights = list(accumulate(1 / rank for rank in range(1, len(options) + 1)))
+    while True:
+        yield from chance.choices(options, cum_weights=weights, k=1000)
+
+
+def _store(connection, rows_by_table):
+    for table, rows in rows_by_table.items():
+        if connection.dialect.name == "postgresql":
+            names = ", ".join(f'"{name}"' for name in rows[0])
+            with connection.connection.cursor().copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(list(row.values()))
+        else:
+            connection.execute(insert(table), rows)
+    connection.connection.commit()
+
+
+def seed(connection, stories, repository_ids, size, now):
+    """Store `size` decisions over DAYS days, so that a larger ledger is a busier one, not a longer one."""
+    chance, sums, kinds = random.Random(1), Sums(connection.dialect), set()
+    places = _skewed(chance, repository_ids)
+    people = _skewed(chance, [Actor(rank, f"person{rank}") for rank in range(PEOPLE)])
+    policy_ids = {id(entry): digest(entry.policies) for story in stories for entry in story}
+    rows, made, numbers = defaultdict(list), 0, defaultdict(lambda: count(1))
+    while made < size:
+        place, opener, story = next(places), next(people), chance.choice(stories)
+        pull, opened = PullRow(place, next(numbers[place])), now - DAYS * DAY * (1 - made / size)
+        this = {"repository_id": place, "number": pull.number}
+        for step, entry in enumerate(story):
+            made, at = made + 1, opened + step
+            changes = {"opener": opener, "opened_at": datetime.fromtimestamp(opened, UTC)}
+            snapshot, decision = entry.snapshot and replace(entry.snapshot, **changes), entry.decision
+            row = this | counting.search_columns(decision, snapshot)
+            row |= {"id": made, "at": at, "head": entry.head, "catalog_version": entry.catalog_version}
+            row |= {"verdict": decision.verdict.value, "reason": decision.reason.value}
+            row |= {"decision": to_json(decision), "snapshot": snapshot and to_json(snapshot)}
+            rows[tables.decisions].append(row | {"policy_id": policy_ids[id(entry)]})
+            kinds.add(row["kind"])
+            pull = replace(pull, **counting.count(sums, pull, at, decision, snapshot))
+        passed = decision.verdict is Verdict.PASS
+        is_open = opened > now - (1 if passed else _OPEN_DAYS) * DAY
+        rows[tables.pulls].append(asdict(replace(pull, is_open=is_open, decision_id=made)))
+        if not is_open and (passed or chance.random() < 0.2):
+            merge = {"at": at, "head": entry.head, "base": "main", "merged_by": opener.login}
+            rows[tables.merges].append(this | merge | {"decision_id": made, "passed": passed})
+        if len(rows[tables.decisions]) >= _BATCH:
+            _store(connection, rows)
+            rows.clear()
+    add_missing(connection, tables.decision_kinds, [{"kind": kind} for kind in kinds])
+    for found in {entry.policies for story in stories for entry in story if entry.policies}:
+        ledger.save_policies(connection, found)
+    _store(connection, rows | sums.rows())
