@@ -62,9 +62,19 @@ class Publisher:
     ) -> float | None:
         """Commit `record`, then write the check if it differs. Give a time to look again, if any."""
         context = self._context
-        before, intent = await context.database.write(self._prepare, job, row, posting, record)
+        # What comes during the read, or the throttle's wait, may be a dismissal: a new pass then waits.
+        young = context.clock() < job.mark.marked_at + _HOLD_BACK_SECONDS
+        yields = young and posting.text.conclusion in _PASSING
+        before, intent = await context.database.write(self._prepare, job, row, posting, record, yields)
         if intent is not None:
-            before = await self._write(job, row, posting, intent)
+            await context.repository(row).client.budget.pace_write()
+            overtaken = yields and await context.database.read(marks.was_marked_again, job.mark)
+            if not job.still_owned():
+                raise OwnershipLostError
+            if overtaken:
+                await context.database.write(checks.save, before)
+            else:
+                before = await self._write(job, row, posting, intent)
         now = context.clock()
         if posting.provisional:
             return now + LOOK_AGAIN_SECONDS
@@ -77,14 +87,13 @@ class Publisher:
         row: RepositoryRow,
         posting: Posting,
         record: Callable[[Connection], None],
+        yields: bool,
     ) -> tuple[CheckRow, CheckRow | None]:
         now = self._context.clock()
         last = checks.get(connection, row.id, posting.sha)
         passing = posting.text.conclusion in _PASSING
         differs = job.mark.depth is Depth.REWRITE or _differs(posting, last, now)
-        # What came during the read may be a dismissal, so a new pass waits for the next read.
-        young = now < job.mark.marked_at + _HOLD_BACK_SECONDS
-        if passing and differs and young and marks.was_marked_again(connection, job.mark):
+        if yields and differs and marks.was_marked_again(connection, job.mark):
             return last, None
         if posting.text.conclusion == "success" and differs and posting.provisional:
             return last, None
@@ -102,9 +111,6 @@ class Publisher:
     async def _write(self, job: Job, row: RepositoryRow, posting: Posting, intent: CheckRow) -> CheckRow:
         context, text = self._context, posting.text
         repository = context.repository(row)
-        await repository.client.budget.pace_write()
-        if not job.still_owned():
-            raise OwnershipLostError
         external_id = str(posting.number or "merge-group")
         run_id = await repository.post_check(posting.sha, text, external_id, self._details_url(row, posting))
         now = context.clock()
