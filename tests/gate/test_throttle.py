@@ -1,0 +1,53 @@
+import asyncio
+
+import pytest
+
+from crossgate.github.budget import Budget
+from crossgate.sandbox.clock import Clock
+from crossgate.sandbox.harness import harness
+from tests.gate.build import CODEX, waiting_pull
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """Take the place of the throttle's sleep, and list how long each would have been."""
+    asked = []
+
+    async def sleep(seconds):
+        asked.append(seconds)
+
+    monkeypatch.setattr(asyncio, "sleep", sleep)
+    return asked
+
+
+async def test_a_burst_goes_at_once_and_the_rest_at_the_set_rate(waits):
+    budget = Budget(Clock(), writes_per_minute=80)
+    for _ in range(24):
+        await budget.pace_write()
+    assert waits == [0] * 21 + [0.75, 1.5, 2.25]
+
+
+async def test_background_writes_leave_half_of_the_burst_to_events(waits):
+    clock = Clock()
+    budget = Budget(clock, writes_per_minute=80)
+    while budget.background_ready_at() <= clock():
+        await budget.pace_write()
+    for _ in range(10):
+        await budget.pace_write()
+    assert waits == [0] * 21
+
+
+async def test_a_pass_is_not_written_if_a_dismissal_came_while_it_waited_its_turn(monkeypatch):
+    async with harness() as world:
+        pull = await waiting_pull(world)
+
+        async def dismiss_meanwhile(_budget):
+            monkeypatch.undo()
+            pull.dismiss(CODEX)
+            await world.sandbox.webhooks.flush()
+
+        monkeypatch.setattr(Budget, "pace_write", dismiss_meanwhile)
+        pull.review(CODEX)
+        await world.settle()
+        assert [run.conclusion for run in pull.repository.checks.on(pull.head.sha)] == [None, None]
+        assert await world.service.gate.next_due() is None
