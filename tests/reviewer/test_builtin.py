@@ -2,10 +2,13 @@
 
 import pytest
 
+from crossgate.checkup import check_pull
 from crossgate.sandbox.git import Change
+from crossgate_checks.report import report
 from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, add_repository, standings
 from tests.reviewer.build import BUILTIN, GEMINI, GPT, inline_comments, opened, pushed, work
 from tests.reviewer.endpoint import BUG, approve, reject, text_of, verdict
+from tests.rules.build import CATALOG
 
 OPENAI = "crossgate/openai[bot]"
 
@@ -51,6 +54,15 @@ async def test_a_line_that_github_refuses_goes_in_the_body(world, model):
     await world.settle()
     assert inline_comments(pull) == []
     assert "It charges twice." in pull.reviews[0].body
+
+
+async def test_the_check_command_does_not_list_the_apps_review_and_says_what_it_cannot_see(world, model):
+    model.script(reject)
+    pull = await opened(world)
+    pull.review("house[bot]", body="Fine by me")
+    decision = await check_pull("acme/shop#1", world.sandbox.user_token("maintainer"), world.sandbox.api_url)
+    assert [str(review.reviewer) for review in decision.reviews] == ["house[bot]"]
+    assert "not seen here" in report(decision, CATALOG).summary
 
 
 async def test_listing_the_app_itself_gives_no_second_reviewer(world, model):

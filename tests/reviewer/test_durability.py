@@ -82,6 +82,19 @@ async def test_a_failed_post_is_made_once_and_costs_no_second_review(world, mode
     assert (pull.check.conclusion, len(pull.reviews), len(model.requests)) == ("failure", 1, 1)
 
 
+async def test_a_change_request_whose_reply_was_lost_is_still_withdrawn_after_a_fix(world, model):
+    def push_at_once(request):
+        if request.name == "create_review" and len(model.requests) == 1:
+            pull.push([work(2)])
+
+    model.script(reject)
+    world.sandbox.faults.fail(match="create_review", applied=True)
+    world.sandbox.faults.on_reply = push_at_once
+    pull = add_repository(world, policy=BUILTIN).open_pull([work()])
+    await world.settle(within=60)
+    assert [review.state for review in pull.reviews] == ["DISMISSED", "COMMENTED"]
+
+
 async def test_a_diff_that_stays_unreadable_goes_to_a_person(world, model):
     world.sandbox.faults.fail(match="compare", times=float("inf"))
     pull = await opened(world)

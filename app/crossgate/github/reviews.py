@@ -31,6 +31,19 @@ class _Labelers(shapes.Shape):
     pull_request: _Timeline
 
 
+class _Body(shapes.Shape):
+    body: str
+    author: shapes.Who | None
+
+
+class _Bodies(shapes.Shape):
+    reviews: shapes.Nodes[_Body]
+
+
+class _Reviewed(shapes.Shape):
+    pull_request: _Bodies
+
+
 class _Blob(shapes.Shape):
     blob: shapes.Oid | None
 
@@ -55,6 +68,10 @@ class PullReviews:
         found = await self._query(_Labelers, "Labelers", number=self._number)
         items = found.pull_request.timeline.nodes
         return [(item.label.name, shapes.actor(item.actor)) for item in items if item.label]
+
+    async def bodies(self) -> list[tuple[Actor, str]]:
+        found = await self._query(_Reviewed, "ReviewBodies", number=self._number)
+        return [(shapes.actor(each.author), each.body) for each in found.pull_request.reviews.nodes]
 
     async def blob_at(self, sha: str, path: str) -> str | None:
         blob = (await self._query(_Blob, "BlobAt", expression=f"{sha}:{path}")).blob

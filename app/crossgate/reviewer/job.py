@@ -115,11 +115,9 @@ class ReviewJobs:
             self._account = WroteAs((await self._context.github.client.fetch(_App, "/app")).slug.lower())
         if self._account not in past.of(WroteAs):
             await self._context.database.write(history.save, mark.scope, int(mark.key), [self._account])
-            past.assume(self._account)
 
     async def _keep(self, mark: Mark, past: History, fact: Fact) -> None:
         await self._context.database.write(partial(self._record, mark, past), [fact])
-        past.assume(fact)
         self._wake()
 
     def _record(self, mark: Mark, past: History, connection: Connection, facts: Sequence[Fact]) -> None:

@@ -8,12 +8,11 @@ from crossgate.gate.context import Context, Job, OwnershipLostError
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, RateLimitedError
 from crossgate.github.reviews import InlineComment, PullReviews
-from crossgate.reading.observe import reviews_of
 from crossgate.reading.reader import Reading
 from crossgate_checks.history.attempts import is_own
 from crossgate_checks.history.facts import Attempted, Posted, Withdrawn
 from crossgate_checks.obtaining.values import Asked, Attempt, Finding, Outcome
-from crossgate_checks.report.obtaining import finding_line, finding_text, verdict_lines
+from crossgate_checks.report.obtaining import REVIEW_HEADING, finding_line, finding_text, verdict_lines
 
 T = TypeVar("T")
 # With backoff, about half a minute.
@@ -79,8 +78,6 @@ class Messenger:
     async def post(self, fact: Attempted, *, observe: bool) -> Posted:
         self.require_ownership()
         attempt, change = fact.attempt, self._reading.present.change
-        if (landed := self._unrecorded_review(attempt)) is not None:
-            return Posted(attempt.key, landed)
         # Its line numbers hold only for the commit that was reviewed.
         exact = fact.change == change and not attempt.taken_from
         inline = [finding for finding in attempt.findings if finding.in_diff and exact]
@@ -98,16 +95,10 @@ class Messenger:
         rest = "\n".join(finding_line(finding) for finding in attempt.findings if finding not in inline)
         return await self._github.post(
             self._reading.snapshot.head,
-            "\n\n".join(["### Crossgate's built-in review", *verdict_lines(attempt), rest]).strip(),
+            "\n\n".join([REVIEW_HEADING, *verdict_lines(attempt), rest]).strip(),
             [InlineComment(finding.file, finding.line, finding_text(finding)) for finding in inline],
             objects=attempt.outcome is Outcome.REJECTED and not observe,
         )
-
-    def _unrecorded_review(self, attempt: Attempt) -> int | None:
-        history, since = self._reading.history, attempt.at.replace(microsecond=0)
-        known = {fact.review_id for fact in history.of(Posted)}
-        own = (each for each in reviews_of(self._reading.read.pull_request) if is_own(each.reviewer, history))
-        return next((each.id for each in own if each.id not in known and each.at >= since), None)
 
     async def withdraw(self, review_id: int) -> Withdrawn:
         """GitHub's own rules would let the change request go on blocking."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Attempted, Dismissal, History, Posted, Withdrawn, WroteAs
 from crossgate_checks.history.present import Present
+from crossgate_checks.obtaining.values import VERDICTS
 from crossgate_checks.snapshot import Actor, Coverage, ReviewState, Tried
 
 
@@ -19,8 +20,22 @@ def without_own_reviews(present: Present, history: History) -> Present:
     return replace(present, reviews=tuple(r for r in present.reviews if not is_own(r.reviewer, history)))
 
 
-def find_tried(present: Present, history: History, diffs: Diffs) -> Iterator[Tried]:
+def _postings(present: Present, history: History) -> dict[str, Posted]:
+    """Give each verdict's posting. One whose reply was lost is known by the app's own review after it."""
     postings = {fact.key: fact for fact in history.of(Posted)}
+    known = {fact.review_id for fact in postings.values()}
+    strays = [each for each in present.reviews if is_own(each.reviewer, history) and each.id not in known]
+    verdicts = (fact.attempt for fact in history.of(Attempted) if fact.attempt.outcome in VERDICTS)
+    for attempt in sorted(verdicts, key=lambda attempt: attempt.at, reverse=True):
+        later = [each for each in strays if each.at >= attempt.at.replace(microsecond=0)]
+        if later and attempt.key not in postings:
+            strays.remove(landed := min(later, key=lambda each: each.id))
+            postings[attempt.key] = Posted(attempt.key, landed.id)
+    return postings
+
+
+def find_tried(present: Present, history: History, diffs: Diffs) -> Iterator[Tried]:
+    postings = _postings(present, history)
     withdrawals = {fact.review_id: fact.refusal for fact in history.of(Withdrawn)}
     dismissers = {fact.review_id: fact.by for fact in history.of(Dismissal)}
     objecting = {r.id for r in present.reviews if r.state is ReviewState.CHANGES_REQUESTED}

@@ -9,6 +9,7 @@ from crossgate_checks.obtaining.values import VERDICTS, Asked, Attempt, Cause, F
 from crossgate_checks.report.phrases import app_name
 from crossgate_checks.wording import counted, series
 
+REVIEW_HEADING = "### Crossgate's built-in review"
 _TEXT_LIMIT = 1000
 _CAUSES = {
     Cause.DISMISSED: "The built-in reviewer's change request was dismissed",
