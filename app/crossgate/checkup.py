@@ -12,6 +12,7 @@ from crossgate.github.errors import GitHubError
 from crossgate.github.repository import Repository
 from crossgate.reading.policies import policies_of
 from crossgate.reading.reader import Reader, Reading
+from crossgate.reviewer.own_account import own_accounts
 from crossgate_checks.combine import combine
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision
@@ -47,6 +48,7 @@ async def _no_history(_number: int) -> History:
 async def read_without_history(reader: Reader, number: int) -> Reading:
     history = History()
     read = await reader.first_read(number, "", history)
+    history.learn(await own_accounts(reader.repository, read.pull_request, reader.catalog))
     try:
         return await reader.complete(read, history)
     except GitHubError as error:
