@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
 from typing import Any, Protocol, TypeVar
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import gidgethub
 import msgspec
 from gidgethub.aiohttp import GitHubAPI
+from yarl import URL
 
 from crossgate.clock import Clock
 from crossgate.github.address import Address
@@ -39,14 +41,30 @@ async def _send_puts_once(
         raise
 
 
+def _through_proxy() -> aiohttp.ClientMiddlewareType:
+    """aiohttp's `trust_env` asks a thread twice for each request, and fails it if ~/.netrc has the host."""
+
+    @cache
+    def proxy_for(origin: URL) -> URL | None:
+        proxy = getproxies().get(origin.scheme)
+        return URL(proxy) if proxy and not proxy_bypass(origin.host or "") else None
+
+    async def route(
+        request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        request.proxy = proxy_for(request.url.origin())
+        return await send(request)
+
+    return route
+
+
 def open_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         headers={"X-GitHub-Api-Version": "2022-11-28"},
         timeout=aiohttp.ClientTimeout(total=REQUEST_TIMEOUT_SECONDS),
         connector=aiohttp.TCPConnector(limit=0),  # The scheduler sets the limit, by installation.
         cookie_jar=aiohttp.DummyCookieJar(),
-        trust_env=True,
-        middlewares=[_send_puts_once],
+        middlewares=[_send_puts_once, _through_proxy()],
     )
 
 
