@@ -117,6 +117,12 @@ class Faults:
         earlier.branches, earlier.queue = copy(subject.branches), copy(subject.queue)
         earlier.branches.tips = dict(subject.branches.tips)
         earlier.branches.activity = list(subject.branches.activity)
+        earlier.checks = copy(subject.checks)
+        # A suite's list of runs is replaced, never changed.
+        earlier.checks.suites = {
+            sha: {app: copy(suite) for app, suite in suites.items()}
+            for sha, suites in subject.checks.suites.items()
+        }
         earlier.pulls = {number: copy(pull) for number, pull in subject.pulls.items()}
         for pull in earlier.pulls.values():
             pull.repository = earlier

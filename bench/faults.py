@@ -1,0 +1,81 @@
+"""The fault test at length: random pull request histories, with deliveries and requests going wrong.
+
+python -m bench.faults --histories 10000 --jobs 2
+python -m bench.faults --replay SEED
+"""
+
+import argparse
+import asyncio
+import gc
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench.figures import Figures
+from tests.faults.merging import DOUBLE_MERGE, WRONG_MERGE
+from tests.faults.play import CRASHED_JOB, STUCK, WRONG_PASS, play
+
+BATCH = 250
+# No power is cut here, so waiting for a disk would only cost time.
+MEMORY = Path("/dev/shm")
+SHOWN_FINDINGS = 40
+FORBIDDEN = (WRONG_PASS, STUCK, WRONG_MERGE, DOUBLE_MERGE, CRASHED_JOB)
+
+
+def options():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--histories", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0, help="the first history's; the rest count up")
+    parser.add_argument("--jobs", type=int, default=1, help="processes")
+    parser.add_argument("--database-url", help="an empty database, for one job; default: temporary SQLite")
+    parser.add_argument(
+        "--enterprise", action="store_true", help="as Enterprise Server, which merges otherwise"
+    )
+    parser.add_argument("--replay", type=int, metavar="SEED", help="play one history, and tell each step")
+    given = parser.parse_args()
+    if given.database_url and given.jobs > 1:
+        parser.error("--database-url takes one job: each has a GitHub of its own")
+    return given
+
+
+def play_batch(seeds, **settings):
+    gc.set_threshold(50_000)
+    began = time.process_time()
+    with TemporaryDirectory(dir=MEMORY if MEMORY.is_dir() else None) as folder:
+        outcome = asyncio.run(play(seeds, **{"database_url": f"sqlite:///{folder}/faults.db"} | settings))
+    return outcome, time.process_time() - began
+
+
+def main():
+    given = options()
+    database = {"database_url": given.database_url} if given.database_url else {}
+    run = partial(play_batch, enterprise=given.enterprise, **database)
+    seeds = range(given.seed, given.seed + given.histories)
+    if given.replay is not None:
+        results = [run([given.replay], trace=print)]
+    elif given.database_url:
+        results = [run(seeds)]
+    else:
+        with ProcessPoolExecutor(given.jobs) as pool:
+            batches = (seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH))
+            results = list(pool.map(run, batches))
+
+    counts = sum((outcome.counts for outcome, _ in results), Counter())
+    findings = [finding for outcome, _ in results for finding in outcome.findings]
+    for seed, kind, cause in findings[:SHOWN_FINDINGS]:
+        print(f"seed {seed}, {kind}: {cause}")
+    for name in sorted(counts.keys() - FORBIDDEN):
+        print(f"{name}: {counts[name]:,}")
+    print(f"CPU seconds a history: {sum(seconds for _, seconds in results) / counts['histories']:.2f}")
+    figures = Figures()
+    for name in FORBIDDEN:
+        figures.exactly(name, counts[name], 0)
+    return figures.exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,303 @@
+"""Play seeded histories through the real app, and judge every check run that it writes or leaves."""
+
+import asyncio
+import logging
+import math
+import random
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import count
+
+from crossgate.clock import DAY
+from crossgate.gate import scheduler
+from crossgate.sandbox.clock import Clock
+from crossgate.sandbox.harness import harness
+from crossgate.sandbox.merges import allow_merging
+from crossgate.store import marks
+from tests.faults.merging import Merging
+from tests.faults.network import Network
+from tests.faults.oracle import Oracle, shown
+from tests.faults.rules import FAMILY_OF_APP, PASS
+from tests.faults.story import OUTSIDER, PEOPLE, Story
+from tests.faults.wire import Wire
+
+WRONG_PASS, STUCK, CRASHED_JOB = "wrong passes", "stuck checks", "jobs that crashed"
+# Longer than any pause that the app takes before it tries again.
+_REST_SECONDS = 2000
+# No request is held for longer than this at a time.
+_SHORT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Narrows what happens, never how it is judged. Without it, each history draws its own mix."""
+
+    actions: dict | None = None
+    faults: dict | None = None
+    merge_when: tuple = (None, None, None, "always", "label")
+    most_pulls: int = 4
+    # How often a pull request that lacks an approval gets one at once: most can go wrong around a pass.
+    eagerness: float = 0.4
+    # The seconds between two actions are drawn from one of these.
+    gaps: tuple = ((1, 2, 5), (1, 2, 5, 40, 200), (0, 0, 1), (0, 1, 2, 40))
+
+
+UNFOCUSED = Focus()
+
+
+@dataclass
+class Outcome:
+    counts: Counter = field(default_factory=Counter)
+    # The seed, the kind and the cause of each.
+    findings: list = field(default_factory=list)
+
+
+class History:
+    def __init__(self, world, wire, seed, focus, outcome, trace):
+        self.focus = focus
+        self.world, self.sandbox, self.wire, self.seed = world, world.sandbox, wire, seed
+        self.counts, self._findings, self._trace = outcome.counts, outcome.findings, trace
+        self.dice, self._clock, self._jobs = random.Random(seed), self.sandbox.clock, {}
+        # The same ids, and so the same SHAs, whichever batch a seed is played in.
+        self.sandbox.ids = count(2_000_000 + seed % 1_000_000 * 2000)
+        scheduler._jitter.seed(seed)
+        self._clock.advance(2 * DAY - self._clock() % DAY)
+        self._began = self._clock()
+        self.story = Story(self.sandbox, f"acme-{seed}", self.dice, focus)
+        self.sandbox.webhooks.drop()
+        self.record = self.story.record
+        self.oracle, self.network = Oracle(self.record), Network(self)
+        self.merging = Merging(self)
+        wire.carry = self.network.carry
+
+    def say(self, words):
+        if self._trace:
+            self._trace(f"{self._clock() - self._began:8.1f}  {words}")
+
+    def speaker(self, request):
+        job = self._jobs.setdefault(asyncio.current_task(), len(self._jobs) + 1)
+        return lambda words: self.say(f"    job {job}: {request} {words}")
+
+    def found(self, kind, cause):
+        self.counts[kind] += 1
+        self._findings.append((self.seed, kind, cause))
+        self.say(f"!! {kind}: {cause}")
+
+    def check_success(self, sha, floors):
+        if objection := self.oracle.objection(sha, floors):
+            self.found(WRONG_PASS, f"success was written on {sha[:7]}, but {objection}")
+
+    async def play(self):
+        gaps = self.dice.choice(self.focus.gaps)
+        self.say(f"{self.record.policy}; faults: {', '.join(self.network.rates)}")
+        for _ in range(self.dice.randint(4, 12)):
+            await self._pass_time(self.dice.choice(gaps))
+            self.network.maybe_lag()
+            self.note_step(self.story.act())
+            await self._stir()
+            if self.wire.stalled and self.dice.random() < 0.5:
+                self.wire.unstall()
+                await self._stir()
+            if self.network.is_calm and not await self._has_work():
+                self._check_standing()
+        if told := self.story.let_the_app_in():
+            self.note_step(told)
+        await self._rest()
+        await self._repair()
+        await self._clear_away()
+
+    async def _has_work(self):
+        database = self.world.service.gate.context.database
+        return await database.read(marks.next_due, 0) is not None
+
+    def note_step(self, words):
+        deliveries = self._collect()
+        self.record.close_step(deliveries)
+        self.counts["actions"] += 1
+        self.say(f"step {self.record.step}: {words}")
+        if self._trace:
+            for number, pull in sorted(self.record.states[-1].pulls.items()):
+                if pull != self.record.states[-2].pulls.get(number):
+                    who = sorted({*pull.hands.builders, *pull.hands.authors, *(by for _, by in pull.pushers)})
+                    paths = sorted(path for path, *_ in pull.change.diff)
+                    self.say(f"        #{number} at {pull.change.head[:7]} by {who}: {paths}")
+
+    def _collect(self):
+        """Take over the sandbox's deliveries, but for pushes to other branches, which only cost time."""
+        webhooks = self.sandbox.webhooks
+        deliveries = [d for d in webhooks.pending if d.event != "push" or b'"refs/heads/main"' in d.body]
+        webhooks.drop()
+        self.network.on_the_way += deliveries
+        return deliveries
+
+    async def _stir(self):
+        """Let some of what is on its way arrive, in any order."""
+        network, wire = self.network, self.wire
+        if network.strikes("stray sweep"):
+            self.say("a sweep begins")
+            await self.world.service.gate.sweep()
+        if network.strikes("crash"):
+            await self._crash()
+        while True:
+            await wire.quiet()
+            self._collect()
+            if network.on_the_way and (not wire.held or self.dice.random() < 0.6):
+                if network.strikes("delayed delivery"):
+                    return
+                await network.deliver_one()
+            elif wire.held and self.dice.random() < 0.7:
+                wire.release(self.dice.randrange(len(wire.held)))
+            else:
+                return
+
+    async def _crash(self):
+        """Every job dies at its next request or reply, with no chance to tidy up."""
+        self.say("the app crashes")
+        self.network.app_is_dead = True
+        self.wire.unstall()
+        while self.wire.held:
+            self.wire.release(0)
+        await self.world.stop()
+        if self.network.on_the_way:
+            await self.network.deliver_one()
+        self.merging.forget_unsent()
+        self.network.app_is_dead = False
+        await self.world.start()
+
+    async def _release_all(self):
+        while True:
+            await self.wire.quiet()
+            self.wire.unstall()
+            if not self.wire.held:
+                return
+            self.wire.release(self.dice.randrange(len(self.wire.held)))
+
+    async def _pass_time(self, seconds):
+        if seconds > _SHORT_SECONDS:
+            await self._release_all()
+        await self.network.catch_up(self._clock() + seconds)
+        self._clock.advance(seconds)
+        self.world.service.gate.wake()
+
+    async def _settle(self):
+        """Deliver all that is on its way, and run the clock until the app has nothing left to do."""
+        gate, horizon = self.world.service.gate, self._clock() + _REST_SECONDS
+        while self._clock() < horizon:
+            await gate.settle()
+            self._collect()
+            if self.network.on_the_way:
+                await self.network.deliver_one()
+            elif (due := await gate.next_due()) is None:
+                return
+            else:
+                await self._pass_time(due - self._clock() + 0.001)
+        self.found(STUCK, "the app never came to rest")
+
+    async def _rest(self):
+        """With no sweep, what stands must be right for what was delivered."""
+        while self.network.on_the_way:
+            await self._stir()
+        await self._release_all()
+        self.say("no more faults")
+        self.network.rates = {}
+        await self.world.service.gate.settle()
+        await self.network.catch_up(math.inf)
+        self.sandbox.faults.clear()
+        await self._settle()
+        if self.record.some_untold:
+            self.network.lost_any = self.network.dropped_any = True
+        if not self.network.lost_any:
+            self._report("with every delivery made")
+            return
+        self._check_standing()
+
+    def _check_standing(self):
+        if (
+            self.story.app_was_shut_out
+        ):  # It could withdraw nothing then, and may not have heard that it is back.
+            return
+        for sha, *_ in self.oracle.standing():
+            if self._shown(sha) == PASS:
+                self.counts["standing successes checked"] += 1
+                if objection := self.oracle.objection(sha, self.oracle.floors_told(), standing=True):
+                    self.found(WRONG_PASS, f"success stands on {sha[:7]}, but {objection}")
+
+    async def _repair(self):
+        if self.network.lost_any:
+            await self._sweep()
+            # A change that leaves no trace in the list of pull requests waits for their daily reading.
+            if self.network.dropped_any and any(self._amiss()):
+                self.counts["histories repaired only by the daily reading"] += 1
+                self._clock.advance(DAY)
+                await self._sweep()
+            self._report("after repair")
+        if self.merging.overdue():
+            self.counts["histories whose merge waited for a sweep"] += 1
+            await self._sweep()
+            for pull in self.merging.overdue():
+                self.found(STUCK, f"#{pull.number} is not merged, and its check does not say why")
+        for sha, true, fair in self.oracle.standing():
+            self.counts["final checks compared"] += 1
+            if (seen := self._shown(sha)) != true and seen in fair:
+                self.counts[f"checks {'laxer' if seen == PASS else 'stricter'} than true"] += 1
+                self.say(f"{sha[:7]} shows {seen}; its true verdict, {true}, cannot be proved")
+
+    async def _sweep(self):
+        self.say("a sweep repairs")
+        await self.world.service.gate.sweep()
+        await self._settle()
+
+    def _shown(self, sha):
+        return shown(self.record.repository.checks.latest(sha))
+
+    def _amiss(self):
+        return [(sha, true) for sha, true, fair in self.oracle.standing() if self._shown(sha) not in fair]
+
+    def _report(self, when):
+        for sha, true in self._amiss():
+            seen = self._shown(sha)
+            self.found(WRONG_PASS if seen == PASS else STUCK, f"{when}, {sha[:7]} shows {seen}, not {true}")
+
+    async def _clear_away(self):
+        self._trace = None
+        for repository in list(self.sandbox.repositories.values()):
+            repository.delete()
+        self.sandbox.webhooks.drop()
+        self.story.installation.delete()
+        await self._settle()
+        self.sandbox.webhooks.attempts.clear()
+        self.sandbox.requests.clear()
+
+
+class _Crashes(logging.Handler):
+    """The app survives an error of its own by trying again, which would hide it."""
+
+    def __init__(self, history):
+        super().__init__(logging.ERROR)
+        self._history = history
+
+    def emit(self, record):
+        self._history.found(CRASHED_JOB, str(record.msg.get("exception", record.msg))[-600:])
+
+
+async def play(seeds, *, focus=UNFOCUSED, trace=None, until=lambda outcome: False, **settings):
+    """Play these seeds through one app, each in a repository of its own."""
+    outcome, logger = Outcome(), logging.getLogger("crossgate")
+    threads = settings.get("database_url", "").startswith("postgres")
+    with Wire().attached(threads=threads) as wire:
+        async with harness(clock=Clock(step=0), **settings) as world:
+            world.sandbox.webhooks.muted |= {"check_run.created", "check_run.completed", "check_suite"}
+            allow_merging(world.sandbox)
+            for login in (*PEOPLE, OUTSIDER, *FAMILY_OF_APP):
+                world.sandbox.owner(login)
+            for seed in seeds:
+                history = History(world, wire, seed, focus, outcome, trace)
+                logger.addHandler(crashes := _Crashes(history))
+                try:
+                    await history.play()
+                finally:
+                    logger.removeHandler(crashes)
+                outcome.counts["histories"] += 1
+                if until(outcome):
+                    break
+    return outcome

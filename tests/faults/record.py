@@ -1,0 +1,139 @@
+"""What really happened in one repository, step by step, and how much of it the app has been told."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from tests.faults.rules import PASS, UNKNOWN, Change, Hands, Pull, State, verdict
+
+POLICY, ACCESS = "policy", "access"
+COPILOT = "Co-authored-by: Copilot <223556219+Copilot@users.noreply.github.com>"
+MARKS = {"claude-sonnet-5.5": "anthropic", "gpt-6-luna": "openai", "gemini-3-pro": "google", COPILOT: UNKNOWN}
+
+
+def builders_in(text):
+    return frozenset(family for mark, family in MARKS.items() if mark in text)
+
+
+def hands_in(commits):
+    builders = (family for commit in commits for family in builders_in(commit.message))
+    return Hands(frozenset(builders), frozenset(commit.author.name for commit in commits))
+
+
+def change_of(pull):
+    return Change(pull.head.sha, pull.base, frozenset((file.path, file.old, file.new) for file in pull.files))
+
+
+class Record:
+    def __init__(self, repository, policy, writers):
+        self.repository = repository
+        self.policy, self.writers, self.pulls = policy, writers, {}
+        self.states = [State(policy, writers)]
+        # By merge group's SHA, the pull requests that it was built from.
+        self.members = {}
+        # By pull request. Commits that a retarget brought in from a base are "borrowed".
+        self.own, self.borrowed = defaultdict(set), defaultdict(set)
+        # The steps at which a closed pull request was pushed to, which no delivery tells.
+        self.unannounced = set()
+        self.moved_at, self.idle_pushers = {}, defaultdict(set)
+        # By delivery, its subject (a pull request's number, POLICY or ACCESS) and its step.
+        self.news = {}
+        self.arrived = set()
+        # GitHub sends nothing to an app that is shut out, nor when a base is rewritten under a pull request.
+        self.some_untold = False
+        # By subject, the latest step that the app has acknowledged.
+        self.told = defaultdict(int)
+
+    @property
+    def step(self):
+        return len(self.states) - 1
+
+    def passes(self, pull):
+        return verdict(self.pulls[pull.number], self.policy, self.writers) == PASS
+
+    def amend(self, pull, **changes):
+        self.pulls[pull.number] = replace(self.pulls[pull.number], **changes)
+
+    def add_hands(self, pull, hands):
+        self.amend(pull, hands=self.pulls[pull.number].hands | hands)
+
+    def opened(self, pull, predecessor=None):
+        self.own[pull.number].update(pull.commits)
+        hands = hands_in(pull.commits) | Hands(builders_in(pull.body))
+        self.pulls[pull.number] = Pull(pull.author.login, change_of(pull), hands)
+        if predecessor:
+            self.inherit(pull, predecessor)
+
+    def inherit(self, pull, predecessor):
+        earlier = self.pulls[predecessor.number]
+        openers = {*self.pulls[pull.number].earlier_openers, *earlier.earlier_openers, earlier.opener}
+        self.add_hands(pull, earlier.hands | Hands(authors=frozenset(login for _, login in earlier.pushers)))
+        self.amend(pull, earlier_openers=frozenset(openers))
+        self.borrowed[pull.number] |= self.borrowed[predecessor.number]
+        self.idle_pushers[pull.number] |= self.idle_pushers[predecessor.number]
+
+    def pushed(self, pull, by):
+        number, before = pull.number, self.pulls[pull.number]
+        brought = set(pull.commits) - self.own[number] - self.borrowed[number]
+        self.own[number] |= brought
+        hands = hands_in(brought)
+        if change_of(pull).diff == before.change.diff:
+            self.idle_pushers[number].add(by)
+            self.add_hands(pull, replace(hands, authors=hands.authors - {by}))
+        else:
+            self.amend(pull, hands=before.hands | hands, pushers=(*before.pushers, (self.step + 1, by)))
+
+    def close_step(self, deliveries):
+        """Note the state that an action left, and what each of its deliveries tells."""
+        now = {}
+        for number, pull in self.repository.pulls.items():
+            was = self.pulls[number].change
+            if (was.head, was.base) != (pull.head.sha, pull.base):
+                self.moved_at[number] = pull.sandbox.clock.second
+            self.amend(
+                pull,
+                change=change_of(pull),
+                state=pull.state,
+                draft=pull.draft,
+                labels=frozenset(pull.labels),
+            )
+            borrowed = set(pull.commits) - self.own[number]
+            self.borrowed[number] |= borrowed
+            now[number] = replace(self.pulls[number], hands=self.pulls[number].hands | hands_in(borrowed))
+        before = self.states[-1]
+        changed = {n for n in now if n not in before.pulls or now[n] != replace(before.pulls[n], foot=None)}
+        for number, pull in self.repository.pulls.items():
+            # A new foot is news of another pull request. Enterprise Server has no stacks.
+            if pull.stack and not pull.sandbox.enterprise:
+                now[number] = replace(now[number], foot=pull.stack[0].base)
+        for group in self.repository.queue.groups:
+            queue = self.repository.queue.on(group.base)
+            self.members.setdefault(group.head.sha, [g.pull.number for g in queue[: queue.index(group) + 1]])
+        self.states.append(State(self.policy, self.writers, now))
+        changed |= {POLICY} if self.policy != before.policy else set()
+        changed |= {ACCESS} if self.writers != before.writers else set()
+        last = {_subject(delivery): delivery for delivery in deliveries}
+        self.news |= {last.get(subject, object()): (subject, self.step) for subject in changed}
+        self.some_untold |= not changed <= last.keys()
+
+    def acknowledged(self, delivery):
+        if news := self.news.get(delivery):
+            subject, step = news
+            self.arrived.add(news)
+            self.told[subject] = max(self.told[subject], step)
+
+    def missing(self, subject):
+        """Give the steps whose news of a subject has not reached the app."""
+        return {step for about, step in set(self.news.values()) - self.arrived if about == subject}
+
+    def unnamed_pushes(self, number):
+        return self.missing(number) | self.unannounced
+
+
+def _subject(delivery):
+    if delivery.event in ("pull_request", "pull_request_review", "issue_comment"):
+        payload = delivery.payload
+        about = payload.get("pull_request") or payload["issue"]
+        return None if delivery.action in ("enqueued", "dequeued") else about["number"]
+    if delivery.event == "push" and delivery.payload["ref"] == "refs/heads/main":
+        return POLICY
+    return ACCESS if delivery.event == "member" else None

@@ -1,0 +1,351 @@
+"""Random things that people and agents do to one repository. Each action says what it did, or None."""
+
+import json
+from dataclasses import replace
+from itertools import count
+
+from crossgate.sandbox.git import Change
+from tests.faults.record import COPILOT, MARKS, Record, builders_in, change_of
+from tests.faults.rules import AUTOMERGE, CLAUDE, CODEX, GEMINI, RELEASE, RISKY, Hands, Policy, Review
+
+POLICY_PATH = ".github/crossgate.yml"
+PEOPLE = ("author", "maintainer", "maintainer2")
+OUTSIDER = "stranger"
+MODELS = [f"Aayudha-Model: {model}" for model in MARKS if model != COPILOT]
+TRUNKS = ("main", RELEASE)
+POLICIES = (
+    *[Policy()] * 4,
+    Policy(guards_release=True),
+    Policy(apps=(CLAUDE,)),
+    Policy(approvals=2),
+    Policy(undeclared="any-reviewer"),
+    Policy(undeclared="pass"),
+    Policy(committers_may_approve=True),
+    Policy(exempt_docs=True),
+)
+WEIGHTS = {
+    "approve": 3,
+    "object": 2,
+    "dismiss": 3,
+    "remark": 0.3,
+    "clean_comment": 1.5,
+    "withdraw_comment": 1,
+    "push": 2,
+    "force_push": 1.5,
+    "return_to_head": 1,
+    "rebase": 2,
+    "edit_body": 1.5,
+    "retarget": 1.5,
+    "label": 2,
+    "draft": 1.5,
+    "close": 1,
+    "reopen": 3,
+    "open": 0.7,
+    "open_on_shared_head": 1.5,
+    "open_successor": 2,
+    "open_on_top": 0.7,
+    "merge_by_hand": 0.5,
+    "enqueue": 1.5,
+    "dequeue": 0.5,
+    "land_group": 1,
+    "advance_base": 1,
+    "push_policy": 1.5,
+    "change_access": 1.5,
+    "rerun": 0.3,
+    "shut_the_app_out": 0.4,
+}
+
+
+def policy_text(policy, merge_when):
+    if not policy.valid:
+        return "aprovals: 1\n"
+    settings = {
+        "reviewers": [{"app": app} for app in policy.apps],
+        "approvals": policy.approvals,
+        "undeclared": policy.undeclared,
+        "committers_may_approve": policy.committers_may_approve,
+        "exempt": {"paths": ["docs/**"] * policy.exempt_docs},
+        "person_required": {"labels": [RISKY], "branches": [RELEASE] * policy.guards_release},
+    }
+    return json.dumps(settings | ({"merge": {"when": merge_when}} if merge_when else {}))
+
+
+class Story:
+    def __init__(self, sandbox, organisation, dice, focus):
+        self.dice, self._serial, self._focus = dice, count(), focus
+        policy = dice.choice(POLICIES)
+        self.merge_when = dice.choice(focus.merge_when)
+        files, inherits = {POLICY_PATH: policy_text(policy, self.merge_when)}, self._chance(0.15)
+        self.repository = sandbox.add_repository(f"{organisation}/shop", {} if inherits else files)
+        self.policy_home = (
+            sandbox.add_repository(f"{organisation}/.github", files) if inherits else self.repository
+        )
+        self.installation = self.repository.installation
+        self.repository.advance(branch=RELEASE, by="admin")
+        self.record = Record(self.repository, policy, frozenset(PEOPLE))
+        # Each history leaves some actions out, so that the rest meet more often.
+        self._weights = {name: w for name, w in WEIGHTS.items() if name == "approve" or dice.random() < 0.6}
+        self._weights["label_to_merge"] = 8 * (self.merge_when == "label")
+        self._weights = focus.actions or self._weights
+        self._succeeded = set()
+        self.app_was_shut_out = False
+
+    def act(self):
+        if self._chance(0.4) and (told := self.let_the_app_in()):
+            return told
+        while True:
+            pulls = sorted(self.repository.open_pulls, key=lambda pull: pull.number)
+            if not pulls:
+                return self.reopen(None) or self.open_successor(None) or self._open(self._commits())
+            [name] = self.dice.choices(list(self._weights), list(self._weights.values()))
+            pull = self.dice.choice(pulls)
+            if not (pull.draft or self.record.passes(pull)) and self._chance(self._focus.eagerness):
+                name = "approve"
+            if told := getattr(self, name)(pull):
+                return told.replace("#_", f"#{pull.number}")
+
+    def _chance(self, share):
+        return self.dice.random() < share
+
+    def _person(self):
+        return self.dice.choice(PEOPLE)
+
+    def _message(self):
+        return "Work\n\n" + self.dice.choice([*MODELS, *MODELS[:1] * 3, "", "", COPILOT])
+
+    def _commits(self):
+        path = self.dice.choice([*["src/{}.py"] * 9, "docs/{}.md", "docs/{}.md", "{}/AGENTS.md"])
+        serial = next(self._serial)
+        writer = self.dice.choice([None, None, None, "author", self._person()])
+        return [Change(self._message(), {path.format(serial): f"{serial}\n"}, by=writer)]
+
+    def _open(self, commits, predecessor=None, **options):
+        options.setdefault("by", self.dice.choice([*["author"] * 6, "maintainer", OUTSIDER]))
+        options.setdefault("fork", options["by"] == OUTSIDER or self._chance(0.1))
+        body = self.dice.choice(["", "", "", "", self.dice.choice(MODELS)])
+        pull = self.repository.open_pull(commits, title="Work", body=body, **options)
+        self.record.opened(pull, predecessor)
+        source = "a fork" if pull.from_fork else pull.branch
+        return f"{options['by']} opens #{pull.number} from {source} into {pull.base}, body {body!r}"
+
+    def _has_room(self):
+        return len(self.repository.pulls) < self._focus.most_pulls
+
+    def open(self, _):
+        return self._has_room() and self._open(self._commits())
+
+    def open_on_shared_head(self, pull):
+        base = self.dice.choice([pull.base, pull.base, "main", RELEASE])
+        return self._has_room() and self._open([], start=pull.head, base=base)
+
+    def open_on_top(self, pull):
+        stackable = self._has_room() and not pull.from_fork
+        return stackable and self._open(self._commits(), base=pull.branch, by=self._person(), fork=False)
+
+    def merge_by_hand(self, pull):
+        lower, by = pull.stack[: pull.stack.index(pull)] if pull.stack else [], self._person()
+        if not (lower or pull.base in TRUNKS):
+            return None
+        pull.merge(by=by)
+        if lower:
+            self.record.pushed(lower[-1], by)
+            self.record.inherit(lower[-1], pull)
+        return f"{by} merges #_ into {pull.base}"
+
+    def _closed(self):
+        closed = [pull for pull in self.repository.pulls.values() if pull.state == "CLOSED"]
+        return next((pull for pull in closed if pull not in self._succeeded), None)
+
+    def open_successor(self, _):
+        if not (self._has_room() and (earlier := self._closed())):
+            return None
+        self._succeeded.add(earlier)
+        by = earlier.author.login if earlier.from_fork else self._person()
+        return self._open(self._commits(), earlier, branch=earlier.branch, by=by, fork=earlier.from_fork)
+
+    def close(self, pull):
+        pull.close()
+        return "#_ is closed"
+
+    def reopen(self, _):
+        if not (pull := self._closed()) or self._chance(0.3):
+            return None
+        by = self._chance(0.3) and self._pusher(pull)
+        if by:
+            pull.push(self._commits(), by=by)
+        pull.reopen()
+        if by:
+            self.record.pushed(pull, by)
+            self.record.unannounced.add(self.record.step + 1)
+        return f"#{pull.number} is reopened" + (f", after a push by {by}" if by else "")
+
+    def _pusher(self, pull):
+        return self.dice.choice([pull.author.login, self._person()])
+
+    def _move(self, pull, verb, move):
+        by, before = self._pusher(pull), pull.head
+        move(by)
+        if pull.head is before:
+            return None
+        self.record.pushed(pull, by)
+        return f"{by} {verb} #_"
+
+    def push(self, pull):
+        return self._move(pull, "pushes to", lambda by: pull.push(self._commits(), by=by))
+
+    def force_push(self, pull):
+        return self._move(pull, "force-pushes", lambda by: pull.force_push(self._commits(), by=by))
+
+    def return_to_head(self, pull):
+        """Push a head that this or another pull request has had."""
+        heads = [each.change.head for state in self.record.states for each in state.pulls.values()]
+        head = self.repository.commits[self.dice.choice(heads)]
+        return self._move(pull, "puts an earlier head on", lambda by: pull.set_head(head, by=by))
+
+    def rebase(self, pull):
+        verb, move = self.dice.choice(
+            [
+                ("rebases", lambda by: pull.rebase(by=by)),
+                ("merges the base into", lambda by: pull.update_branch(by=by)),
+                ("rewords", lambda by: pull.reword(self._message(), by=by)),
+            ]
+        )
+        return self._move(pull, verb, move)
+
+    def edit_body(self, pull):
+        body = self.dice.choice([*MODELS, "Plain words", ""])
+        if body == pull.body:
+            return None
+        pull.edit(body=body)
+        self.record.add_hands(pull, Hands(builders_in(body)))
+        return f"the body of #_ becomes {body!r}"
+
+    def retarget(self, pull):
+        pull.edit(base="main" if pull.base == RELEASE else RELEASE)
+        return f"#_ is retargeted to {pull.base}"
+
+    def label(self, pull):
+        by, removing = self._person(), RISKY in pull.labels
+        pull.edit(by=by, labels=sorted({RISKY} ^ set(pull.labels)))
+        self.record.amend(pull, risky_removed_by=by if removing else None)
+        return f"{by} {'unlabels' if removing else 'labels'} #_"
+
+    def label_to_merge(self, pull):
+        pull.edit(labels=sorted({AUTOMERGE} ^ set(pull.labels)))
+        return f"the labels of #_ become {pull.labels}"
+
+    def draft(self, pull):
+        pull.edit(draft=not pull.draft)
+        return f"#_ becomes {'a draft' if pull.draft else 'ready'}"
+
+    def _review(self, pull, state):
+        by = self.dice.choice([*PEOPLE, *PEOPLE[1:], CLAUDE, GEMINI, GEMINI, OUTSIDER])
+        if by == pull.author.login:
+            return None
+        made = pull.review(by, state)
+        review = Review(self.record.step + 1, by, state, change_of(pull), made.submitted_at)
+        self.record.amend(pull, reviews=(*self.record.pulls[pull.number].reviews, review))
+        return f"{by} reviews #_: {state}"
+
+    def approve(self, pull):
+        return self._review(pull, "approved")
+
+    def object(self, pull):
+        return self._review(pull, "changes_requested")
+
+    def remark(self, pull):
+        pull.review(self._person(), "commented")
+        return "someone comments in a review of #_"
+
+    def dismiss(self, pull):
+        reviews = self.record.pulls[pull.number].reviews
+        standing = {review.by: review for review in reviews if not review.dismissed_by}
+        if not standing:
+            return None
+        gone, by = standing[self.dice.choice(sorted(standing))], self._person()
+        pull.dismiss(gone.by, by=by)
+        self.record.amend(
+            pull, reviews=tuple(replace(r, dismissed_by=by) if r is gone else r for r in reviews)
+        )
+        return f"{by} dismisses the review of #_ by {gone.by}"
+
+    def clean_comment(self, pull):
+        text = f"Codex Review: Didn't find any major issues.\n\n**Reviewed commit:** `{pull.head.sha[:10]}`"
+        made = pull.comment(CODEX, text)
+        comment = Review(self.record.step + 1, CODEX, "approved", change_of(pull), made.created_at)
+        self.record.amend(pull, clean_comments=(*self.record.pulls[pull.number].clean_comments, comment))
+        return "Codex finds nothing wrong in #_"
+
+    def withdraw_comment(self, pull):
+        if not pull.comments:
+            return None
+        pull.delete_comment(pull.comments[-1])
+        self.record.amend(pull, clean_comments=self.record.pulls[pull.number].clean_comments[:-1])
+        return "Codex's last comment on #_ is deleted"
+
+    def _is_queued(self, pull):
+        return any(group.pull is pull for group in self.repository.queue.groups)
+
+    def enqueue(self, pull):
+        if self._is_queued(pull) or pull.base not in TRUNKS:
+            return None
+        self.repository.queue.add(pull)
+        return "#_ joins the merge queue"
+
+    def dequeue(self, pull):
+        if not self._is_queued(pull):
+            return None
+        self.repository.queue.remove(pull)
+        return "#_ leaves the merge queue"
+
+    def land_group(self, pull):
+        queue = self.repository.queue.on(pull.base)
+        if not (queue and queue[0].check and queue[0].check.conclusion == "success"):
+            return None
+        return f"the queue merges #{self.repository.queue.land(pull.base).number}"
+
+    def advance_base(self, pull):
+        if pull.base not in TRUNKS:
+            return None
+        self.repository.advance(branch=pull.base, by="admin")
+        return f"{pull.base} moves ahead"
+
+    def push_policy(self, _):
+        policy = self.dice.choice([*POLICIES[3:], Policy(valid=False)])
+        if policy == self.record.policy:
+            return None
+        self.policy_home.commit_files({POLICY_PATH: policy_text(policy, self.merge_when)})
+        self.record.policy = policy
+        return f"the policy becomes {policy}"
+
+    def change_access(self, _):
+        login = self._person()
+        self.record.writers ^= {login}
+        role = "write" if login in self.record.writers else self.dice.choice(["read", "none"])
+        self.repository.set_permission(login, role)
+        return f"the role of {login} becomes {role}"
+
+    def shut_the_app_out(self, _):
+        if self.repository.installation is None or self.installation.suspended_at:
+            return None
+        self.app_was_shut_out = True
+        if self._chance(0.5):
+            self.installation.suspend()
+            return "the installation is suspended"
+        self.installation.remove(self.repository)
+        return "the app loses the repository"
+
+    def let_the_app_in(self):
+        if self.installation.suspended_at:
+            self.installation.unsuspend()
+        elif self.repository.installation is None:
+            self.installation.add(self.repository)
+        else:
+            return None
+        return "the app is let back in"
+
+    def rerun(self, pull):
+        if not pull.check:
+            return None
+        self.repository.checks.rerun(pull.head.sha)
+        return "someone re-runs the check of #_"

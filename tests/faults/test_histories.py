@@ -1,0 +1,44 @@
+"""A short run of the fault test. `python -m bench.faults` runs it long, and replays a seed."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.faults.network import RATES
+from tests.faults.play import Focus, play
+
+EVERY_FAULT = Focus(faults=RATES | {"crash": 0.05, "stray sweep": 0.1})
+
+
+async def test_no_wrong_pass_and_no_stuck_check():
+    outcome = await play(range(30))
+    assert outcome.findings == []
+    assert outcome.counts["successes written and checked"] >= 10
+
+
+async def test_every_kind_of_fault_at_once():
+    outcome = await play(range(100, 120), focus=EVERY_FAULT)
+    assert outcome.findings == []
+    assert [kind for kind in RATES if not outcome.counts[f"fault: {kind}"]] == []
+
+
+async def test_on_postgresql(postgres):
+    outcome = await play(range(200, 210), database_url=postgres.new_database())
+    assert outcome.findings == []
+    assert outcome.counts["final checks compared"] >= 5
+
+
+async def test_merging_on_github_and_on_enterprise_server():
+    for enterprise in (False, True):
+        outcome = await play(
+            range(300, 308), focus=Focus(merge_when=("always",), eagerness=0.9), enterprise=enterprise
+        )
+        assert outcome.findings == []
+        assert outcome.counts["merges"] >= 1
+
+
+def test_the_command_replays_a_seed():
+    command = [sys.executable, "-m", "bench.faults", "--replay", "7"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True)
+    assert "step 1: " in done.stdout
+    assert "wrong passes: 0 (target: exactly 0)" in done.stdout

@@ -1,0 +1,109 @@
+"""Each kind of fault that the random histories have found, in its smallest form."""
+
+import pytest
+
+from crossgate.sandbox.harness import harness
+from tests.gate.build import CODEX, POLICY, add_repository, passing_pull, waiting_pull
+
+GUARDED = POLICY + "person_required: {labels: [risky]}\n"
+
+
+@pytest.fixture
+async def world():
+    async with harness() as started:
+        yield started
+
+
+def stop_the_clock(world):
+    world.sandbox.clock.tick()
+    world.sandbox.clock.step = 0
+
+
+def successes(repository):
+    return [run for run in repository.checks.runs if run.conclusion == "success"]
+
+
+async def approved_unheard(world):
+    """A pull request whose approval, in the present second, is not delivered yet."""
+    pull = await waiting_pull(world, add_repository(world, policy=GUARDED))
+    stop_the_clock(world)
+    pull.review(CODEX)
+    return pull
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda pull: pull.push(), id="a push"),
+        pytest.param(lambda pull: pull.edit(labels=["risky"]), id="a label that needs a person"),
+        pytest.param(lambda pull: pull.edit(draft=True), id="a draft"),
+    ],
+)
+async def test_a_read_that_trails_a_change_of_its_own_second_passes_nothing(world, change):
+    pull = await approved_unheard(world)
+    world.sandbox.faults.lag(pull.repository)
+    change(pull)
+    await world.settle(within=20)
+    world.sandbox.faults.clear()
+    await world.settle(within=60)
+    assert pull.check.status == "in_progress"
+    assert successes(pull.repository) == []
+
+
+async def test_a_harmless_label_in_the_second_of_an_approval_delays_nothing(world):
+    pull = await approved_unheard(world)
+    pull.edit(labels=["approved"])
+    await world.settle()
+    assert pull.check.conclusion == "success"
+
+
+async def test_a_pass_that_waited_for_its_second_to_settle_comes_by_itself(world):
+    pull = await approved_unheard(world)
+    pull.rebase()
+    await world.settle(within=45)
+    assert pull.check.conclusion == "success"
+
+
+async def test_a_reopening_in_the_second_of_the_closing_is_not_missed(world):
+    pull = await approved_unheard(world)
+    pull.close()
+    world.sandbox.faults.lag(pull)
+    pull.reopen()
+    await world.settle()
+    world.sandbox.faults.clear()
+    await world.settle(within=45)
+    assert pull.check.conclusion == "success"
+
+
+async def test_a_burst_of_events_does_not_end_the_search_for_a_merge_group(world):
+    pull = await passing_pull(world)
+    world.sandbox.faults.lag(pull.repository)
+    group = pull.repository.queue.add(pull)
+    for _ in range(8):
+        await world.sweep(full=False)
+    world.sandbox.faults.clear()
+    await world.settle(within=60)
+    assert group.check.conclusion == "success"
+
+
+async def test_a_sweep_finds_an_unannounced_merge_group_on_any_branch(world):
+    repository = add_repository(world)
+    repository.advance(branch="release")
+    pull = await passing_pull(world, repository, base="release")
+    group = repository.queue.add(pull)
+    world.sandbox.webhooks.drop()
+    await world.sweep(full=False)
+    assert group.check.conclusion == "success"
+
+
+async def test_a_burst_of_events_does_not_end_the_search_for_a_new_pull_request(world):
+    repository = add_repository(world)
+    await world.settle()
+    world.sandbox.faults.lag(repository)
+    pull = repository.open_pull()
+    for _ in range(11):
+        pull.review("maintainer")
+        await world.settle()
+    world.sandbox.faults.clear()
+    await world.settle(within=400)
+    assert pull.check.conclusion == "success"

@@ -1,0 +1,76 @@
+"""What lies between the app and the sandbox, and between the app and its threads.
+
+The real requests and queries run. Here they can be held, so that seeded dice choose the order of events.
+"""
+
+import asyncio
+from contextlib import contextmanager
+from functools import partial
+from unittest.mock import patch
+
+from gidgethub.aiohttp import GitHubAPI
+
+# More turns of the loop than the app takes between one request or query and the next.
+_QUIET_TURNS = 8
+
+
+class Wire:
+    def __init__(self):
+        # Given a request's method, URL and body, and a function that sends it.
+        self.carry = lambda _method, _url, _body, send: send()
+        # What is stalled stays held while all else goes on.
+        self.held, self.stalled = [], []
+        self._busy = set()
+        self._beats = 0
+
+    @contextmanager
+    def attached(self, *, threads):
+        """Without threads, each transaction runs whole as it is asked for, and a seed repeats."""
+        loop, request = asyncio.get_running_loop(), GitHubAPI._request
+        in_thread = loop.run_in_executor
+
+        async def carried(client, method, url, headers, body=b""):
+            send = partial(self._watched, request, client, method, url, headers, body)
+            return await self.carry(method, url, body, send)
+
+        async def at_once(work, *args):
+            return work(*args)
+
+        def execute(executor, work, *args):
+            return (
+                self._watched(in_thread, executor, work, *args)
+                if threads
+                else self._watched(at_once, work, *args)
+            )
+
+        with patch.object(GitHubAPI, "_request", carried), patch.object(loop, "run_in_executor", execute):
+            yield self
+
+    def _watched(self, start, *args):
+        self._beats += 1
+        self._busy.add(running := asyncio.ensure_future(start(*args)))
+        running.add_done_callback(self._busy.discard)
+        return running
+
+    async def hold(self, *, stalled=False):
+        (self.stalled if stalled else self.held).append(
+            released := asyncio.get_running_loop().create_future()
+        )
+        await released
+
+    def unstall(self):
+        self.held += self.stalled
+        self.stalled.clear()
+
+    def release(self, index):
+        self.held.pop(index).set_result(None)
+
+    async def quiet(self):
+        """Wait until the app is idle, or waits only for what is held."""
+        beats = None
+        while self._busy or beats != self._beats:
+            while self._busy:
+                await asyncio.wait(self._busy)
+            beats = self._beats
+            for _ in range(_QUIET_TURNS):
+                await asyncio.sleep(0)
