@@ -83,30 +83,24 @@ async def replay(
     weighed = list(policies.values()) or [lay(past.Place("", PolicySet()))]
     if faults := {(fault.line, fault.message): fault for _, own in weighed for fault in own}:
         return Replay(faults=tuple(faults.values()))
-    newest = await _newest(database, list(places), limit + 1)
+    ids = await database.read(past.newest_ids, list(places), limit + 1)
+    newest: list[past.Stored] = []
+    for start in range(0, min(len(ids), limit), _PAGE):
+        newest += await database.read(past.stored, ids[start : min(start + _PAGE, limit)])
     result = Replay(
         warnings=tuple(dict.fromkeys(text for policy, _ in weighed for text in policy.warnings)),
-        replayed=min(len(newest), limit),
-        has_more=len(newest) > limit,
+        replayed=len(newest),
+        has_more=len(ids) > limit,
     )
     counts: dict[int, past.CleanMerges] = {}
     for id, oldest in {stored.repository_id: stored.id for stored in newest}.items():
         if autonomy := policies[id][0].policy.autonomy:
             counts |= await database.read(past.clean_merges, id, oldest, autonomy)
-    async for stored in paced(newest[:limit]):
+    async for stored in paced(newest):
         name, (policy, _) = places[stored.repository_id].name, policies[stored.repository_id]
         if change := _change(stored, name, policy, counts.get(stored.id, ()), catalog):
             result.changes.append(change)
     return result
-
-
-async def _newest(database: Database, repository_ids: list[int], count: int) -> list[past.Stored]:
-    found: list[past.Stored] = []
-    while page := await database.read(
-        past.decisions_below, repository_ids, found[-1].id if found else None, min(_PAGE, count - len(found))
-    ):
-        found += page
-    return found
 
 
 async def paced(items: Iterable[T]) -> AsyncIterator[T]:

@@ -21,6 +21,8 @@ from crossgate.store.database import Database, StoreError, open_engine, parse_ur
 from crossgate_checks.policy import MAX_POLICY_BYTES, PolicyFile
 
 _SHOWN = 50
+# They are all held in memory.
+_MOST = 1_000_000
 
 
 def command(
@@ -31,7 +33,9 @@ def command(
     organisation: Annotated[
         bool, typer.Option("--organisation", help="Try it as the organisation's file, not each repository's.")
     ] = False,
-    limit: Annotated[int, typer.Option(min=1, help="How many of the newest decisions.")] = DEFAULT_LIMIT,
+    limit: Annotated[
+        int, typer.Option(min=1, max=_MOST, help="How many of the newest decisions.")
+    ] = DEFAULT_LIMIT,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show which stored decisions would change under a policy. It writes nothing; the app may be running.

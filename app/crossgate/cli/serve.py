@@ -1,6 +1,7 @@
 """crossgate serve"""
 
 import asyncio
+import gc
 import signal
 from contextlib import suppress
 
@@ -20,6 +21,8 @@ def command() -> None:
     try:
         settings = app_settings()
         log_to_stderr(settings.log_level)
+        # Deliveries in flight are many short-lived objects, which the default would scan again and again.
+        gc.set_threshold(20_000)
         asyncio.run(_until_signalled(settings))
     except SettingsError as error:
         typer.echo(f"crossgate: {error}", err=True)

@@ -86,7 +86,7 @@ async def play_history(harness: Harness) -> dict[str, Repository]:
     repositories = {
         name: sandbox.add_repository(name, {POLICY_PATHS[0]: text}) for name, text in _POLICIES.items()
     }
-    for name in ("acme/shop", "acme/payments"):
+    for name in repositories.keys() - {"acme/mobile"}:
         repositories[name].merges.rules["main"] = Protection((CHECK_NAME,), pinned_to=sandbox.app.id)
     await harness.settle()
     # The gate has nothing to learn from these here, and each costs time at start.

@@ -56,14 +56,15 @@ def places(connection: Connection, repository_ids: Collection[int]) -> dict[int,
     }
 
 
-def decisions_below(
-    connection: Connection, repository_ids: Collection[int], below: int | None, count: int
-) -> list[Stored]:
-    """Give a page of those with a snapshot, newest first."""
-    query = _NEWEST_FIRST.where(decisions.c.repository_id.in_(repository_ids)).limit(count)
-    if below is not None:
-        query = query.where(decisions.c.id < below)
-    return [Stored(*row) for row in connection.execute(query)]
+def newest_ids(connection: Connection, repository_ids: Collection[int], count: int) -> list[int]:
+    """An index holds all that this needs, so it stays quick in a large ledger."""
+    here = select(decisions.c.id).where(decisions.c.repository_id.in_(repository_ids))
+    return list(connection.scalars(here.order_by(decisions.c.id.desc()).limit(count)))
+
+
+def stored(connection: Connection, ids: Collection[int]) -> list[Stored]:
+    """Give those that have a snapshot, newest first."""
+    return [Stored._make(row) for row in connection.execute(_NEWEST_FIRST.where(decisions.c.id.in_(ids)))]
 
 
 def clean_merges(

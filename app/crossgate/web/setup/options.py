@@ -38,7 +38,7 @@ OPTIONS = {
     "two-families": Option(
         "Two apps for an unknown builder",
         "Where a tool names no model, approvals from two families count as one.",
-        "One of the two may be the builder's own family, and if both families built it, so are both.",
+        "One of the two may be the builder's own family. If the tool used both, neither is independent.",
     ),
     "tools": Option(
         "Say which families a tool runs",
@@ -86,14 +86,14 @@ async def survey(snapshots: Sequence[Snapshot], catalog: Catalog) -> Survey:
     async for snapshot in paced(snapshots):
         builders = [each for each in resolve(snapshot.evidence, catalog) if not each.evidence.critic]
         seen.undeclared += not builders
-        seen.families.update(families_of(builders))
+        seen.families.update(sorted(families_of(builders)))
         tools = set()
         for builder in builders:
             if name := builder.evidence.tool:
                 tool = known.id if (known := catalog.tool(name)) else name
                 tools.add(tool)
                 seen.runs.setdefault(tool, set()).update(builder.families)
-        seen.tools.update(tools)
+        seen.tools.update(sorted(tools))
         by_apps = [review for review in snapshot.reviews if review.reviewer.bot]
         seen.reviewed.update({review.reviewer.login for review in by_apps})
         seen.approved.update({r.reviewer.login for r in by_apps if r.state is ReviewState.APPROVED})

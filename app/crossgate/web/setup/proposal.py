@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from aiohttp import web
 from msgspec import Struct
@@ -67,7 +68,7 @@ async def propose(visit: Visit) -> web.Response:
     return response
 
 
-async def _proposal(visit: Visit, recent: Recent) -> Mapping[str, object]:
+async def _proposal(visit: Visit, recent: Recent) -> Mapping[str, Any]:
     catalog, query = visit.context.catalog, visit.request.query
     snapshots = recent.snapshots if recent.is_whole else []
     seen = await survey(snapshots, catalog)

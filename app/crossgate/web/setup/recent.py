@@ -17,6 +17,7 @@ from crossgate.github.errors import GitHubError
 from crossgate.reading.reader import Reader
 from crossgate.store import history
 from crossgate.store.repositories import RepositoryRow
+from crossgate_checks.history.facts import History
 from crossgate_checks.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -118,7 +119,10 @@ class RecentPulls:
 
     async def _snapshot(self, row: RepositoryRow, pull: _Listed) -> Snapshot:
         context = self._context
-        load = partial(context.database.read, history.load, row.id)
+
+        async def load(number: int) -> History:
+            return await context.database.read(history.load, row.id, number)
+
         reader = Reader(context.repository(row), context.catalog, load, awaits_deliveries=False)
         known = await load(pull.number)
         read = await reader.first_read(pull.number, pull.head_ref_name, known)
