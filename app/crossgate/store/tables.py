@@ -78,7 +78,7 @@ pulls = Table(
     # Null while it passes or is a draft.
     Column("waiting_since", Double),
     Column("counted", Text),
-    Index("ix_pulls_open", "is_open", "repository_id"),
+    Index("ix_pulls_open", "is_open", "repository_id", "waiting_since", "reason", "decision_id"),
 )
 
 # Every head that an open pull request may have now. Deliveries add rows, and evaluations take them away.
@@ -207,6 +207,7 @@ daily_counts = Table(
     *(required(name, Integer) for name in ("pass", "wait", "block", "error")),
     *(required(name, Integer) for name in ("known", "unknown", "undeclared", "automation")),
     *(required(name, Integer) for name in WAIT_COLUMNS),
+    sqlite_with_rowid=False,
 )
 
 weekly_approvals = Table(
@@ -217,6 +218,7 @@ weekly_approvals = Table(
     key("builder", Text),
     key("reviewer", Text),
     required("pulls", Integer),
+    sqlite_with_rowid=False,
 )
 
 merges = Table(

@@ -41,6 +41,7 @@ def upgrade() -> None:
         sa.Column("in_7_days", sa.Integer(), nullable=False),
         sa.Column("later", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("day", "repository_id"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "decision_kinds",
@@ -210,7 +211,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repository_id", "number"),
     )
     op.create_index(op.f("ix_pulls_decision_id"), "pulls", ["decision_id"], unique=False)
-    op.create_index("ix_pulls_open", "pulls", ["is_open", "repository_id"], unique=False)
+    op.create_index(
+        "ix_pulls_open",
+        "pulls",
+        ["is_open", "repository_id", "waiting_since", "reason", "decision_id"],
+        unique=False,
+    )
     op.create_table(
         "repositories",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -260,4 +266,5 @@ def upgrade() -> None:
         sa.Column("reviewer", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("pulls", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("monday", "repository_id", "builder", "reviewer"),
+        sqlite_with_rowid=False,
     )
