@@ -53,8 +53,8 @@ _BUILDERS = {
     (BY_CLAUDE, (CODEX, CODEX, GEMINI)): 8,
     (BY_GPT, (CLAUDE, CLAUDE, GEMINI)): 5,
     (BY_GEMINI, (CLAUDE, CODEX)): 2,
-    (BY_CLAUDE + BY_GPT, (GEMINI,)): 1,
-    (BY_COPILOT, ()): 3,
+    (BY_CLAUDE + BY_GPT, (GEMINI,)): 3,
+    (BY_COPILOT, ()): 2,
     ("", ()): 3,
 }
 # What happens to each pull request in turn, where it is not simply approved and merged.
