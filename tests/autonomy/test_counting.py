@@ -1,8 +1,10 @@
 """The stored tally against a plain count, and the trailers against the reader of commits."""
 
 import random
+import re
 
 import pytest
+from sqlalchemy import Engine, event
 
 from crossgate.catalog import current_catalog
 from crossgate.store import outcomes, standings
@@ -12,7 +14,7 @@ from crossgate_checks.attribution import Identity, read_commit
 from crossgate_checks.autonomy import areas_of
 from crossgate_checks.builders import families_of, resolve
 from crossgate_checks.policy.model import Autonomy
-from tests.autonomy.build import ALWAYS, repository_with
+from tests.autonomy.build import ALWAYS, approved, repository_with
 from tests.gate.build import BY_CLAUDE, CODEX
 
 AUTONOMY = Autonomy(earn_after=3, areas={"a": "a/**", "b": "b/**"})
@@ -70,3 +72,18 @@ async def test_a_squashed_commit_has_the_builders_that_the_pull_request_had(lite
     catalog, nobody = current_catalog(), Identity("", "")
     evidence = read_commit("0" * 40, pull.merge_commit.message, nobody, nobody, catalog)
     assert families_of(resolve(evidence, catalog)) == set((await lite.decision(pull)).builders)
+
+
+async def test_with_both_features_off_an_evaluation_touches_none_of_their_tables(lite):
+    repository, statements = await repository_with(lite, ""), []
+
+    def note(_connection, _cursor, statement, *_):
+        statements.append(statement)
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        await approved(lite, repository)
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    assert any("pauses" in statement for statement in statements)
+    assert not any(re.search("outcomes|standings|merge_requests", statement) for statement in statements)

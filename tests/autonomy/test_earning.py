@@ -4,9 +4,12 @@ from crossgate.clock import DAY
 from crossgate.github import landed
 from crossgate.replay import replay, typed_policy
 from crossgate.sandbox.git import Change
+from crossgate.sandbox.merges import allow_merging
 from crossgate.store import tables
 from tests.autonomy.build import ALWAYS, approved, finish_check, repository_with
 from tests.gate.build import BY_CLAUDE, POLICY, POLICY_PATH
+from tests.reviewer.build import BUILTIN, engine_settings, opened, reviewing
+from tests.reviewer.endpoint import scripted_endpoint
 
 AREAS = "autonomy: {earn_after: 1, areas: {docs: docs}}\n"
 
@@ -181,3 +184,12 @@ async def test_a_replay_counts_the_merges_that_the_proposed_areas_had_at_the_tim
     context = world.service.gate.context
     result = await replay(context.database, context.catalog, typed_policy(POLICY + AREAS), [repository.id])
     assert {change.number for change in result.changes} == {1, 3}
+
+
+async def test_the_built_in_reviewers_pass_is_merged_named_and_counted():
+    async with scripted_endpoint() as model, reviewing(**engine_settings(gateway=model)) as world:
+        allow_merging(world.sandbox)
+        merged = await opened(world, BUILTIN + ALWAYS)
+        assert "Reviewed-by: crossgate/openai[bot]" in merged.merge_commit.message
+        merged.repository.commit_files({POLICY_PATH: POLICY + "autonomy: {earn_after: 2}"})
+        assert "all files: 1 of 2" in (await approved(world, merged.repository)).check.title

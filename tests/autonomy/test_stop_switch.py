@@ -111,3 +111,14 @@ async def test_a_pause_during_the_read_is_not_missed(world, moment):
     pull.review("maintainer")
     await world.settle()
     assert pull.state == "MERGED"
+
+
+async def test_a_pause_does_not_wait_for_a_failing_search_for_reverts(lite):
+    repository = await repository_with(lite, "autonomy: {earn_after: 1}")
+    lite.sandbox.faults.fail("500", "Landed", times=100)
+    (await approved(lite, repository, by="maintainer")).merge()
+    pull = await approved(lite, repository)
+    assert conclusions(pull) == ["success"]
+    await pause(lite, repository)
+    await lite.settle()
+    assert conclusions(pull) == [None]

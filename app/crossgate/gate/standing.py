@@ -23,7 +23,7 @@ async def follow_standing(context: Context, job: Job) -> None:
     again_at = None
     if row and row.active:
         # What is known already must not wait for GitHub.
-        await _mark_affected(context, mark, row, is_news=mark.lane is Lane.EVENT and not mark.attempts)
+        await _mark_affected(context, mark, row, is_news=mark.lane is Lane.EVENT)
         policy = (await database.read(ledger.policies_in_force, row.id)).effective(catalog).policy
         if policy.autonomy:
             await catch_up(context, row, policy)

@@ -27,13 +27,18 @@ class Statuses:
     def set(self, sha: str, context: str, state: str, *, by: str = "robot") -> None:
         repository, sandbox = self.repository, self.repository.sandbox
         self._states.setdefault(sha, {})[context] = state
+        commit = payloads.commit(repository, repository.commits[sha])
+        unsigned = dict.fromkeys(("signature", "payload", "verified_at"))
+        commit["commit"]["verification"] = {"verified": False, "reason": "unsigned", **unsigned}
+        for parent in commit["parents"]:
+            parent["html_url"] = f"{payloads.web_url(repository)}/commit/{parent['sha']}"
         fields: payloads.Json = {
             "id": next(sandbox.ids),
             "sha": sha,
             "name": repository.full_name,
             "context": context,
             "state": state,
-            "commit": payloads.commit(repository, repository.commits[sha]),
+            "commit": commit,
             "branches": [],
             **dict.fromkeys(("target_url", "description")),
             **dict.fromkeys(("created_at", "updated_at"), timestamp(sandbox.clock.second)),
