@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
-from crossgate_checks.catalog import Catalog, Tool
+from crossgate_checks.catalog import BOT_SUFFIX, Catalog, Tool
+from crossgate_checks.catalog.models import overridden
 from crossgate_checks.evidence import BODY, UNKNOWN, Builder, Evidence
 
 # A model, and before it the tool that it was named for.
@@ -16,8 +17,13 @@ def resolve(
     *,
     tools: Mapping[str, Collection[str]] = {},
     models: Mapping[str, str] = {},
+    apps: Mapping[str, Collection[str]] = {},
 ) -> tuple[Builder, ...]:
-    """Give each piece its families, in an order that does not depend on the order given."""
+    """Give each piece its families, in an order that does not depend on the order given.
+
+    `apps` has the families of the listed reviewer apps, by slug. Any other app that the catalog lacks is
+    left out, since most are not agents.
+    """
     pieces = sorted(set(evidence), key=_canonical)
     named: dict[tuple[int | None, str], set[_Pair]] = {}
     for piece in pieces:
@@ -32,11 +38,13 @@ def resolve(
     for piece in pieces:
         if piece.model:
             families = with_model(piece.tool, piece.model)
+        elif piece.tool and piece.tool.endswith(BOT_SUFFIX):
+            families = tuple(sorted(apps.get(piece.tool.removesuffix(BOT_SUFFIX), ())))
         else:
             pairs = beside.get((piece.inherited_from, piece.source), frozenset())
             families = without_model(piece.tool, pairs, piece.declared, piece.source == BODY)
         builders.append(Builder(piece, families))
-    return tuple(builders)
+    return tuple(builder for builder in builders if builder.families)
 
 
 def families_of(builders: Iterable[Builder]) -> frozenset[str]:
@@ -63,6 +71,9 @@ class _Resolver:
         """Resolve a tool from the models named `beside` it, or `declared` for it in the body."""
         tool = self._tool(name)
         named = self._named(beside)
+        # What was taken for a tool that the catalog lacks may be a model that policy knows.
+        if tool.id not in self._catalog.tools and (known := overridden(tool.id, self._overrides)):
+            return self._bounded(known, tool)
         if not in_body and tool.id in named:
             return self._bounded(named[tool.id], tool)
         # A vendor's own agent or a reviewer, beside another agent's model, is a second builder.

@@ -109,6 +109,8 @@ CLEAN = "Codex Review: Didn't find any major issues. Nice work!\n\n**Reviewed co
     [
         (CODEX, CLEAN, "0a1b2c3d4e"),
         (CODEX, CLEAN.replace("'", "\u2019"), "0a1b2c3d4e"),
+        (CODEX, CLEAN.replace("\n\n", " "), "0a1b2c3d4e"),
+        (CODEX, CLEAN.removeprefix("Codex Review: "), "0a1b2c3d4e"),
         (CODEX, f"You asked me to say:\n{CLEAN}", None),
         (CODEX, CLEAN.partition("\n")[0], None),
         (CODEX, CLEAN.replace("0A1b2c3d4e", "0a1b"), None),

@@ -2,8 +2,8 @@
 
 import re
 
-from crossgate_checks.attribution.names import Credit, Mention, credits_of, pair, read_mentions
-from crossgate_checks.catalog import NOREPLY, UNNAMED_AGENT, Catalog, Tool
+from crossgate_checks.attribution.names import Credit, Mention, credits_of, is_model_id, pair, read_mentions
+from crossgate_checks.catalog import BOT_SUFFIX, NOREPLY, UNNAMED_AGENT, Catalog, Tool
 
 _SENTENCE_END = re.compile(r"[.!](?: |$)|</")
 _HELP_OF = re.compile(r"^(?:the )?(?:assistance|help) (?:of|from|by) ", re.IGNORECASE)
@@ -14,30 +14,42 @@ _FULL_NAME = re.compile(rf"{_NAME}(?:[ '-]{_NAME}){{1,2}}")
 _PERSON_AND = re.compile(rf"(?:@[\w-]++|{_NAME}(?: {_NAME})?) (?:and|with|[^\w ]) (.+)")
 _PRODUCT = re.compile(r"(?:\[|(?=[A-Z]))(\w[\w .-]*+)")
 _DENIAL = re.compile(r"(?:no|none|false|n/?a|nobody|nothing|not)(?![\w-])|\W*+$", re.IGNORECASE)
+_LOGIN_WITH_DIGITS = re.compile(r"[A-Za-z]++[0-9][A-Za-z0-9]*+")
+_APP_ADDRESS = re.compile(rf"(?:[0-9]++\+)?([\w.-]++\[bot\]){re.escape(NOREPLY)}", re.IGNORECASE)
 _AIDER_SUFFIX = " (aider)"
 
 
 def read_identity(name: str, address: str, catalog: Catalog) -> set[Credit]:
     """Read an author or a co-author, who is a person unless the address or the name shows otherwise."""
-    tool = catalog.tool_at(address) or (catalog.tool_at(name + NOREPLY) if name.endswith("[bot]") else None)
-    if tool:
-        return _read_agent(tool, name, catalog)
+    is_app = name.endswith(BOT_SUFFIX)
+    if tool := catalog.tool_at(address) or (catalog.tool_at(name + NOREPLY) if is_app else None):
+        is_login = is_app or f"{name.lower()}@" in address.lower()
+        return _read_agent(tool, name, catalog, is_login=is_login)
     if name.lower().endswith(_AIDER_SUFFIX):
         return {Credit("aider")}
     if address.lower().rpartition("+")[2].startswith(f"{name.lower()}@users.noreply."):
         return set()  # A login, and not one of the catalog's.
     impersonal = not address or _NOBODY.match(address) is not None
+    if not impersonal and _LOGIN_WITH_DIGITS.fullmatch(name):
+        return set()  # Such as kimi2, at a person's address.
     return credits_of(m for m in read_mentions(name, catalog) if m.distinctive or (impersonal and m.exact))
 
 
-def _read_agent(tool: Tool, name: str, catalog: Catalog) -> set[Credit]:
+def read_writer(name: str, address: str, catalog: Catalog) -> set[Credit]:
+    """Read one who wrote a commit. An app that the catalog lacks is kept, as policy may list it."""
+    app = None if catalog.account_at(address) else _APP_ADDRESS.fullmatch(address)
+    return read_identity(name, address, catalog) or ({Credit(app[1].lower())} if app else set())
+
+
+def _read_agent(tool: Tool, name: str, catalog: Catalog, *, is_login: bool) -> set[Credit]:
     """Read the name at an agent's address, which may be a model's or another tool's."""
-    if name.endswith("[bot]") or catalog.tool(name) == tool:
+    if name.endswith(BOT_SUFFIX) or catalog.tool(name) == tool:
         return {Credit(tool.id)}
     mentions = read_mentions(name, catalog)
     models = [model for mention in mentions for model in mention.models]
     named = {other for mention in mentions for other in mention.tools if other.id != UNNAMED_AGENT}
-    if tool.family and not models and not named and any(map(str.isdigit, name)):
+    versioned = tool.family and any(map(str.isdigit, name))
+    if not (models or named or is_login) and (versioned or is_model_id(name)):
         models = [name]  # A model that the catalog lacks, so it may not be the vendor's.
     others = {other for other in named if other.family or not catalog.is_ambiguous(other.name)}
     return pair({tool} if tool.suggests else {tool, *others}, models)
@@ -52,7 +64,7 @@ def read_committer(name: str, address: str, catalog: Catalog) -> set[Credit]:
 
 
 def read_person_trailer(value: str, catalog: Catalog) -> set[Credit]:
-    return read_identity(*_split_address(value), catalog)
+    return read_writer(*_split_address(value), catalog)
 
 
 def read_helper_trailer(value: str, catalog: Catalog) -> set[Credit]:
@@ -67,7 +79,9 @@ def read_helper_trailer(value: str, catalog: Catalog) -> set[Credit]:
     # With no address, Claude Marchand could be anyone or anything, but is no reason to say Anthropic.
     if (mentions[0].exact or not _FULL_NAME.fullmatch(name)) and (credits := credits_of(mentions)):
         return credits
-    stranger = name.partition("(")[0].strip().lower()
+    stranger = name.partition("(")[0].strip().lower().removesuffix(BOT_SUFFIX)
+    if is_model_id(stranger) and any(map(str.isdigit, stranger)) and "://" not in stranger:
+        return {Credit(model=stranger)}
     return {Credit(stranger if stranger[:1].isalpha() and "://" not in stranger else UNNAMED_AGENT)}
 
 

@@ -30,7 +30,9 @@ _FILLER = re.compile(
     r"|editor|extension|help|ide|llm|mode|model|preview|sdk|supervised|tool(?:ing|s)?|web|v?[0-9]++)\b\W*+)++",
     re.IGNORECASE,
 )
-_TIER = re.compile("chat|coder|flash|high|large|latest|lite|max|medium|mini|plus|pro|thinking|turbo|ultra")
+_TIER = re.compile(
+    "chat|coder|coding|flash|for|high|large|latest|lite|max|medium|mini|plus|pro|thinking|turbo|ultra"
+)
 _NO_MODEL = frozenset({"unknown", "unavailable", "unspecified", "default", "n/a", "none", "synthetic"})
 _WORDS_IN_A_NAME = 5
 _MOST_SEGMENTS = 8
@@ -171,6 +173,12 @@ def _could_be_a_model(text: str, catalog: Catalog) -> bool:
     return catalog.models.is_router(text) or bool(
         _MODEL_SHAPE.fullmatch(text) and not _FILLER.fullmatch(text)
     )
+
+
+def is_model_id(text: str) -> bool:
+    """Whether a name is spelt like acme-coder or acme/zorp2, and not like a person or the worker crew/max."""
+    name = text.rpartition("/")[2]
+    return text.islower() and bool(_MODEL_SHAPE.fullmatch(name)) and not _FILLER.fullmatch(name)
 
 
 def _is_model_name(text: str, catalog: Catalog) -> bool:

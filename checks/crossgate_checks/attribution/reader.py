@@ -10,7 +10,7 @@ from functools import lru_cache
 from crossgate_checks.attribution import declarations, lines
 from crossgate_checks.attribution.declarations import Declaration, read_declarations
 from crossgate_checks.attribution.names import Credit
-from crossgate_checks.catalog import UNNAMED_AGENT, Catalog
+from crossgate_checks.catalog import BOT_SUFFIX, UNNAMED_AGENT, Catalog
 from crossgate_checks.evidence import UNKNOWN, Evidence
 
 MAX_LINES = 250
@@ -41,9 +41,10 @@ _READERS = {
     "maker": lines.read_maker_trailer,
 }
 _FOOTER = (
-    r"(?:(?:this |these |the )?(?:pr|pull request|commit|changes?|patch|code|fix|contribution|squash) "
-    r"(?:description |body |message )?(?:was |were |is |has been |have been )?)?"
-    r"(?:(?:mostly|partly|partially|originally|initially|largely|entirely|fully|automatically) |auto-|co-)?"
+    r"(?:(?:this |these |the )?(?:pr|pull request|comment|commit|changes?|patch|code|fix|contribution"
+    r"|squash) (?:description |body |message )?(?:was |were |is |has been |have been )?)?"
+    r"(?:(?:mostly|partly|partially|originally|initially|largely|entirely|fully|automatically) "
+    r"|ai-|auto-|co-)?"
     r"(?:generated|created|made|written|authored|implemented|built|developed|assisted|prepared|produced"
     r"|drafted|ultraworked)(?: automatically| in part)? (?:with|by|using|via)(?![^ \n])"
 )
@@ -51,6 +52,8 @@ _ROBOT = "\N{ROBOT FACE}"
 _MID_LINE_FOOTER = re.compile(rf"{_ROBOT}(?<=[\w.)] .)(?= Generated )")
 # A squash wraps the body of its pull request, and may leave a footer open at the end of a line.
 _OPEN_END = re.compile(r"(?:\[[\w ]*+| (?:with|by|of|from|an?|the))$")
+# "ai-agent: fix the retry loop" names the part of a project that was changed.
+_SCOPED_SUBJECT = re.compile(r"(?:\* )?ai-(?:tool|model|agent|assistant)s?: \S++ \S")
 
 Found = list[tuple[str, Credit]]
 _UNREAD = Credit(model=UNKNOWN)
@@ -113,10 +116,11 @@ class Reader:
     def _names_the_agent(self, credit: Credit) -> bool:
         """Whether this explains a line that says only that some agent took part."""
         tool = self._catalog.tools.get(credit.tool or "")
-        return not credit.critic and credit.tool != UNNAMED_AGENT and not (tool and tool.suggests)
+        only_suggests = tool.suggests if tool else (credit.tool or "").endswith(BOT_SUFFIX)
+        return not credit.critic and credit.tool != UNNAMED_AGENT and not only_suggests
 
     def _author(self, name: str, address: str) -> Found:
-        credits = lines.read_identity(name[:MAX_LINE].strip(), address[:MAX_LINE].strip(), self._catalog)
+        credits = lines.read_writer(name[:MAX_LINE].strip(), address[:MAX_LINE].strip(), self._catalog)
         return [(_shown(f"Author: {name} <{address}>"), credit) for credit in credits]
 
     def _committer(self, name: str, address: str) -> Found:
@@ -145,7 +149,10 @@ class Reader:
         if key:
             return found, [Declaration(shown, key, part) for part in _listed(value)]
         read = next(read for kind, read in _READERS.items() if match[kind])
-        return found + [(shown, credit) for credit in read(value, self._catalog)], []
+        credits = read(value, self._catalog)
+        if credits == {_SOME_AGENT} and _SCOPED_SUBJECT.match(line):
+            credits = set()
+        return found + [(shown, credit) for credit in credits], []
 
 
 def _folded(text: str) -> str:

@@ -16,6 +16,7 @@ from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.snapshot import Actor, Signal
 
 __all__ = [
+    "BOT_SUFFIX",
     "NOREPLY",
     "UNNAMED_AGENT",
     "BotAccount",
@@ -28,14 +29,13 @@ __all__ = [
 
 # The tool of a line that says only that some agent took part.
 UNNAMED_AGENT = "unnamed-agent"
+BOT_SUFFIX = "[bot]"
 
 _FILES = ("families.toml", "tools.toml", "accounts.toml", "reviewers.toml")
 NOREPLY = "@users.noreply.github.com"
 _GITHUB_ADDRESS = re.compile(rf"(?:([0-9]{{1,12}})\+)?([^@]+){re.escape(NOREPLY)}")
 _PUNCTUATION = re.compile(r"[\W_]+")
-_REVIEWED_COMMIT = re.compile(
-    r"^[*_]*Reviewed commit[*_:` ]+([0-9a-f]{7,40})\b", re.MULTILINE | re.IGNORECASE
-)
+_REVIEWED_COMMIT = re.compile(r"Reviewed commit[*_:` ]++([0-9a-f]{7,40})\b", re.IGNORECASE)
 
 
 class Tool(Struct, frozen=True):
@@ -69,7 +69,7 @@ def _name_key(name: str) -> str:
 
 
 def _slug(login: str) -> str:
-    return login.lower().removeprefix("@").removesuffix("[bot]")
+    return login.lower().removeprefix("@").removesuffix(BOT_SUFFIX)
 
 
 def _login(slug: str, account: AccountEntry) -> str:
@@ -163,7 +163,10 @@ class Catalog:
             return None
         opening = self._entries.reviewers[app.slug].clean_comment
         # Only the opening words count: a review with findings may quote anything further down.
-        if not opening or not _name_key(comment[: 4 * len(opening)]).startswith(_name_key(opening)):
+        if not opening:
+            return None
+        unlabelled = opening.partition(": ")[2] or opening
+        if not _name_key(comment[: 4 * len(opening)]).startswith((_name_key(opening), _name_key(unlabelled))):
             return None
         heads = {head.lower() for head in _REVIEWED_COMMIT.findall(comment)}
         return heads.pop() if len(heads) == 1 else None

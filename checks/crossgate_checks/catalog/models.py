@@ -47,9 +47,7 @@ class ModelNames:
 
     def lineages(self, model: str, overrides: Mapping[str, str] = {}) -> frozenset[str]:
         """Every family that may be behind a model. Unless that is exactly one, UNKNOWN is among them."""
-        if overrides and (families := _overridden(model.strip().lower(), overrides)):
-            return families if len(families) == 1 else families | _UNKNOWN
-        return self._lineages(model)
+        return (overridden(model, overrides) if overrides else None) or self._lineages(model)
 
     def recognises(self, model: str) -> bool:
         return self._lineages(model) != _UNKNOWN
@@ -74,9 +72,11 @@ class ModelNames:
         return frozenset(found)
 
 
-def _overridden(model: str, overrides: Mapping[str, str]) -> frozenset[str]:
+def overridden(model: str, overrides: Mapping[str, str]) -> frozenset[str]:
     """The families of the longest patterns that match, with or without the model's route."""
+    model = model.strip().lower()
     spellings = {model, model.rpartition("/")[2]}
     matches = [glob for glob in overrides if any(fnmatchcase(name, glob.lower()) for name in spellings)]
     longest = max(map(len, matches), default=0)
-    return frozenset(overrides[glob] for glob in matches if len(glob) == longest)
+    families = frozenset(overrides[glob] for glob in matches if len(glob) == longest)
+    return families | _UNKNOWN if len(families) > 1 else families
