@@ -36,7 +36,8 @@ class Cluster:
         subprocess.run(command, cwd=self.folder, user=self._user, check=check, stdout=subprocess.DEVNULL)
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        # No test cuts the power, and syncing every test's database makes a restart take a minute.
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
         self._run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", options)
 
     def stop(self, check=True):

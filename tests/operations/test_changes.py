@@ -14,16 +14,16 @@ from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_reposito
         pytest.param(lambda team, repository: team.owner.remove_member("guest"), id="member removed"),
     ],
 )
-async def test_access_that_came_through_a_team_is_followed(world, take_away):
-    repository = add_repository(world)
+async def test_access_that_came_through_a_team_is_followed(on_sqlite, take_away):
+    repository = add_repository(on_sqlite)
     team = repository.owner.team("core")
     team.add("guest")
     team.set_permission(repository, "write")
-    await world.settle(within=120)
-    pull = await passing_pull(world, repository, by="guest")
+    await on_sqlite.settle(within=120)
+    pull = await passing_pull(on_sqlite, repository, by="guest")
     take_away(team, repository)
-    await world.settle()
-    assert (pull.check.conclusion, await standings(world, pull)) == (None, {"guest": "no-write-access"})
+    await on_sqlite.settle()
+    assert (pull.check.conclusion, await standings(on_sqlite, pull)) == (None, {"guest": "no-write-access"})
 
 
 @pytest.mark.parametrize("delivered", [True, False])
@@ -47,54 +47,54 @@ async def test_a_dismissal_is_followed_to_where_the_repository_is_now(world, mov
     assert await world.service.gate.next_due() is None
 
 
-async def test_an_unarchived_repository_is_judged_by_the_policy_that_came_meanwhile(world):
-    defaults = add_repository(world, "acme/.github")
-    pull = await passing_pull(world, add_repository(world, policy=""))
+async def test_an_unarchived_repository_is_judged_by_the_policy_that_came_meanwhile(on_sqlite):
+    defaults = add_repository(on_sqlite, "acme/.github")
+    pull = await passing_pull(on_sqlite, add_repository(on_sqlite, policy=""))
     pull.repository.archive()
-    await world.settle()
+    await on_sqlite.settle()
     defaults.commit_files({POLICY_PATH: POLICY + "approvals: 2\n"})
-    await world.settle(within=30)
+    await on_sqlite.settle(within=30)
     pull.repository.archive(False)
-    await world.settle()
+    await on_sqlite.settle()
     assert pull.check.status == "in_progress"
 
 
-async def test_a_sweep_finds_a_suspension_and_its_end_that_were_never_delivered(world):
-    pull = await passing_pull(world)
+async def test_a_sweep_finds_a_suspension_and_its_end_that_were_never_delivered(on_sqlite):
+    pull = await passing_pull(on_sqlite)
     pull.repository.installation.suspend()
-    world.sandbox.webhooks.drop()
-    await world.sweep(full=False)
-    await world.settle(within=30)
-    assert await world.service.gate.next_due() is None
+    on_sqlite.sandbox.webhooks.drop()
+    await on_sqlite.sweep(full=False)
+    await on_sqlite.settle(within=30)
+    assert await on_sqlite.service.gate.next_due() is None
     pull.dismiss(CODEX)
     pull.repository.installation.unsuspend()
-    world.sandbox.webhooks.drop()
-    await world.sweep(full=False)
+    on_sqlite.sandbox.webhooks.drop()
+    await on_sqlite.sweep(full=False)
     assert pull.check.status == "in_progress"
 
 
-async def test_a_sweep_finds_a_policy_push_that_was_never_delivered(world):
-    pull = await passing_pull(world)
+async def test_a_sweep_finds_a_policy_push_that_was_never_delivered(on_sqlite):
+    pull = await passing_pull(on_sqlite)
     pull.repository.commit_files({POLICY_PATH: POLICY + "approvals: 2\n"})
-    world.sandbox.webhooks.drop()
-    await world.sweep(full=False)
+    on_sqlite.sandbox.webhooks.drop()
+    await on_sqlite.sweep(full=False)
     assert pull.check.status == "in_progress"
 
 
-async def test_the_daily_rotation_finds_a_loss_of_access_that_was_never_delivered(world):
-    pull = await passing_pull(world, by="maintainer")
+async def test_the_daily_rotation_finds_a_loss_of_access_that_was_never_delivered(on_sqlite):
+    pull = await passing_pull(on_sqlite, by="maintainer")
     pull.repository.set_permission("maintainer", "read")
-    world.sandbox.webhooks.drop()
-    world.sandbox.clock.advance(25 * 3600)
-    await world.sweep(full=False)
+    on_sqlite.sandbox.webhooks.drop()
+    on_sqlite.sandbox.clock.advance(25 * 3600)
+    await on_sqlite.sweep(full=False)
     assert pull.check.status == "in_progress"
 
 
-async def test_another_default_branch_brings_its_policy(world):
-    pull = await passing_pull(world)
+async def test_another_default_branch_brings_its_policy(on_sqlite):
+    pull = await passing_pull(on_sqlite)
     pull.repository.advance([Change("Tighten", {POLICY_PATH: POLICY + "approvals: 2\n"})], branch="next")
     pull.repository.set_default_branch("next")
-    await world.settle()
+    await on_sqlite.settle()
     assert pull.check.status == "in_progress"
 
 

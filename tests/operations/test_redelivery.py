@@ -3,14 +3,12 @@ from math import inf
 import pytest
 
 from crossgate.gate import redelivery
-from crossgate.sandbox.harness import harness
 from tests.gate.build import add_repository
 
 
 @pytest.fixture
-async def world():
-    async with harness() as started:
-        yield started
+def world(on_sqlite):
+    return on_sqlite
 
 
 async def outage(world, count):
