@@ -26,6 +26,7 @@ async def show_rounds(rig, pulls, per_second, figures, name, target):
         times = await rig.events_to_checks(pulls, per_second)
         ratios.append(percentile(times, 95) / floor)
         all_times += times
+    await rig.idle(lane="event")
     figures.at_most(f"p95, {name}", median(ratios), target, "times two round trips")
     print(
         f"  worst round {max(ratios):.2f} times; of {len(all_times)} events,"

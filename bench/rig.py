@@ -146,14 +146,15 @@ class Rig:
         async with self.session.get(f"{self.app.url}/metrics") as reply:
             families = text_string_to_metric_families(await reply.text())
         samples = [sample for family in families for sample in family.samples if sample.name == name]
+        assert samples, f"the app has no metric {name}"
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
-    async def idle(self):
-        """Wait until all deliveries are made and the app has no work left."""
+    async def idle(self, **labels):
+        """Wait until all deliveries are made and the app has no work left, or none in one `lane`."""
         quiet = 0
         while quiet < 2:  # A batch of deliveries may be on its way.
             await asyncio.sleep(0.25)
-            busy = self.sandbox.webhooks.due or await self.metric("crossgate_marks")
+            busy = self.sandbox.webhooks.due or await self.metric("crossgate_marks", **labels)
             quiet = 0 if busy else quiet + 1
             self.app.peak_megabytes = max(self.app.peak_megabytes, self.app.resident_megabytes)
 
