@@ -32,13 +32,14 @@ __all__ = ["decide", "may_override"]
 def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Decision:
     settings = policy.policy
     pieces, retractions = apply_retractions(snapshot, settings)
-    evidence = resolve(pieces, catalog, tools=settings.tools, models=settings.models)
+    apps = listed_apps(settings, catalog)
+    listed = {app.slug: app.families for app in apps}
+    evidence = resolve(pieces, catalog, tools=settings.tools, models=settings.models, apps=listed)
     builders = families_of(evidence)
     automation = not builders and is_automation_work(snapshot, catalog)
     declared = declared_commits(snapshot, evidence)
     rules = agent_rules(snapshot, settings, declared, agent_built=bool(builders))
     critic = critic_standing(snapshot, settings, evidence, builders)
-    apps = listed_apps(settings, catalog)
     builtin = Builtin(snapshot, settings, catalog, builders)
     reviewed = replace(snapshot, reviews=(*snapshot.reviews, *builtin.reviews))
     approvals = Approvals(reviewed, settings, [*apps, *builtin.apps], builders, automation)

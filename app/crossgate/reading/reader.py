@@ -170,7 +170,7 @@ class Reader:
             past = await self.load_history(number)
             first = await self.first_read(number, branch, past)
             earlier = await self.complete(first, past, opener_can_write=True, heirs=heirs)
-            history.learn([bequest(earlier.snapshot)])
+            history.learn([replace(bequest(earlier.snapshot), ended_at=first.pull_request.closed_at)])
 
     async def _assemble(self, present: Present, history: History) -> Snapshot:
         while True:

@@ -19,8 +19,9 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
     by_others = without_own_reviews(present, history)
     evidence = find_evidence(present, history, chain, diffs, catalog)
     commits = present.commits
-    if any(piece.critic for piece in evidence):  # Only the critic rule is worth a diff for each merge.
-        commits = _without_idle_merges(commits, chain, diffs)
+    # Only the critic rule is worth a diff for each commit.
+    if criticised := {piece.source for piece in evidence if piece.critic}:
+        commits = _without_idle(commits, criticised, chain, diffs)
     rules = present.rules_digest
     snapshot = Snapshot(
         repository=present.repository,
@@ -59,9 +60,10 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
     return snapshot, diffs.wanted
 
 
-def _without_idle_merges(commits: tuple[str, ...], chain: Chain, diffs: Diffs) -> tuple[str, ...]:
-    merges = {sha: chain.commits[sha].parents[0] for sha in commits if len(chain.commits[sha].parents) > 1}
-    idle = {p.after for p in chain.pushes if merges.get(p.after) == p.before and diffs.unchanged_by(p)}
+def _without_idle(commits: tuple[str, ...], kept: set[str], chain: Chain, diffs: Diffs) -> tuple[str, ...]:
+    """Leave out clean merges and empty commits: those that were pushed alone and left the diff the same."""
+    parents = {sha: chain.commits[sha].parents[:1] for sha in commits if sha not in kept}
+    idle = {p.after for p in chain.pushes if parents.get(p.after) == (p.before,) and diffs.unchanged_by(p)}
     return tuple(sha for sha in commits if sha not in idle)
 
 

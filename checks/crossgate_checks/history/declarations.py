@@ -34,8 +34,22 @@ def find_evidence(
                         declared[piece].add(line.model)
 
     own = {replace(piece, declared=tuple(sorted(declared[piece]))) for piece in pieces}
-    inherited = (piece for fact in history.of(Inherited) for piece in fact.evidence)
-    return tuple(sorted(own.union(inherited), key=repr))
+    return tuple(sorted(own.union(_inherited(history, in_text)), key=repr))
+
+
+def _inherited(history: History, in_text: dict[str, tuple[Evidence, ...]]) -> list[Evidence]:
+    """Give what earlier pull requests passed on, with what this one's bodies have declared since."""
+    declared: dict[Evidence, set[str]] = defaultdict(set)
+    for fact in history.of(Inherited):
+        later = [b for b in history.of(Body) if b.saved_at and fact.ended_at and b.saved_at > fact.ended_at]
+        lines = {line for body in later for line in in_text[body.text] if not line.critic}
+        for piece in fact.evidence:
+            # One piece may come by two routes, each with declarations of its own.
+            models = declared[replace(piece, declared=())]
+            models.update(piece.declared)
+            if piece.tool and not piece.model:
+                models.update(line.model for line in lines if line.model and line.tool == piece.tool)
+    return [replace(piece, declared=tuple(sorted(models))) for piece, models in declared.items()]
 
 
 def _commits_covered(body: Body, wanted: set[str], chain: Chain, diffs: Diffs) -> set[str]:

@@ -160,6 +160,8 @@ class Inherited(_Fact, frozen=True):
     evidence: tuple[Evidence, ...]
     authors: tuple[Author, ...]
     gaps: tuple[str, ...] = ()
+    # When it was closed or merged. A body saved later speaks for its work too.
+    ended_at: datetime | None = None
 
 
 class Overridden(_Fact, frozen=True):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from crossgate.gate.admin import RefusedError
+from crossgate.reading.reader import PUSHER_GRACE
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.scenarios.expect import Expect
@@ -251,6 +252,8 @@ class Webhooks(Step):
 
 class Sweep(Action):
     async def play(self, stage: Stage) -> None:
+        # A sweep comes minutes later, when a lost delivery is no longer waited for.
+        stage.harness.sandbox.clock.advance(PUSHER_GRACE.seconds)
         await stage.harness.sweep()
 
 
