@@ -53,6 +53,8 @@ def pages(now):
         "merges": "/merges",
         "what-if editor": "/what-if",
         "health": "/health",
+        "autonomy": "/autonomy",
+        "review costs": "/costs",
         "API": "/api/v1/decisions",
     }
 

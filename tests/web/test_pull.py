@@ -5,6 +5,7 @@ import re
 import pytest
 from sqlalchemy import select
 
+from crossgate.clock import DAY
 from crossgate.store import tables
 from crossgate.web import pulls
 from crossgate.web.rendering import markdown
@@ -124,3 +125,29 @@ async def test_a_recheck_finds_what_no_delivery_told(site, admin):
     await admin.post(f"{page_of(pull)}/recheck")
     await site.service.gate.settle()
     assert pull.check.conclusion == "success"
+
+
+async def test_a_pull_request_that_could_not_be_read_still_has_its_pages(site, admin):
+    pull = await passing_pull(site)
+    site.sandbox.faults.fail(match="Pull", times=99)
+    pull.edit(body="More")
+    await site.settle(within=120)
+    assert (await site.decision(pull)).reason == "unreadable"
+    for path in ("/", page_of(pull), "/decisions.csv"):
+        assert "Could not read this pull request" in (await admin.get(path)).words
+    assert "Error unreadable" in (await admin.get("/decisions")).words
+
+
+async def test_a_merge_is_explained_a_year_later(site):
+    (pull := await passing_pull(site)).merge()
+    await site.settle()
+    site.sandbox.clock.advance(365 * DAY)
+    await site.sweep()
+    assert await site.decision(pull) is None  # Retention has taken all but the ledger.
+    async with visitor(site, "admin") as admin:
+        words = (await admin.get(page_of(pull))).words
+    assert ("approved by Codex" in words, "Merged by author" in words, "Re-check" in words) == (
+        True,
+        True,
+        False,
+    )
