@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -56,15 +56,17 @@ class Diffs:
         self._digests = {(fact.base_sha, fact.head): fact.digest for fact in history.of(Fingerprint)}
         self.wanted: set[tuple[str, str]] = set()
 
-    def coverage(self, seen: Change | None, now: Change) -> Coverage:
-        if seen is None:
-            return Coverage.STALE
+    def coverage(self, seen: Change, now: Change) -> Coverage:
         if (seen.head, seen.base) == (now.head, now.base):
             return Coverage.CURRENT
         return Coverage.CARRIED_OVER if self._same(seen, now) else Coverage.STALE
 
+    def weakest_coverage(self, possibly_seen: Iterable[Change], now: Change) -> Coverage:
+        coverages = [self.coverage(seen, now) for seen in possibly_seen]
+        return max(coverages, key=list(Coverage).index, default=Coverage.STALE)
+
     def unchanged_by(self, push: Push) -> bool:
-        return self._same(*(self._chain.change_at(head, push.at) for head in (push.before, push.after)))
+        return self._same(*self._chain.changes_by(push))
 
     def _same(self, one: Change, other: Change) -> bool:
         if one.base_sha is None or other.base_sha is None:

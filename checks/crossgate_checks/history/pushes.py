@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from crossgate_checks.history.facts import Anchor, Change, Commit, History, Push, Retarget, Seen
 from crossgate_checks.history.present import Present
+
+_SECOND = timedelta(seconds=1)
 
 
 class Chain:
@@ -67,6 +69,17 @@ class Chain:
         if self.pusher_assumed:
             moves += [anchor.pushed_by for anchor in self.anchors if anchor.pushed_by]
         return self.is_complete and all(move < moment for move in moves)
+
+    def changes_by(self, push: Push) -> tuple[Change, Change]:
+        """Give the change before a push and after it. A retarget in its second may have come first."""
+        old = self.change_at(push.before, push.at)
+        bases = (s.change.base for s in self._seen if (s.at, s.change.head) == (push.at, push.before))
+        moment = push.at + _SECOND if any(base != old.base for base in bases) else push.at
+        return self.change_at(push.before, moment), self.change_at(push.after, moment)
+
+    def changes_around(self, head: str, moment: datetime) -> set[Change]:
+        """Pair a head with the base at each end of a second."""
+        return {self.change_at(head, moment), self.change_at(head, moment + _SECOND)}
 
     def change_at(self, head: str, moment: datetime) -> Change:
         """Pair a head with the base that the pull request had at a moment."""

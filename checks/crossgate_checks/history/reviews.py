@@ -36,8 +36,7 @@ def _formal(present: Present, history: History, diffs: Diffs) -> Iterator[Review
         # An outsider's approval never counts, so it must not cost a diff either.
         if seen and state is ReviewState.APPROVED and (review.can_write or review.reviewer.bot):
             # A late delivery can contradict what was believed without it; the weaker then holds.
-            coverages = [diffs.coverage(change, present.change) for change in seen]
-            coverage, head = max(coverages, key=list(Coverage).index), min(change.head for change in seen)
+            coverage, head = diffs.weakest_coverage(seen, present.change), min(change.head for change in seen)
         yield Review(review.reviewer, state, review.at, review.can_write, coverage, head=head)
 
 
@@ -52,14 +51,14 @@ def _clean_comments(present: Present, history: History, chain: Chain, diffs: Dif
     for comment in best.values():
         had = (head for head, at in chain.arrivals.items() if at <= comment.at)
         named = [head for head in had if head.startswith(comment.head_prefix)]
-        seen = chain.change_at(named[0], comment.at) if len(named) == 1 else None
+        seen = chain.changes_around(named[0], comment.at) if len(named) == 1 else set()
         yield Review(
             comment.author,
             ReviewState.APPROVED,
             comment.at,
-            coverage=diffs.coverage(seen, present.change),
+            coverage=diffs.weakest_coverage(seen, present.change),
             signal=Signal.COMMENT,
-            head=seen.head if seen else None,
+            head=named[0] if seen else None,
         )
 
 
