@@ -1,6 +1,7 @@
 """Read a pull request afresh and decide on it, drawing on what is stored. Nothing is written to GitHub."""
 
 from dataclasses import dataclass, replace
+from math import inf
 
 from msgspec import structs
 from sqlalchemy import Connection, bindparam, select
@@ -11,7 +12,7 @@ from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
 from crossgate.reading.observe import state_of
 from crossgate.reading.policies import PolicySet, policies_of
-from crossgate.reading.reader import Reader, Reading
+from crossgate.reading.reader import SETTLING, Reader, Reading
 from crossgate.reviewer.circumstances import with_circumstances
 from crossgate.store import history, ledger, pauses, pulls, repositories, stacks, tables
 from crossgate.store.marks import Depth, Kind, Lane, Mark
@@ -67,7 +68,7 @@ class Ended:
     rivals: tuple[Seen, ...] = ()
 
 
-def require_current_policy(row: RepositoryRow, read: shapes.Repo) -> None:
+def require_current_policy(row: RepositoryRow, read: shapes.Repo, asked_at: float = inf) -> None:
     """Refuse a read that lacks a policy known to exist, or predates a delivered change to one."""
     defaults = read.owner.defaults
     if defaults is None and row.organisation_has_policy:
@@ -75,7 +76,7 @@ def require_current_policy(row: RepositoryRow, read: shapes.Repo) -> None:
     for push, source in ((row.policy_push, read), (row.organisation_policy_push, defaults)):
         if push and source:
             head = source.default_branch_ref.target.oid if source.default_branch_ref else None
-            if not push.is_in(source.pushed_at, head):
+            if not push.is_in(source.pushed_at, head, settled=asked_at >= (push.at + SETTLING).timestamp()):
                 raise LaggingError
 
 
@@ -120,7 +121,7 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
         return Ended(read)
     if read.pull_request.state != "OPEN":
         return Ended(read, reader.rivals(state_of(read.pull_request), past))
-    require_current_policy(row, read)
+    require_current_policy(row, read, reader.asked_at)
     reading = await reader.complete(
         read, past, None if thorough or access_changing else pull.opener_can_write
     )
@@ -137,7 +138,7 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
         return decide(other, effective, context.catalog).verdict is Verdict.PASS
 
     decision = decide(snapshot, effective, context.catalog)
-    provisional = not all(map(passes_as, reading.rivals))
+    provisional = reading.trails or not all(map(passes_as, reading.rivals))
     return Judgement(replace(reading, snapshot=snapshot), found, decision, policy, provisional)
 
 

@@ -52,8 +52,9 @@ class RepositorySweep:
         # Taken before the listing, so that one opened meanwhile is not thought closed.
         known = await context.database.read(pulls.open_ones, tables.pulls.c.repository_id == row.id)
         try:
+            asked_at = context.clock()
             listing = await context.repository(row).open_pulls()
-            require_current_policy(row, listing)
+            require_current_policy(row, listing, asked_at)
             found = policies_of(listing, context.catalog, row.last_valid_mode)
             governing = governed_by(found, listing, context)
             for pull in known:

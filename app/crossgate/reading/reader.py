@@ -18,7 +18,7 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.diffs import fingerprint
 from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, Seen
-from crossgate_checks.history.present import Present, lags, same_second
+from crossgate_checks.history.present import Present, lacks_news, lags, same_second
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.reviews import believable_reviews
 from crossgate_checks.snapshot import GHOST, Snapshot
@@ -39,11 +39,13 @@ class Reading:
     snapshot: Snapshot
     # Other states of the read's own second, any of which may be the later one.
     rivals: tuple[Seen, ...]
+    # It lacks something that was delivered for that second.
+    trails: bool
 
     @property
     def unsettled(self) -> bool:
         """Something may change with no further delivery, so it should be read again soon."""
-        return self.snapshot.awaiting_pusher or bool(self.rivals)
+        return self.snapshot.awaiting_pusher or bool(self.rivals) or self.trails
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,11 @@ class Reader:
     def _now(self) -> datetime:
         return datetime.fromtimestamp(self.repository.client.link.clock(), UTC)
 
+    def _is_recent(self, state: Seen) -> bool:
+        return self.asked_at < (state.at + SETTLING).timestamp()
+
     def rivals(self, state: Seen, history: History) -> tuple[Seen, ...]:
-        if self.asked_at >= (state.at + SETTLING).timestamp():
+        if not self._is_recent(state):
             return ()
         return tuple(seen for seen, matches in same_second(state, history).items() if not matches)
 
@@ -103,7 +108,8 @@ class Reader:
         snapshot = await self._assemble(replace(present, gaps=tuple(dict.fromkeys(gaps))), history)
         if await repairs_policy(self.repository, read, snapshot.paths, self.catalog):
             snapshot = replace(snapshot, repairs_policy=True)
-        return Reading(read, present, history, snapshot, self.rivals(present.state, history))
+        trails = self._is_recent(present.state) and lacks_news(present, history)
+        return Reading(read, present, history, snapshot, self.rivals(present.state, history), trails)
 
     async def _present(
         self, read: shapes.PullRead, commits: list[shapes.Commit], can_write: bool | None, gaps: list[str]

@@ -20,11 +20,12 @@ class PolicyPush(Struct, frozen=True):
     before: str
     after: str
 
-    def is_in(self, pushed_at: datetime | None, head: str | None) -> bool:
+    def is_in(self, pushed_at: datetime | None, head: str | None, *, settled: bool) -> bool:
         """Say whether a read that shows this last push time and default head has caught up."""
         if head == self.after or pushed_at is None:
             return True
-        return pushed_at > self.at or (pushed_at == self.at and head != self.before)
+        # Another head of the push's own second may be an earlier or a later one, until reads have settled.
+        return pushed_at > self.at or (pushed_at == self.at and settled and head != self.before)
 
 
 class RepositoryRow(Struct, frozen=True):

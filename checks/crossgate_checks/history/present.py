@@ -4,7 +4,15 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from crossgate_checks.history.facts import Change, History, Reviewed, Seen, Touched
+from crossgate_checks.history.facts import (
+    Change,
+    CommentWithdrawn,
+    Dismissal,
+    History,
+    Reviewed,
+    Seen,
+    Touched,
+)
 from crossgate_checks.snapshot import Actor, ReviewState
 
 
@@ -54,6 +62,15 @@ def lags(state: Seen, review_ids: set[int], history: History) -> bool:
     if any(fact.at > state.at for fact in known):
         return True
     return any(fact.at >= state.at and fact.review_id not in review_ids for fact in history.of(Reviewed))
+
+
+def lacks_news(present: Present, history: History) -> bool:
+    """Say whether a review or clean comment is known that the read does not show, whatever its time says."""
+    if {fact.review_id for fact in history.of(Dismissal)} - {review.id for review in present.reviews}:
+        return True
+    shown = {comment.at for comment in present.clean_comments}
+    shown.update(fact.created_at for fact in history.of(CommentWithdrawn))
+    return Touched(present.state.at) in history.of(Touched) and present.state.at not in shown
 
 
 def same_second(state: Seen, history: History) -> dict[Seen, bool]:
