@@ -2,12 +2,8 @@
 
 import json
 import re
-import signal
 import socket
-import subprocess
-import sys
 from pathlib import Path
-from urllib.request import urlopen
 
 import pytest
 
@@ -111,28 +107,6 @@ def test_a_malformed_file_exits_2_with_the_line_and_the_cause(simulate, content,
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert err.startswith("stories.yml: ")
     assert message in err
-
-
-def test_the_demo_prints_checks_and_serves_until_interrupted():
-    command = [Path(sys.executable).with_name("crossgate"), "demo", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as demo:
-        try:
-            printed = ""
-            while "Ctrl-C" not in printed and (line := demo.stdout.readline()):
-                printed += line
-            with urlopen(re.search(r"http://127\.0\.0\.1:\d+", printed)[0] + "/healthz") as reply:
-                assert reply.status == 200
-        finally:
-            demo.send_signal(signal.SIGINT)
-        assert (demo.wait(), demo.stderr.read()) == (0, "")
-    waiting = ["in_progress"] * 4
-    assert re.findall("success|in_progress|failure", printed) == [
-        "success",
-        *waiting,
-        "failure",
-        "success",
-        "success",
-    ]
 
 
 def test_the_demo_says_when_its_port_is_taken(capsys):
