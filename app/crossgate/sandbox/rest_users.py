@@ -115,7 +115,14 @@ def _person(call: Call) -> Account:
 
 def _granted(person: Account, installation: Installation) -> list[Repository]:
     """Being public is not enough: GitHub lists only where the person was given access."""
-    return [each for each in installation.repositories if each.permission(person) != "none"]
+    owner = installation.owner
+    teams = [team for team in owner.teams.values() if person in team.members]
+    return [
+        each
+        for each in installation.repositories
+        if person is owner.account
+        or {each.collaborators.get(person), *(team.grants.get(each.id) for team in teams)} - {None, "none"}
+    ]
 
 
 @routes.add("GET", "/user/installations")

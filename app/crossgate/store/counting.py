@@ -20,7 +20,7 @@ from crossgate_checks.snapshot import Snapshot
 UNDECLARED, AUTOMATION, KNOWN = "undeclared", "automation", "known"
 PERSON, CRITIC = "person", "critic"
 # Where each of WAIT_COLUMNS but the last ends.
-WAIT_LIMITS = (600, 3600, 4 * 3600, DAY, 3 * DAY, 7 * DAY)
+_WAIT_LIMITS = (600, 3600, 4 * 3600, DAY, 3 * DAY, 7 * DAY)
 _APPROVED = (
     Reason.PERSON_APPROVAL,
     Reason.CROSS_FAMILY_APPROVAL,
@@ -79,7 +79,7 @@ def count(
         approved = decision.reason in _APPROVED
         if approved and not counted.approved:
             waited = _approved_at(decision, snapshot, at) - since
-            days[today][WAIT_COLUMNS[bisect_right(WAIT_LIMITS, waited)]] += 1
+            days[today][WAIT_COLUMNS[bisect_right(_WAIT_LIMITS, waited)]] += 1
             _count_pairs(connection, last.repository_id, today, decision)
         counted = _Counted(counted.first_day, work, approved or counted.approved)
     rows = [

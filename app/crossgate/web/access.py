@@ -15,7 +15,8 @@ from crossgate_checks.snapshot import Actor
 
 # Lost access must take effect within five minutes, and GitHub's own answer may lag.
 TRUST_SECONDS = 240
-_TOKEN = re.compile(r"[\w.-]{1,1024}", re.ASCII)
+# Only a GitHub App's user tokens start so. No other kind is sent on to GitHub.
+_TOKEN = re.compile(r"ghu_[\w.-]{1,1024}", re.ASCII)
 
 
 class Access(Protocol):

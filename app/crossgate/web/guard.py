@@ -1,11 +1,10 @@
 """What every route of the dashboard goes through: the session, sign-in, CSRF, errors and headers."""
 
 import hmac
-from functools import partial
 from http import HTTPStatus
 
 from aiohttp import web
-from aiohttp_session import AbstractStorage, get_session, session_middleware
+from aiohttp_session import AbstractStorage
 from yarl import URL
 
 from crossgate.github.errors import GitHubError
@@ -14,7 +13,7 @@ from crossgate.store.database import StoreError
 from crossgate.web.access import is_loopback
 from crossgate.web.rendering import protect
 from crossgate.web.sign_in import ask_to_sign_in
-from crossgate.web.visit import Audience, Call, PageError, Route, Site, Visit
+from crossgate.web.visit import NOT_FOUND, Audience, Call, PageError, Route, Site, Visit
 from crossgate_checks.policy import MAX_POLICY_BYTES
 
 # A browser sends a line break as six bytes.
@@ -24,18 +23,20 @@ MAX_FORM_BYTES = 8 * MAX_POLICY_BYTES
 async def serve(
     site: Site, storage: AbstractStorage, route: Route, request: web.Request
 ) -> web.StreamResponse:
-    request = request.clone(client_max_size=MAX_FORM_BYTES)
-    response = await session_middleware(storage)(request, partial(_answer, site, route))
+    session = await storage.load_session(request)
+    loaded = dict(session)
+    response = await _answer(Call(site, request.clone(client_max_size=MAX_FORM_BYTES), session), route)
     if not response.prepared:
         protect(response, *site.sign_in_origins)
+        if dict(session) != loaded:
+            await storage.save_session(request, response, session)
     return response
 
 
-async def _answer(site: Site, route: Route, request: web.Request) -> web.StreamResponse:
-    call = Call(site, request, await get_session(request))
+async def _answer(call: Call, route: Route) -> web.StreamResponse:
     try:
         # Another site's page could reach the demo by pointing its own name at this machine.
-        if site.is_demo and not is_loopback(request.url.host):
+        if call.site.is_demo and not is_loopback(call.request.url.host):
             raise PageError(403, "The demo has no sign-in, so it answers only at a loopback address.")
         if route.audience is not Audience.ANYONE:
             if (visit := await _identify(call, route.audience)) is None:
@@ -51,6 +52,10 @@ async def _answer(site: Site, route: Route, request: web.Request) -> web.StreamR
     except StoreError as error:
         log.warning("a page could not use the database", cause=str(error))
         return _failure(call, 503, "The database does not answer. Try again in a moment.")
+
+
+async def not_found(_call: Call) -> web.Response:
+    raise PageError(404, NOT_FOUND)
 
 
 async def _identify(call: Call, audience: Audience) -> Visit | None:

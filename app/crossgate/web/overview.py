@@ -1,12 +1,98 @@
-"""The first page."""
+"""The first page: what waits now, and how the last weeks went."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
 
 from aiohttp import web
+from sqlalchemy import Connection
 
+from crossgate.clock import DAY
+from crossgate.store import summaries
+from crossgate.store.counting import CRITIC, PERSON, day_of, monday_of
+from crossgate.store.tables import WAIT_COLUMNS
+from crossgate.web.query import Query, builder_names
+from crossgate.web.repositories import statuses
 from crossgate.web.visit import Routes, Visit
+from crossgate_checks.decision import Reason, Verdict
+from crossgate_checks.report.title import next_step
 
 routes = Routes()
+PERIODS = ("2", "4", "12")
+_USUAL_PERIOD = "4"
+_HELD_SHOWN = 6
+_WAITS = (
+    "Under 10 min",
+    "10 to 60 min",
+    "1 to 4 hours",
+    "4 to 24 hours",
+    "1 to 3 days",
+    "3 to 7 days",
+    "Over 7 days",
+)
+_WAITS_FOR: dict[str, str] = {
+    Reason.NEEDS_PERSON: "A person's review",
+    Reason.NEEDS_REVIEW: "A reviewer app",
+    Reason.CHANGES_REQUESTED: "Its author's changes",
+    Reason.INVALID_POLICY: "A fix to the policy",
+    Reason.SHARED_HEAD: "Another pull request",
+    Reason.UNREADABLE: "GitHub to answer",
+}
+
+
+def _figures(connection: Connection, ids: Sequence[int], monday: int) -> dict[str, Any]:
+    return {
+        "daily": summaries.daily(connection, ids, monday),
+        "pairs": summaries.approvals(connection, ids, monday),
+        "held": summaries.held_by_reason(connection, ids),
+        "longest": summaries.held_longest(connection, ids, _HELD_SHOWN),
+        "unpassed": sum(summaries.unpassed_counts(connection, ids, monday * DAY).values()),
+    }
+
+
+def _median_wait(counts: Sequence[int]) -> str | None:
+    half = sum(counts) / 2
+    return next(
+        (label for label, seen in zip(_WAITS, accumulate(counts), strict=True) if 0 < seen >= half), None
+    )
+
+
+def axis_top(highest: int) -> int:
+    """Give a round number to end an axis at, whose half is whole too."""
+    unit: int = 10 ** max(len(str(highest)) - 2, 0)
+    step = unit * (2 if highest < 20 * unit else 10)
+    return max(math.ceil(highest / step), 1) * step
 
 
 @routes.page("/")
 async def overview(visit: Visit) -> web.Response:
-    return visit.render("base.html")
+    context, query = visit.context, Query(visit, "repository", "weeks", ignore_others=True)
+    weeks, ids, today = (
+        query.choice("weeks", PERIODS) or _USUAL_PERIOD,
+        query.repository_ids(),
+        day_of(context.clock()),
+    )
+    monday = monday_of(today) - 7 * (int(weeks) - 1)
+    figures = await context.database.read(_figures, ids, monday)
+    days = [(day * DAY, figures["daily"].get(day, Counter())) for day in range(monday, today + 1)]
+    totals: Counter[str] = sum((counts for _, counts in days), Counter())
+    waits = [totals[name] for name in WAIT_COLUMNS]
+    return visit.render(
+        "overview.html",
+        **figures,
+        query=query,
+        weeks=weeks,
+        periods=PERIODS,
+        days=days,
+        verdicts=list(Verdict),
+        top=axis_top(max(sum(counts[verdict] for verdict in Verdict) for _, counts in days)),
+        totals=totals,
+        waits=list(zip(_WAITS, waits, strict=True)),
+        median_wait=_median_wait(waits),
+        waits_for=_WAITS_FOR,
+        names=builder_names(context.catalog) | {PERSON: "A person", CRITIC: "Own critic"},
+        next_step=lambda decision: next_step(decision, context.catalog),
+        unbound=[each for each in await statuses(visit, ids) if each.binds_nothing],
+    )

@@ -95,7 +95,9 @@ async def sign_out(visit: Visit) -> web.Response:
     except GitHubError as error:
         log.warning("a token outlives its sign-out", cause=str(error))
     visit.site.access.forget(visit.token)
-    visit.session.invalidate()
+    # An empty session's cookie would be deleted without `Secure`, which browsers ignore for `__Host-`.
+    visit.session.clear()
+    visit.session["attempts"] = []
     return see_other("/auth/signed-out")
 
 

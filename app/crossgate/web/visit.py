@@ -16,6 +16,7 @@ from crossgate.github.users import OAuthClient, Viewer
 from crossgate.store import repositories
 from crossgate.store.repositories import RepositoryRow
 from crossgate.web.access import Access
+from crossgate.web.bindings import Bindings
 from crossgate.web.rendering import page, protect
 
 NOT_FOUND = "There is nothing here, or it belongs to a repository that you have not been given access to."
@@ -34,6 +35,7 @@ class PageError(Exception):
 class Site:
     gate: Gate
     access: Access
+    bindings: Bindings
     # None in the demo, and where the client id and secret are not set.
     oauth: OAuthClient | None
     is_demo: bool

@@ -1,0 +1,113 @@
+"""A decision as the API and the exports give it. These fields are a promise, unlike the ledger's."""
+
+import csv
+import io
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from crossgate.store.search import Found
+from crossgate.web.visit import Visit
+from crossgate_checks.decision import Reason, Standing, Verdict
+from crossgate_checks.report.title import next_step
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+class Evidence(Struct):
+    source: Annotated[str, Meta(description="A commit's SHA, `body` or `opener`.")]
+    line: str
+    families: tuple[str, ...]
+    critic: Annotated[bool, Meta(description="It names a critic, not a builder.")]
+
+
+class Review(Struct):
+    reviewer: str
+    families: tuple[str, ...]
+    standing: Standing
+    counted: bool
+
+
+class Override(Struct):
+    by: str
+    reason: str
+
+
+class Decision(Struct):
+    id: int
+    at: datetime
+    repository_id: int
+    repository: str
+    number: int
+    title: str
+    author: Annotated[str | None, Meta(description="Who opened it. Null if it could not be read.")]
+    head: str
+    verdict: Verdict
+    reason: Reason
+    observe: Annotated[bool, Meta(description="The policy only observed, so the check blocked nothing.")]
+    summary: Annotated[str, Meta(description="One line for people. Its wording may change.")]
+    builders: tuple[str, ...]
+    evidence: list[Evidence]
+    reviews: list[Review]
+    overrides: Annotated[list[Override], Meta(description="Those in force.")]
+
+
+def record(visit: Visit, found: Found) -> Decision:
+    made = found.decision
+    return Decision(
+        id=found.id,
+        at=datetime.fromtimestamp(int(found.at), UTC),
+        repository_id=found.repository_id,
+        repository=visit.viewer.repositories[found.repository_id],
+        number=found.number,
+        title=found.title,
+        author=str(found.opener) if found.opener else None,
+        head=found.head,
+        verdict=made.verdict,
+        reason=made.reason,
+        observe=made.observe,
+        summary=next_step(made, visit.context.catalog),
+        builders=made.builders,
+        evidence=[
+            Evidence(each.evidence.source, each.evidence.line, each.families, each.evidence.critic)
+            for each in made.evidence
+        ],
+        reviews=[
+            Review(str(each.reviewer), each.families, each.standing, each.counted) for each in made.reviews
+        ],
+        overrides=[Override(str(each.by), each.reason) for each in made.overrides if each.holds],
+    )
+
+
+def as_json_lines(records: Iterable[Decision]) -> bytes:
+    return msgspec.json.Encoder().encode_lines(records)
+
+
+def csv_heading() -> bytes:
+    # Without the mark, Excel reads the file in a local encoding.
+    return _csv([Decision.__struct_fields__]).encode("utf-8-sig")
+
+
+def as_csv(records: Iterable[Decision]) -> bytes:
+    return _csv(map(_cells, records)).encode()
+
+
+def _cells(decision: Decision) -> Iterable[object]:
+    flat = msgspec.to_builtins(decision) | {
+        "observe": str(decision.observe).lower(),
+        "builders": "; ".join(decision.builders),
+        "evidence": "; ".join(dict.fromkeys(each.line for each in decision.evidence)),
+        "reviews": "; ".join(f"{each.reviewer}: {each.standing}" for each in decision.reviews),
+        "overrides": "; ".join(f"{each.by}: {each.reason}" for each in decision.overrides),
+    }
+    return (f"'{cell}" if str(cell).lstrip().startswith(_FORMULA_STARTS) else cell for cell in flat.values())
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    # Quoted throughout, so that a spreadsheet that splits at semicolons starts no cell inside one.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return text.getvalue()

@@ -1,0 +1,63 @@
+"""Try a policy on the stored decisions."""
+
+from aiohttp import web
+
+from crossgate.replay import replay, typed_policy
+from crossgate.store import ledger, summaries
+from crossgate.web.query import Query, chosen_repositories
+from crossgate.web.visit import Routes, Visit
+
+routes = Routes()
+CHANGES_SHOWN = 100
+_EXAMPLE = "reviewers:\n  - app: claude\n  - app: chatgpt-codex-connector\nundeclared: any-reviewer\n"
+
+
+@routes.page("/what-if")
+async def edit(visit: Visit) -> web.Response:
+    query = Query(visit, "repository", "policy")
+    ids, text, as_organisation = query.repository_ids(), visit.request.query.get("policy"), False
+    if text is None:
+        text, as_organisation = await _present_file(visit, ids)
+    return visit.render(
+        "what_if.html",
+        text=text,
+        repository=query.given.get("repository"),
+        as_organisation=as_organisation,
+        result=None,
+    )
+
+
+async def _present_file(visit: Visit, ids: list[int]) -> tuple[str, bool]:
+    """Give the file that is in force there, if it is one, and whether it is the organisation's."""
+    rows = await visit.context.database.read(summaries.governed, ids)
+    sets = [ledger.decode_policies(data) for data in {row.policies for row in rows} if data]
+    for is_shared, files in (
+        (False, {file.text for each in sets for file in each.repository}),
+        (True, {file.text for each in sets for file in each.organisation}),
+    ):
+        if len(files) == 1 and (is_shared or len(sets) == 1):
+            return files.pop() or "", is_shared
+    return _EXAMPLE, False
+
+
+@routes.action("/what-if")
+async def try_policy(visit: Visit) -> web.Response:
+    form, context = visit.form, visit.context
+    text = form.get("policy", "").replace("\r\n", "\n")
+    repository, as_organisation = form.get("repository", ""), form.get("place") == "organisation"
+    result = await replay(
+        context.database,
+        context.catalog,
+        typed_policy(text),
+        chosen_repositories(visit, repository),
+        as_organisation=as_organisation,
+    )
+    return visit.render(
+        "what_if.html",
+        text=text,
+        repository=repository,
+        as_organisation=as_organisation,
+        result=result,
+        lines=text.split("\n"),
+        shown=CHANGES_SHOWN,
+    )
