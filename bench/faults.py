@@ -19,10 +19,9 @@ from bench.figures import Figures
 from tests.faults.merging import DOUBLE_MERGE, WRONG_MERGE
 from tests.faults.play import CRASHED_JOB, STUCK, WRONG_PASS, play
 
-BATCH = 250
+BATCH = 100
 # No power is cut here, so waiting for a disk would only cost time.
 MEMORY = Path("/dev/shm")
-SHOWN_FINDINGS = 40
 FORBIDDEN = (WRONG_PASS, STUCK, WRONG_MERGE, DOUBLE_MERGE, CRASHED_JOB)
 
 
@@ -55,22 +54,22 @@ def main():
     database = {"database_url": given.database_url} if given.database_url else {}
     run = partial(play_batch, enterprise=given.enterprise, **database)
     seeds = range(given.seed, given.seed + given.histories)
-    if given.replay is not None:
-        results = [run([given.replay], trace=print)]
-    elif given.database_url:
-        results = [run(seeds)]
-    else:
-        with ProcessPoolExecutor(given.jobs) as pool:
-            batches = (seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH))
-            results = list(pool.map(run, batches))
-
-    counts = sum((outcome.counts for outcome, _ in results), Counter())
-    findings = [finding for outcome, _ in results for finding in outcome.findings]
-    for seed, kind, cause in findings[:SHOWN_FINDINGS]:
-        print(f"seed {seed}, {kind}: {cause}")
+    counts, cpu_seconds = Counter(), 0
+    with ProcessPoolExecutor(given.jobs) as pool:
+        if given.replay is not None:
+            results = [run([given.replay], trace=print)]
+        else:
+            size = len(seeds) if given.database_url else BATCH
+            results = pool.map(run, (seeds[start : start + size] for start in range(0, len(seeds), size)))
+        for outcome, seconds in results:
+            counts += outcome.counts
+            cpu_seconds += seconds
+            for seed, kind, cause in outcome.findings:
+                print(f"seed {seed}, {kind}: {cause}", flush=True)
+            print(f"{counts['histories']:,} played", file=sys.stderr)
     for name in sorted(counts.keys() - FORBIDDEN):
         print(f"{name}: {counts[name]:,}")
-    print(f"CPU seconds a history: {sum(seconds for _, seconds in results) / counts['histories']:.2f}")
+    print(f"CPU seconds a history: {cpu_seconds / counts['histories']:.2f}")
     figures = Figures()
     for name in FORBIDDEN:
         figures.exactly(name, counts[name], 0)

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 from crossgate.sandbox.merges import Rules
+from tests.faults.mix import TRUNKS
 from tests.faults.rules import AUTOMERGE
-from tests.faults.story import TRUNKS
 
 WRONG_MERGE, DOUBLE_MERGE = "wrong merges", "double merges"
 # Mostly GitHub would merge anything, so that only the app stands in the way.

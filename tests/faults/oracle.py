@@ -44,6 +44,9 @@ class Oracle:
     def _provable(self, number, pull):
         """Give a pull request less all that its lost deliveries leave unprovable."""
         record, lost = self.record, self.record.missing(number)
+        # Even delivered, a comment does not say which side of a retarget in its own second it came on.
+        clear = (each for each in pull.clean_comments if each.at not in record.retargeted_at[number])
+        pull = replace(pull, clean_comments=tuple(clear))
         if not lost:
             return pull
         from_fork = record.repository.pulls[number].from_fork
@@ -57,6 +60,7 @@ class Oracle:
             pull,
             reviews=tuple(each if bound(each) else replace(each, saw=nothing) for each in pull.reviews),
             clean_comments=tuple(each for each in pull.clean_comments if bound(each)),
+            declared=frozenset(),
             hands=pull.hands | Hands(authors=frozenset(record.idle_pushers[number])),
         )
 

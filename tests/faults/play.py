@@ -15,10 +15,11 @@ from crossgate.sandbox.harness import harness
 from crossgate.sandbox.merges import allow_merging
 from crossgate.store import marks
 from tests.faults.merging import Merging
+from tests.faults.mix import OUTSIDER, PEOPLE, UNFOCUSED
 from tests.faults.network import Network
 from tests.faults.oracle import Oracle, shown
 from tests.faults.rules import FAMILY_OF_APP, PASS
-from tests.faults.story import OUTSIDER, PEOPLE, Story
+from tests.faults.story import Story
 from tests.faults.wire import Wire
 
 WRONG_PASS, STUCK, CRASHED_JOB = "wrong passes", "stuck checks", "jobs that crashed"
@@ -26,23 +27,6 @@ WRONG_PASS, STUCK, CRASHED_JOB = "wrong passes", "stuck checks", "jobs that cras
 _REST_SECONDS = 2000
 # No request is held for longer than this at a time.
 _SHORT_SECONDS = 5
-
-
-@dataclass(frozen=True)
-class Focus:
-    """Narrows what happens, never how it is judged. Without it, each history draws its own mix."""
-
-    actions: dict | None = None
-    faults: dict | None = None
-    merge_when: tuple = (None, None, None, "always", "label")
-    most_pulls: int = 4
-    # How often a pull request that lacks an approval gets one at once: most can go wrong around a pass.
-    eagerness: float = 0.4
-    # The seconds between two actions are drawn from one of these.
-    gaps: tuple = ((1, 2, 5), (1, 2, 5, 40, 200), (0, 0, 1), (0, 1, 2, 40))
-
-
-UNFOCUSED = Focus()
 
 
 @dataclass
@@ -118,7 +102,7 @@ class History:
         if self._trace:
             for number, pull in sorted(self.record.states[-1].pulls.items()):
                 if pull != self.record.states[-2].pulls.get(number):
-                    who = sorted({*pull.hands.builders, *pull.hands.authors, *(by for _, by in pull.pushers)})
+                    who = sorted({*pull.builders, *pull.hands.authors, *(by for _, by in pull.pushers)})
                     paths = sorted(path for path, *_ in pull.change.diff)
                     self.say(f"        #{number} at {pull.change.head[:7]} by {who}: {paths}")
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from tests.faults.rules import PASS, UNKNOWN, Change, Hands, Pull, State, verdict
+from tests.faults.rules import PASS, Change, Hands, Pull, State, verdict
 
 POLICY, ACCESS = "policy", "access"
 COPILOT = "Co-authored-by: Copilot <223556219+Copilot@users.noreply.github.com>"
-MARKS = {"claude-sonnet-5.5": "anthropic", "gpt-6-luna": "openai", "gemini-3-pro": "google", COPILOT: UNKNOWN}
+DECLARATION = "Assisted-by: Copilot:gpt-6-luna"
+MARKS = {"claude-sonnet-5.5": "anthropic", "gpt-6-luna": "openai", "gemini-3-pro": "google"}
 
 
 def builders_in(text):
@@ -16,7 +17,14 @@ def builders_in(text):
 
 def hands_in(commits):
     builders = (family for commit in commits for family in builders_in(commit.message))
-    return Hands(frozenset(builders), frozenset(commit.author.name for commit in commits))
+    nameless = (commit.sha for commit in commits if COPILOT in commit.message)
+    return Hands(
+        frozenset(builders), frozenset(commit.author.name for commit in commits), frozenset(nameless)
+    )
+
+
+def ancestry(commit):
+    return {commit.sha}.union(*map(ancestry, commit.parents))
 
 
 def change_of(pull):
@@ -35,6 +43,8 @@ class Record:
         # The steps at which a closed pull request was pushed to, which no delivery tells.
         self.unannounced = set()
         self.moved_at, self.idle_pushers = {}, defaultdict(set)
+        self.retargeted_at = defaultdict(set)
+        self._declared_heads = defaultdict(set)
         # By delivery, its subject (a pull request's number, POLICY or ACCESS) and its step.
         self.news = {}
         self.arrived = set()
@@ -58,18 +68,32 @@ class Record:
 
     def opened(self, pull, predecessor=None):
         self.own[pull.number].update(pull.commits)
-        hands = hands_in(pull.commits) | Hands(builders_in(pull.body))
-        self.pulls[pull.number] = Pull(pull.author.login, change_of(pull), hands)
+        self.pulls[pull.number] = Pull(pull.author.login, change_of(pull), hands_in(pull.commits))
+        self.saved_body(pull)
         if predecessor:
             self.inherit(pull, predecessor)
 
     def inherit(self, pull, predecessor):
         earlier = self.pulls[predecessor.number]
         openers = {*self.pulls[pull.number].earlier_openers, *earlier.earlier_openers, earlier.opener}
-        self.add_hands(pull, earlier.hands | Hands(authors=frozenset(login for _, login in earlier.pushers)))
+        authors = earlier.hands.authors.union(login for _, login in earlier.pushers)
+        self.add_hands(pull, Hands(earlier.builders, authors))
         self.amend(pull, earlier_openers=frozenset(openers))
         self.borrowed[pull.number] |= self.borrowed[predecessor.number]
         self.idle_pushers[pull.number] |= self.idle_pushers[predecessor.number]
+
+    def declare(self, pull, heads):
+        shas = (sha for head in heads for sha in ancestry(self.repository.commits[head]))
+        self.amend(pull, declared=self.pulls[pull.number].declared.union(shas))
+        self._declared_heads[pull.number].update(heads)
+
+    def saved_body(self, pull):
+        self.add_hands(pull, Hands(builders_in(pull.body)))
+        if pull.body == DECLARATION:
+            had = [
+                state.pulls[pull.number].change.head for state in self.states if pull.number in state.pulls
+            ]
+            self.declare(pull, {pull.head.sha, *had})
 
     def pushed(self, pull, by):
         number, before = pull.number, self.pulls[pull.number]
@@ -79,6 +103,8 @@ class Record:
         if change_of(pull).diff == before.change.diff:
             self.idle_pushers[number].add(by)
             self.add_hands(pull, replace(hands, authors=hands.authors - {by}))
+            if before.change.head in self._declared_heads[number]:
+                self.declare(pull, {pull.head.sha})
         else:
             self.amend(pull, hands=before.hands | hands, pushers=(*before.pushers, (self.step + 1, by)))
 
@@ -87,6 +113,8 @@ class Record:
         now = {}
         for number, pull in self.repository.pulls.items():
             was = self.pulls[number].change
+            if was.base != pull.base:
+                self.retargeted_at[number].add(pull.sandbox.clock.second)
             if (was.head, was.base) != (pull.head.sha, pull.base):
                 self.moved_at[number] = pull.sandbox.clock.second
             self.amend(

@@ -43,9 +43,13 @@ class Hands:
 
     builders: frozenset = frozenset()
     authors: frozenset = frozenset()
+    # The commits of a tool that names no model.
+    nameless: frozenset = frozenset()
 
     def __or__(self, other):
-        return Hands(self.builders | other.builders, self.authors | other.authors)
+        return Hands(
+            self.builders | other.builders, self.authors | other.authors, self.nameless | other.nameless
+        )
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,12 @@ class Pull:
     clean_comments: tuple = ()
     # Who pushed new work, by the step at which they did.
     pushers: tuple = ()
+    # The commits for which a body has named that tool's model.
+    declared: frozenset = frozenset()
+
+    @property
+    def builders(self):
+        return self.hands.builders | ({UNKNOWN} if self.hands.nameless - self.declared else set())
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,7 @@ def verdict(pull, policy, writers):
 
     openers = {pull.opener, *pull.earlier_openers}
     authors = {*openers, *pull.hands.authors, *(login for _, login in pull.pushers)}
-    builders, paths = pull.hands.builders, {path for path, *_ in pull.change.diff}
+    builders, paths = pull.builders, {path for path, *_ in pull.change.diff}
     standing = [review for review in _last_words(pull) if heard(review.by) and not review.dismissed_by]
     if any(review.state == "changes_requested" for review in standing):
         return BLOCK

@@ -1,76 +1,16 @@
 """Random things that people and agents do to one repository. Each action says what it did, or None."""
 
-import json
-from dataclasses import replace
 from itertools import count
 
 from crossgate.sandbox.git import Change
-from tests.faults.record import COPILOT, MARKS, Record, builders_in, change_of
-from tests.faults.rules import AUTOMERGE, CLAUDE, CODEX, GEMINI, RELEASE, RISKY, Hands, Policy, Review
-
-POLICY_PATH = ".github/crossgate.yml"
-PEOPLE = ("author", "maintainer", "maintainer2")
-OUTSIDER = "stranger"
-MODELS = [f"Aayudha-Model: {model}" for model in MARKS if model != COPILOT]
-TRUNKS = ("main", RELEASE)
-POLICIES = (
-    *[Policy()] * 4,
-    Policy(guards_release=True),
-    Policy(apps=(CLAUDE,)),
-    Policy(approvals=2),
-    Policy(undeclared="any-reviewer"),
-    Policy(undeclared="pass"),
-    Policy(committers_may_approve=True),
-    Policy(exempt_docs=True),
-)
-WEIGHTS = {
-    "approve": 3,
-    "object": 2,
-    "dismiss": 3,
-    "remark": 0.3,
-    "clean_comment": 1.5,
-    "withdraw_comment": 1,
-    "push": 2,
-    "force_push": 1.5,
-    "return_to_head": 1,
-    "rebase": 2,
-    "edit_body": 1.5,
-    "retarget": 1.5,
-    "label": 2,
-    "draft": 1.5,
-    "close": 1,
-    "reopen": 3,
-    "open": 0.7,
-    "open_on_shared_head": 1.5,
-    "open_successor": 2,
-    "open_on_top": 0.7,
-    "merge_by_hand": 0.5,
-    "enqueue": 1.5,
-    "dequeue": 0.5,
-    "land_group": 1,
-    "advance_base": 1,
-    "push_policy": 1.5,
-    "change_access": 1.5,
-    "rerun": 0.3,
-    "shut_the_app_out": 0.4,
-}
+from tests.faults.mix import MODELS, OUTSIDER, PEOPLE, POLICIES, TRUNKS, WEIGHTS, policy_text
+from tests.faults.record import COPILOT, DECLARATION, Record
+from tests.faults.reviewing import Reviewing
+from tests.faults.rules import AUTOMERGE, RELEASE, RISKY, Policy
+from tests.gate.build import POLICY_PATH
 
 
-def policy_text(policy, merge_when):
-    if not policy.valid:
-        return "aprovals: 1\n"
-    settings = {
-        "reviewers": [{"app": app} for app in policy.apps],
-        "approvals": policy.approvals,
-        "undeclared": policy.undeclared,
-        "committers_may_approve": policy.committers_may_approve,
-        "exempt": {"paths": ["docs/**"] * policy.exempt_docs},
-        "person_required": {"labels": [RISKY], "branches": [RELEASE] * policy.guards_release},
-    }
-    return json.dumps(settings | ({"merge": {"when": merge_when}} if merge_when else {}))
-
-
-class Story:
+class Story(Reviewing):
     def __init__(self, sandbox, organisation, dice, focus):
         self.dice, self._serial, self._focus = dice, count(), focus
         policy = dice.choice(POLICIES)
@@ -87,7 +27,7 @@ class Story:
         self._weights = {name: w for name, w in WEIGHTS.items() if name == "approve" or dice.random() < 0.6}
         self._weights["label_to_merge"] = 8 * (self.merge_when == "label")
         self._weights = focus.actions or self._weights
-        self._succeeded = set()
+        self._succeeded, self._done_at = set(), {}
         self.app_was_shut_out = False
 
     def act(self):
@@ -107,11 +47,17 @@ class Story:
     def _chance(self, share):
         return self.dice.random() < share
 
+    def _once_a_second(self, *deed):
+        """GitHub's times cannot order two of these within a second, and no one is that quick."""
+        second = self.repository.sandbox.clock.second
+        last, self._done_at[deed] = self._done_at.get(deed), second
+        return last != second
+
     def _person(self):
         return self.dice.choice(PEOPLE)
 
     def _message(self):
-        return "Work\n\n" + self.dice.choice([*MODELS, *MODELS[:1] * 3, "", "", COPILOT])
+        return "Work\n\n" + self.dice.choice([*MODELS, *MODELS[:1] * 3, "", "", COPILOT, COPILOT])
 
     def _commits(self):
         path = self.dice.choice([*["src/{}.py"] * 9, "docs/{}.md", "docs/{}.md", "{}/AGENTS.md"])
@@ -122,7 +68,7 @@ class Story:
     def _open(self, commits, predecessor=None, **options):
         options.setdefault("by", self.dice.choice([*["author"] * 6, "maintainer", OUTSIDER]))
         options.setdefault("fork", options["by"] == OUTSIDER or self._chance(0.1))
-        body = self.dice.choice(["", "", "", "", self.dice.choice(MODELS)])
+        body = self.dice.choice(["", "", "", "", DECLARATION, self.dice.choice(MODELS)])
         pull = self.repository.open_pull(commits, title="Work", body=body, **options)
         self.record.opened(pull, predecessor)
         source = "a fork" if pull.from_fork else pull.branch
@@ -213,19 +159,23 @@ class Story:
         return self._move(pull, verb, move)
 
     def edit_body(self, pull):
-        body = self.dice.choice([*MODELS, "Plain words", ""])
+        body = self.dice.choice([*MODELS, DECLARATION, DECLARATION, "Plain words", ""])
         if body == pull.body:
             return None
         pull.edit(body=body)
-        self.record.add_hands(pull, Hands(builders_in(body)))
+        self.record.saved_body(pull)
         return f"the body of #_ becomes {body!r}"
 
     def retarget(self, pull):
+        if not self._once_a_second("retarget", pull):
+            return None
         pull.edit(base="main" if pull.base == RELEASE else RELEASE)
         return f"#_ is retargeted to {pull.base}"
 
     def label(self, pull):
         by, removing = self._person(), RISKY in pull.labels
+        if removing and not self._once_a_second("unlabel", pull):
+            return None
         pull.edit(by=by, labels=sorted({RISKY} ^ set(pull.labels)))
         self.record.amend(pull, risky_removed_by=by if removing else None)
         return f"{by} {'unlabels' if removing else 'labels'} #_"
@@ -237,51 +187,6 @@ class Story:
     def draft(self, pull):
         pull.edit(draft=not pull.draft)
         return f"#_ becomes {'a draft' if pull.draft else 'ready'}"
-
-    def _review(self, pull, state):
-        by = self.dice.choice([*PEOPLE, *PEOPLE[1:], CLAUDE, GEMINI, GEMINI, OUTSIDER])
-        if by == pull.author.login:
-            return None
-        made = pull.review(by, state)
-        review = Review(self.record.step + 1, by, state, change_of(pull), made.submitted_at)
-        self.record.amend(pull, reviews=(*self.record.pulls[pull.number].reviews, review))
-        return f"{by} reviews #_: {state}"
-
-    def approve(self, pull):
-        return self._review(pull, "approved")
-
-    def object(self, pull):
-        return self._review(pull, "changes_requested")
-
-    def remark(self, pull):
-        pull.review(self._person(), "commented")
-        return "someone comments in a review of #_"
-
-    def dismiss(self, pull):
-        reviews = self.record.pulls[pull.number].reviews
-        standing = {review.by: review for review in reviews if not review.dismissed_by}
-        if not standing:
-            return None
-        gone, by = standing[self.dice.choice(sorted(standing))], self._person()
-        pull.dismiss(gone.by, by=by)
-        self.record.amend(
-            pull, reviews=tuple(replace(r, dismissed_by=by) if r is gone else r for r in reviews)
-        )
-        return f"{by} dismisses the review of #_ by {gone.by}"
-
-    def clean_comment(self, pull):
-        text = f"Codex Review: Didn't find any major issues.\n\n**Reviewed commit:** `{pull.head.sha[:10]}`"
-        made = pull.comment(CODEX, text)
-        comment = Review(self.record.step + 1, CODEX, "approved", change_of(pull), made.created_at)
-        self.record.amend(pull, clean_comments=(*self.record.pulls[pull.number].clean_comments, comment))
-        return "Codex finds nothing wrong in #_"
-
-    def withdraw_comment(self, pull):
-        if not pull.comments:
-            return None
-        pull.delete_comment(pull.comments[-1])
-        self.record.amend(pull, clean_comments=self.record.pulls[pull.number].clean_comments[:-1])
-        return "Codex's last comment on #_ is deleted"
 
     def _is_queued(self, pull):
         return any(group.pull is pull for group in self.repository.queue.groups)
@@ -312,7 +217,7 @@ class Story:
 
     def push_policy(self, _):
         policy = self.dice.choice([*POLICIES[3:], Policy(valid=False)])
-        if policy == self.record.policy:
+        if policy == self.record.policy or not self._once_a_second("policy"):
             return None
         self.policy_home.commit_files({POLICY_PATH: policy_text(policy, self.merge_when)})
         self.record.policy = policy

@@ -4,8 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.faults.mix import Focus
 from tests.faults.network import RATES
-from tests.faults.play import Focus, play
+from tests.faults.play import play
 
 EVERY_FAULT = Focus(faults=RATES | {"crash": 0.05, "stray sweep": 0.1})
 

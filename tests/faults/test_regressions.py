@@ -3,7 +3,7 @@
 import pytest
 
 from crossgate.sandbox.harness import harness
-from tests.gate.build import CODEX, POLICY, add_repository, passing_pull, waiting_pull
+from tests.gate.build import CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
 
 GUARDED = POLICY + "person_required: {labels: [risky]}\n"
 
@@ -106,4 +106,70 @@ async def test_a_burst_of_events_does_not_end_the_search_for_a_new_pull_request(
         await world.settle()
     world.sandbox.faults.clear()
     await world.settle(within=400)
+    assert pull.check.conclusion == "success"
+
+
+def find_nothing_wrong(pull):
+    pull.comment(
+        CODEX, f"Codex Review: Didn't find any major issues.\n\nReviewed commit: {pull.head.sha[:10]}"
+    )
+
+
+async def test_a_clean_comment_that_a_read_of_its_second_lacks_is_looked_for_again(world):
+    pull = await waiting_pull(world)
+    world.sandbox.clock.step = 0
+    world.sandbox.faults.lag(pull)
+    find_nothing_wrong(pull)
+    await world.settle()
+    world.sandbox.faults.clear()
+    await world.settle(within=45)
+    assert pull.check.conclusion == "success"
+
+
+async def test_a_delivered_dismissal_of_a_review_that_the_read_lacks_passes_nothing(world):
+    pull = await approved_unheard(world)
+    world.sandbox.faults.lag(pull)
+    pull.review("maintainer", "changes_requested")
+    world.sandbox.webhooks.drop()
+    pull.dismiss("maintainer", by="author")
+    await world.settle(within=20)
+    assert successes(pull.repository) == []
+
+
+async def test_a_read_two_pushes_behind_a_policy_of_its_second_is_not_believed(world):
+    pull = await passing_pull(world)
+    repository = pull.repository
+    stop_the_clock(world)
+    repository.advance(branch="elsewhere")
+    world.sandbox.faults.lag(repository)
+    repository.advance()
+    repository.commit_files({POLICY_PATH: POLICY + "approvals: 2\n"})
+    await world.settle()
+    world.sandbox.faults.clear()
+    await world.settle(within=45)
+    assert pull.check.status == "in_progress"
+
+
+async def test_a_comment_in_the_second_of_a_retarget_does_not_cover_the_former_base(world):
+    repository = add_repository(world)
+    first = repository.advance(branch="release")
+    pull = await waiting_pull(world, repository, start=first)
+    stop_the_clock(world)
+    pull.edit(base="release")
+    find_nothing_wrong(pull)
+    world.sandbox.clock.advance(60)
+    pull.edit(base="main")
+    await world.settle(within=45)
+    assert pull.check.status == "in_progress"
+
+
+async def test_a_rebase_in_the_second_of_a_retarget_makes_no_author(world):
+    repository = add_repository(world)
+    repository.advance(branch="release")
+    pull = await waiting_pull(world, repository)
+    stop_the_clock(world)
+    pull.edit(base="release")
+    pull.rebase(by="maintainer")
+    pull.review("maintainer")
+    await world.settle(within=45)
     assert pull.check.conclusion == "success"

@@ -11,7 +11,8 @@ from crossgate.reading import reader
 from crossgate.store import marks
 from crossgate_checks.history.pushes import Chain
 from tests.faults.merging import DOUBLE_MERGE, WRONG_MERGE
-from tests.faults.play import STUCK, WRONG_PASS, Focus, play
+from tests.faults.mix import Focus
+from tests.faults.play import STUCK, WRONG_PASS, play
 
 MOST_HISTORIES = 200
 WAVERING = {"draft": 1}
