@@ -29,6 +29,8 @@ def command(
     token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
     if not token:
         _refuse("set GH_TOKEN to a token that can read the repository, for example with `gh auth token`")
+    if not (token.isascii() and token.isprintable()) or " " in token:
+        _refuse("GH_TOKEN must hold the token alone, with no spaces, line breaks or curly quotes")
     try:
         decision = asyncio.run(check_pull(pull_request, token, from_environment(Settings).github_api_url))
     except (NotAPullRequestError, SettingsError) as error:

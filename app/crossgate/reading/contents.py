@@ -48,6 +48,8 @@ def _is_cut(commit: shapes.Commit) -> bool:
 async def read_paths(repository: Repository, pull: shapes.Pull, gaps: list[str]) -> tuple[str, ...]:
     shown = pull.files.nodes if pull.files else []
     paths = {file.path for file in shown}
+    if pull.files is None and not pull.changed_files:  # With no list, a count of none proves nothing.
+        gaps.append("GitHub does not list the changed files")
     if len(shown) < pull.changed_files or any(file.change_type == "RENAMED" for file in shown):
         try:
             if pull.changed_files < MAX_COMPARED_FILES:

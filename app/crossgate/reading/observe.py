@@ -11,7 +11,8 @@ from crossgate_checks.history import facts
 from crossgate_checks.history.present import CleanComment, ShownReview
 from crossgate_checks.snapshot import Actor, ReviewState
 
-_NOREPLY = re.compile(r"(\d{1,15})\+([^@]+)@users\.noreply\.github\.com", re.IGNORECASE)
+_NOREPLY = re.compile(r"(\d{1,15})\+([^@\s]++)@users\.noreply\.github\.com", re.IGNORECASE)
+_CO_AUTHOR = re.compile(rf"\n[ \t*-]*+co-authored-by:[^<\n]*+<{_NOREPLY.pattern}", re.IGNORECASE)
 
 
 def review_state(name: str) -> ReviewState:
@@ -29,7 +30,7 @@ def commit_fact(commit: shapes.Commit, catalog: Catalog) -> facts.Commit:
     return facts.Commit(
         sha=commit.oid,
         parents=tuple(parent.oid for parent in commit.parents.nodes),
-        writers=tuple(map(_account, commit.authors.nodes)),
+        writers=_writers(commit),
         evidence=read_commit(
             commit.oid, commit.message, _identity(author), _identity(commit.committer), catalog
         ),
@@ -42,10 +43,22 @@ def _identity(writer: shapes.Writer | None) -> Identity:
     return Identity(writer.name or "", writer.email or "") if writer else Identity("", "")
 
 
+def _writers(commit: shapes.Commit) -> tuple[Actor, ...]:
+    """GitHub lists the last paragraph's co-authors. A squash leaves others higher up, known by their ids."""
+    listed = tuple(map(_account, commit.authors.nodes))
+    ids = {writer.id for writer in listed}
+    named = map(_owner, _CO_AUTHOR.finditer(commit.message))
+    return (*listed, *{each.id: each for each in named if each.id not in ids}.values())
+
+
+def _owner(address: re.Match[str]) -> Actor:
+    return actor(shapes.Who(login=address[2], database_id=int(address[1])))
+
+
 def _account(writer: shapes.Writer) -> Actor:
     # GitHub's match is to a User, so an app's commit may come with no account.
     if writer.user is None and (address := _NOREPLY.fullmatch(writer.email or "")):
-        return actor(shapes.Who(login=address[2], database_id=int(address[1])))
+        return _owner(address)
     return actor(writer.user)
 
 

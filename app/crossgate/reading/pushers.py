@@ -11,6 +11,7 @@ from crossgate_checks.history.present import Present
 from crossgate_checks.history.pushes import Chain
 
 _MAX_EARLY_PUSHES = 100
+_MOVES = ("HeadRefForcePushedEvent", "BaseRefChangedEvent", "AutomaticBaseChangeSucceededEvent")
 
 
 async def trace_pushes(
@@ -24,12 +25,22 @@ async def trace_pushes(
         history.learn(await _from_activity(repository, pull, present))
         chain = Chain(present, history)
     first_seen = chain.arrivals[present.change.head]
-    if not chain.is_complete and (wait_until is None or first_seen <= wait_until):
+    if chain.is_complete or (wait_until is not None and first_seen > wait_until):
+        return
+    if _never_pushed_to(pull, present, chain):
+        history.learn([Anchor(present.change.head, pull.created_at, "opened")])
+    else:
         suites = (
             node.commit.first_suite for node in pull.tip.nodes if node.commit.oid == present.change.head
         )
         checked = [suite.created_at for found in suites if found for suite in found.nodes]
         history.learn([Anchor(present.change.head, present.state.at, "assumed", min([first_seen, *checked]))])
+
+
+def _never_pushed_to(pull: shapes.Pull, present: Present, chain: Chain) -> bool:
+    """A push would have added a second commit, and a force-push or a retarget would be in the timeline."""
+    moved = any(item.typename in _MOVES for item in pull.timeline.nodes)
+    return len(present.commits) == 1 and chain.heads == {present.change.head} and not moved
 
 
 def _may_have_early_pushers(present: Present, chain: Chain) -> bool:
