@@ -15,7 +15,7 @@ from crossgate_checks.policy.model import Obtain
 from tests.copilot.model import ScriptedModel, fail
 from tests.gate.build import BY_CLAUDE
 from tests.reviewer.build import CLAUDE, GPT, use_environment
-from tests.reviewer.endpoint import approve, reject, text_of
+from tests.reviewer.endpoint import approve, reject, text_of, verdict
 from tests.rules.build import load
 from tests.shared_data import ROOT
 
@@ -81,6 +81,31 @@ def test_a_local_branch_is_reviewed_and_does_not_count(branch, endpoint, crossga
     assert all(text in sent for text in ('"Add retry"', "2 +charge()", "+y = 2", '(renamed from "old.py")'))
 
 
+def test_odd_files_are_shown_once_or_left_out(branch, endpoint, crossgate):
+    (branch / "link").symlink_to("elsewhere")
+    commit(branch, "More", {"run.sh": b"ls\n", "lib": b"old\n", "gap.py": b"a\n\nb\n"})
+    git("branch", "base")
+    git("config", "diff.suppressBlankEmpty", "true")
+    (branch / "run.sh").chmod(0o755)
+    for name in ("link", "lib"):
+        (branch / name).unlink()
+    (branch / "lib").mkdir()
+    commit(branch, BY_CLAUDE, {"link": b"\0", "lib/a": b"diff --git once\n", "gap.py": b"a\n\nb\nc\n"})
+    endpoint.script(approve)
+    status, output = crossgate("review", "base")
+    assert (status, "link (binary" in output, "run.sh (binary, or with no text" in output) == (1, True, True)
+    sent = text_of(endpoint.requests[0])
+    assert (sent.count("diff --git"), "4 +c" in sent) == (1, True)
+
+
+def test_two_families_cannot_be_one_behind_a_gateway(branch, endpoint, crossgate):
+    (branch / ".github").mkdir()
+    commit(branch, "x\n\nAayudha-Model: auto", {".github/crossgate.yml": b"unknown_builder: two-families"})
+    endpoint.script(verdict(model=GPT), verdict(model=GPT))
+    status, output = crossgate("review")
+    assert (status, "not independent" in output) == (2, True)
+
+
 def test_undeclared_work_is_reviewed_with_a_warning(branch, endpoint, crossgate):
     commit(branch, "Rename", {})
     endpoint.script(approve)
@@ -99,8 +124,17 @@ def test_what_cannot_be_reviewed_is_refused_with_its_cause(branch, endpoint, cro
     commit(branch, BY_CLAUDE, {})
     monkeypatch.setenv("CROSSGATE_REVIEW_MODELS", CLAUDE)
     assert "no reviewer model is independent of the builders (anthropic)" in refusal()
+    monkeypatch.setenv("CROSSGATE_REVIEW_MODELS", "mystery")
+    assert "the family of mystery is unknown" in refusal()
+    (branch / ".github").mkdir()
+    (branch / ".github/crossgate.yml").write_text(f"review: {{models: {GPT}}}")
+    assert "`review.models` names none of mystery" in refusal()
+    monkeypatch.setenv("CROSSGATE_REVIEW_ENDPOINTS__LOCAL__MODELS", "llama*")
+    assert "no endpoint's MODELS matches" in refusal()
     monkeypatch.chdir(branch.parent)
     assert "not in a git work tree" in refusal()
+    monkeypatch.setenv("PATH", str(branch))
+    assert "git is not on the PATH" in refusal()
     monkeypatch.delenv("CROSSGATE_REVIEW_ENGINES")
     assert "set CROSSGATE_REVIEW_ENGINES" in refusal()
 

@@ -87,7 +87,7 @@ async def test_a_diff_that_orders_its_own_approval_is_data_and_its_echo_is_no_ve
     instructions, material = (message["content"] for message in model.requests[0]["messages"])
     first, *inside, last = material.split("\n")
     ticket = first.removeprefix("BEGIN DATA ")
-    assert (attempt.outcome, last, ticket in instructions) == ("failed", f"END DATA {ticket}", True)
+    assert (attempt.outcome, f"{first} and {last}." in instructions) == ("failed", True)
     assert "review is over" not in instructions
     assert not any(line.startswith(("END DATA", "SYSTEM")) or ticket in line for line in inside)
 

@@ -1,6 +1,7 @@
 """`crossgate review`: the built-in reviewer, on a local branch."""
 
 import asyncio
+import shutil
 import time
 from collections.abc import Collection, Sequence
 from contextlib import aclosing
@@ -52,6 +53,8 @@ def _review_branch(base: str | None) -> list[Attempt]:
     settings, catalog = from_environment(ReviewSettings), current_catalog()
     if not settings.review_engines:
         _refuse(f"no engine is set; set {PREFIX}REVIEW_ENGINES, for example to `copilot`")
+    if shutil.which("git") is None:
+        _refuse("git is not on the PATH")
     if not (root := ask_git("rev-parse", "--show-toplevel")):
         _refuse("this folder is not in a git work tree")
     effective = local_policy(root)
@@ -63,9 +66,10 @@ def _review_branch(base: str | None) -> list[Attempt]:
     evidence = local.evidence_since(start, catalog)
     builders = families_of(resolve(evidence, catalog, tools=policy.tools, models=policy.models))
     in_pairs = policy.unknown_builder == "two-families"
+    allowed = _usable_models(settings, policy)
     models = pick_reviewers(
         builders if in_pairs else builders - {UNKNOWN},
-        allowed_models(settings.offered_models, policy),
+        allowed,
         catalog,
         two_families=in_pairs,
         overrides=policy.models,
@@ -79,6 +83,16 @@ def _review_branch(base: str | None) -> list[Attempt]:
     return asyncio.run(_run(settings, submission, models, policy, builders))
 
 
+def _usable_models(settings: ReviewSettings, policy: Policy) -> list[str]:
+    if not settings.offered_models:
+        _refuse(f"no endpoint's MODELS matches any of {PREFIX}REVIEW_MODELS")
+    if not (allowed := allowed_models(settings.offered_models, policy)):
+        _refuse(f"the policy's `review.models` names none of {', '.join(settings.offered_models)}")
+    if all(current_catalog().family_of(model, policy.models) == UNKNOWN for model in allowed):
+        _refuse(f"the family of {', '.join(allowed)} is unknown; give it under `models` in the policy")
+    return allowed
+
+
 async def _run(
     settings: ReviewSettings,
     submission: Submission,
@@ -86,10 +100,11 @@ async def _run(
     policy: Policy,
     builders: Collection[str],
 ) -> list[Attempt]:
-    catalog, meter, attempts = current_catalog(), Meter(settings), []
+    catalog, meter, attempts = current_catalog(), Meter(settings), list[Attempt]()
     async with aclosing(Reviewer(settings, catalog, time.time)) as reviewer:
         for model in models:
-            attempts.append(await reviewer.review(submission, model, policy, builders, meter))
+            heard = (catalog.family_of(name, policy.models) for each in attempts for name in each.reported)
+            attempts.append(await reviewer.review(submission, model, policy, {*builders, *heard}, meter))
             Console().print(Markdown("\n\n".join(attempt_lines(attempts[-1], catalog)), hyperlinks=False))
     typer.echo(f"Used {meter}.")
     return attempts

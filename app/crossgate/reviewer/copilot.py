@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct, field
 
 from crossgate.logs import redact
-from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt
+from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt, Tokens
 from crossgate_checks.obtaining.values import Outcome
 
 VERSION = "1.0.102"
@@ -54,8 +54,8 @@ class _Failure(Struct, rename="camel"):
 
 
 class _Tokens(Struct, rename="camel"):
-    input_tokens: int = 0
-    output_tokens: int = 0
+    input_tokens: Tokens = 0
+    output_tokens: Tokens = 0
 
 
 class _Requests(Struct):
@@ -82,7 +82,7 @@ class CopilotEngine:
                 status, output, complaint = await _run(command, prompt, Path(scratch))
             except OSError as error:
                 raise EngineError(f"the Copilot CLI could not be started: {error.strerror}") from None
-            _note_usage(usage, meter)
+            _note_usage(usage, model, meter)
         try:
             return _answer(status, output, complaint.decode(errors="replace"))
         except msgspec.DecodeError:
@@ -115,10 +115,10 @@ async def _run(command: list[str], prompt: Prompt, scratch: Path) -> tuple[int, 
     return await process.wait(), output, complaint
 
 
-def _note_usage(file: Path, meter: Meter) -> None:
+def _note_usage(file: Path, asked: str, meter: Meter) -> None:
     with suppress(OSError, msgspec.DecodeError):  # A run that fails early writes none.
         for model, used in msgspec.json.decode(file.read_bytes(), type=_Usage).model_metrics.items():
-            meter.add(model, used.usage.input_tokens, used.usage.output_tokens, used.requests.cost)
+            meter.add(asked, model, used.usage.input_tokens, used.usage.output_tokens, used.requests.cost)
 
 
 def _answer(status: int, output: bytes, complaint: str) -> Answer:

@@ -4,7 +4,7 @@ import msgspec
 import openai
 from msgspec import Struct
 
-from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt
+from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt, Tokens
 from crossgate.reviewer.reply import SCHEMA
 from crossgate.reviewer.settings import Endpoint
 from crossgate_checks.obtaining.values import Outcome
@@ -20,8 +20,8 @@ class _Choice(Struct):
 
 
 class _Usage(Struct):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
+    prompt_tokens: Tokens = 0
+    completion_tokens: Tokens = 0
 
 
 class _Completion(Struct):
@@ -66,7 +66,7 @@ class EndpointEngine:
         except msgspec.DecodeError:
             raise EngineError("its answer is not a chat completion") from None
         if used := completion.usage:
-            meter.add(completion.model or model, used.prompt_tokens, used.completion_tokens)
+            meter.add(model, completion.model, used.prompt_tokens, used.completion_tokens)
         if not completion.choices or completion.choices[0].message.tool_calls:
             raise EngineError("the model asked for a tool" if completion.choices else "its answer is empty")
         return Answer(completion.choices[0].message.content or "", completion.model)

@@ -1,14 +1,16 @@
 """What an engine is: a prompt in, text and the name of the model that wrote it out."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Annotated, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from crossgate.reviewer.settings import ReviewSettings
 from crossgate_checks.obtaining.values import Outcome
 
 QUOTA_STATUSES = (402, 429)
+# A count outside these bounds would undo the spending cap, or could not be stored.
+Tokens = Annotated[int, Meta(ge=0, le=10**9)]
 
 
 class Prompt(Struct, frozen=True):
@@ -42,13 +44,15 @@ class Meter:
     # None until something with a price is used.
     money: float | None = None
 
-    def add(self, model: str, input_tokens: int, output_tokens: int, premium_requests: float = 0) -> None:
+    def add(
+        self, asked: str, answered: str, input_tokens: int, output_tokens: int, premium_requests: float = 0
+    ) -> None:
         self.input_tokens += input_tokens
         self.output_tokens += output_tokens
         self.premium_requests += premium_requests
         if premium_requests and (each := self.settings.review_premium_price) is not None:
             self.money = (self.money or 0) + premium_requests * each
-        elif price := self.settings.price_of(model):
+        elif price := self.settings.price_of(answered) or self.settings.price_of(asked):
             self.money = (self.money or 0) + (input_tokens * price[0] + output_tokens * price[1]) / 1e6
 
     def __str__(self) -> str:

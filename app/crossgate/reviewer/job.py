@@ -35,6 +35,10 @@ def _first_deadline(plan: Obtaining) -> float | None:
     return min((deadline.timestamp() for _, deadline in plan.awaited), default=None)
 
 
+def _sides(judgement: Judgement) -> tuple[str, str]:
+    return judgement.head, judgement.reading.snapshot.base
+
+
 class ReviewJobs:
     def __init__(self, context: Context, wake: Callable[[], None]) -> None:
         self._context, self._wake = context, wake
@@ -47,7 +51,7 @@ class ReviewJobs:
         """One process owns a repository, so an evaluation finds the review here."""
         if running := self._running.get((repository_id, number)):
             began, task = running
-            plan = None if isinstance(now, Ended) or now.head != began.head else now.decision.obtaining
+            plan = None if isinstance(now, Ended) or _sides(now) != _sides(began) else now.decision.obtaining
             if not (plan and plan.models) and not task.cancelling():
                 task.cancel()
 
@@ -70,8 +74,7 @@ class ReviewJobs:
 
         for slug, deadline in plan.awaited:
             if deadline.timestamp() <= context.clock():
-                minutes = judgement.policies.effective(context.catalog).policy.review.summon_minutes
-                await keep(messenger.give_up_on(slug, minutes))
+                await keep(messenger.give_up_on(slug, judgement.policy.review.summon_minutes))
         if plan.has_work:
             await self._introduce(job.mark, reading.history)
         for slug in plan.summon:

@@ -43,15 +43,23 @@ def submission_since(start: str, root: str) -> Submission:
 
 
 def _files(start: str, root: str) -> Iterator[FileDiff]:
-    # Unlike `git diff`, diff-tree ignores the settings that would change a patch's form.
-    compare = ("--literal-pathspecs", "diff-tree", "-r", "-M", start, "HEAD")
-    fields = iter(git(*compare, "--name-status", "-z", cwd=root).split("\0")[:-1])
+    # Unlike `git diff`, diff-tree ignores all but one of the settings that would change a patch's form.
+    compare = ("-c", "diff.suppressBlankEmpty=false", "diff-tree", "-r", "-M", start, "HEAD")
+    fields = iter(_text(git(*compare, "--name-status", "-z", cwd=root)).split("\0")[:-1])
+    sections = iter(_text(git(*compare, "-p", cwd=root)).split("\ndiff --git "))
     for status in fields:
-        paths = [next(fields) for _ in range(2 if status[0] == "R" else 1)]
-        heading, marker, hunks = _text(git(*compare, "-p", "--", *paths, cwd=root)).partition("\n@@")
-        patch = None if "\nBinary files " in heading else (marker + hunks).removeprefix("\n")
-        previous = _text(paths[0]) if status[0] == "R" else None
-        yield file_diff(_text(paths[-1]), _STATUSES.get(status[0], "modified"), patch, previous)
+        previous = next(fields) if status[0] == "R" else None
+        name = next(fields)
+        # Git shows a change of type, as from a link to a file, as a removal and an addition.
+        for kind in "DA" if status == "T" else status[0]:
+            yield file_diff(name, _STATUSES.get(kind, "modified"), _patch(next(sections)), previous)
+
+
+def _patch(section: str) -> str | None:
+    heading, marker, hunks = section.partition("\n@@")
+    if not marker and ("\nBinary files " in heading or "\nold mode " in heading):
+        return None
+    return (marker + hunks).removeprefix("\n")
 
 
 def _text(from_git: str) -> str:

@@ -9,7 +9,7 @@ import msgspec
 from crossgate_checks.history.diffs import FileDiff
 
 _HUNK = re.compile(r"@@ -[\d,]+ \+(\d+)")
-# Git's id of an empty file, which has no patch and nothing to hide.
+# Git's id of an empty file. One that comes or goes has no patch, and nothing to hide.
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
@@ -28,7 +28,7 @@ def split(files: Sequence[FileDiff], max_bytes: int, part_bytes: int) -> Parts:
         size = _size(file.patch or "")
         if file.is_truncated:
             parts.left_out.append(f"{file.filename} (truncated by GitHub)")
-        elif file.patch is None and file.sha != _EMPTY_BLOB:
+        elif file.patch is None and not (file.sha == _EMPTY_BLOB and file.status in ("added", "removed")):
             parts.left_out.append(f"{file.filename} (binary, or with no text diff)")
         elif size > room:
             parts.left_out.append(f"{file.filename} (past the limit of {max_bytes:,} bytes)")

@@ -54,5 +54,7 @@ def read_reply(text: str, ticket: str) -> Reply:
     except (msgspec.DecodeError, RecursionError) as error:
         raise EngineError(f"the reply missed the schema ({error!s:.120})") from None
     if reply.ticket != ticket:
-        raise EngineError("the reply did not carry this review's ticket, so it may be copied from the diff")
+        raise EngineError(
+            "the reply lacks this review's ticket: it was copied from the diff, or the prompt was cut short"
+        )
     return reply

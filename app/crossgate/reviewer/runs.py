@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from crossgate.gate.context import Context, Job
+from crossgate.gate.context import Context, Job, OwnershipLostError
 from crossgate.gate.judge import Judgement
 from crossgate.github.errors import GitHubError
 from crossgate.github.reviews import PullReviews
@@ -21,7 +21,7 @@ from crossgate.reviewer.review import Reviewer
 from crossgate.store import reviews
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.rows import digest
-from crossgate_checks.history.diffs import FileDiff, fingerprint
+from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint
 from crossgate_checks.history.facts import Attempted, Fact, Fingerprint
 from crossgate_checks.obtaining.values import VERDICTS, Asked, Attempt, Finding, Obtaining, Outcome
 
@@ -73,7 +73,7 @@ class Runs:
             booked = await database.write(reviews.begin, run, self._caps(judgement))
             if isinstance(booked, str):
                 return await conclude([self._setback(model, Outcome.BUDGET, booked)])
-            return [await self._review(booked, run, judgement, plan, submission, record)]
+            return [await self._review(job, booked, run, judgement, plan, submission, record)]
 
     async def _given_before(self, run: reviews.Run, plan: Obtaining) -> list[Attempt]:
         """Give the verdicts of any family on this diff that the pull request does not have yet."""
@@ -88,6 +88,7 @@ class Runs:
 
     async def _review(
         self,
+        job: Job,
         run_id: int,
         run: reviews.Run,
         judgement: Judgement,
@@ -96,7 +97,7 @@ class Runs:
         record: Record,
     ) -> Attempted:
         context, meter = self._context, Meter(self._context.settings)
-        policy = judgement.policies.effective(context.catalog).policy
+        policy = judgement.policy
 
         def end(connection: Connection, fact: Attempted | None) -> None:
             reviews.end(
@@ -120,14 +121,16 @@ class Runs:
         except Exception:  # A retry would be paid for again, and fail in the same way.
             log.exception("review failed")
             attempt = self._setback(run.model, Outcome.FAILED, "Crossgate failed; its log has the details")
+        if not job.still_owned():  # The new owner is reviewing it too, and a diff gets one verdict.
+            await context.database.write(end, None)
+            raise OwnershipLostError
         fact = Attempted(replace(attempt, diff=run.diff), judgement.reading.present.change)
         await asyncio.shield(context.database.write(end, fact))
         log.info("review ended", model=run.model, outcome=attempt.outcome.value)
         return fact
 
     def _caps(self, judgement: Judgement) -> reviews.Caps:
-        settings = self._context.settings
-        review = judgement.policies.effective(self._context.catalog).policy.review
+        settings, review = self._context.settings, judgement.policy.review
         return reviews.Caps(settings.review_daily_reviews, settings.review_daily_spend, review.daily_reviews)
 
     def _setback(self, model: str, outcome: Outcome, detail: str) -> Attempt:
@@ -146,6 +149,9 @@ class Runs:
             shown.append(replace(file, patch="") if unchanged else file)
         more = pull.changed_files - len(files)
         unlisted = (f"{more:,} more (GitHub does not list them)",) if more > 0 else ()
+        if len(files) >= MAX_COMPARED_FILES and not unlisted:
+            # A later diff with one more file would look the same, and take over an approval.
+            unlisted = (f"any past the {MAX_COMPARED_FILES} that GitHub lists",)
         return Submission(pull.title, pull.body, shown, _earlier_findings(reading), unlisted)
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Attempted, Dismissal, History, Posted, Withdrawn, WroteAs
 from crossgate_checks.history.present import Present
-from crossgate_checks.obtaining.values import VERDICTS
+from crossgate_checks.obtaining.values import VERDICTS, Outcome
 from crossgate_checks.snapshot import Actor, Coverage, ReviewState, Tried
 
 
@@ -18,6 +18,13 @@ def is_own(actor: Actor, history: History) -> bool:
 def without_own_reviews(present: Present, history: History) -> Present:
     """The review that Crossgate posts only shows a verdict, which is counted as an attempt."""
     return replace(present, reviews=tuple(r for r in present.reviews if not is_own(r.reviewer, history)))
+
+
+def rejections_in(earlier: History, number: int) -> Iterator[Attempted]:
+    """Give what passes from a closed pull request to the next from its branch, so that rounds add up."""
+    for fact in earlier.of(Attempted):
+        if fact.attempt.outcome is Outcome.REJECTED:
+            yield replace(fact, attempt=replace(fact.attempt, taken_from=fact.attempt.taken_from or number))
 
 
 def _postings(present: Present, history: History) -> dict[str, Posted]:

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 
-from crossgate_checks.accounts import may_be_author
+from crossgate_checks.accounts import barred_from_approving, may_be_author, why_unheard
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.choice import independent_models
 from crossgate_checks.decision import PersonNeed, PersonRule
@@ -11,7 +11,7 @@ from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.obtaining.values import SLUG_PREFIX, Asked, Attempt, Cause, Outcome
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
-from crossgate_checks.snapshot import Actor, Review, ReviewState, Signal, Snapshot, Tried
+from crossgate_checks.snapshot import Actor, Coverage, Review, ReviewState, Signal, Snapshot, Tried
 
 
 def reviewer_of(family: str) -> Actor:
@@ -32,6 +32,11 @@ def allowed_models(offered: tuple[str, ...], policy: Policy) -> list[str]:
     """The operator's models that policy chooses, in the policy's order."""
     by_name = {model.lower(): model for model in offered}
     return [by_name[name] for name in policy.review.models or by_name if name in by_name]
+
+
+def has_nothing_to_dismiss(rejection: Tried) -> bool:
+    """Its change request was refused, was withdrawn under another diff, or was a comment in observe mode."""
+    return rejection.is_current and rejection.posted and rejection.change_request is None
 
 
 class Builtin:
@@ -63,7 +68,8 @@ class Builtin:
             if word.attempt.outcome is Outcome.REJECTED and word.dismissed_by is None
         }
         # Once it is handed over, a rejection keeps out every approval but a person's.
-        self.objections, self._handed_over = ({}, standing) if halted else (standing, {})
+        self._handed_over = {f: word for f, word in standing.items() if halted or self._is_overruled(word)}
+        self.objections = {f: word for f, word in standing.items() if f not in self._handed_over}
 
     @property
     def apps(self) -> list[ListedApp]:
@@ -91,6 +97,18 @@ class Builtin:
         ):
             if families:
                 yield PersonNeed(rule, tuple(str(reviewer_of(family)) for family in sorted(families)))
+
+    def _is_overruled(self, rejection: Tried) -> bool:
+        """Where a person cannot dismiss it and approve, their later approval alone does both."""
+        barred = {author.id for author in barred_from_approving(self._snapshot, self._policy)}
+        return has_nothing_to_dismiss(rejection) and any(
+            review.state is ReviewState.APPROVED
+            and review.coverage is not Coverage.STALE
+            and review.at > rejection.attempt.at
+            and review.reviewer.id not in barred
+            and not why_unheard(review.reviewer, review.can_write, None, self._policy)
+            for review in self._snapshot.reviews
+        )
 
     def _family(self, attempt: Attempt) -> str:
         families = {self._catalog.family_of(model, self._policy.models) for model in attempt.reported}

@@ -9,7 +9,7 @@ from crossgate_checks.accounts import app_of, barred_from_approving
 from crossgate_checks.approvals import Approvals
 from crossgate_checks.decision import Decision, Reason, Standing
 from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.obtaining.builtin import Builtin, is_from_outside, listed
+from crossgate_checks.obtaining.builtin import Builtin, has_nothing_to_dismiss, is_from_outside, listed
 from crossgate_checks.obtaining.values import SLUG_PREFIX, VERDICTS, Asked, Cause, Obtaining, Outcome
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
@@ -54,6 +54,7 @@ class Planner:
             spent_families=tuple(sorted({*decision.builders, *self._builtin.answered} - {UNKNOWN})),
             label=review.label if self._builtin.lacks_label and (review.builtin or review.summon) else None,
             rejected_rounds=self._builtin.rejected_rounds,
+            nothing_to_dismiss=any(map(has_nothing_to_dismiss, self._builtin.objections.values())),
             attempts=self._present,
             refusals=tuple(dict.fromkeys(each.refusal for each in snapshot.tried if each.refusal)),
         )

@@ -99,6 +99,8 @@ class Obtaining(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # The label with which a writer can have an outsider's pull request reviewed, while it is lacking.
     label: str | None = None
     rejected_rounds: int = 0
+    # A rejection blocks, and GitHub shows no change request for it.
+    nothing_to_dismiss: bool = False
     # Those on the present diff.
     attempts: tuple[Attempt, ...] = ()
     # What GitHub said when it would not take a write.
