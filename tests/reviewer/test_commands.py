@@ -1,5 +1,6 @@
 """`crossgate review`, doctor's rows, the settings, the quality harness and the manual's examples."""
 
+import asyncio
 import os
 import re
 import subprocess
@@ -98,11 +99,12 @@ def test_odd_files_are_shown_once_or_left_out(branch, endpoint, crossgate):
     assert (sent.count("diff --git"), "4 +c" in sent) == (1, True)
 
 
-def test_two_families_cannot_be_one_behind_a_gateway(branch, endpoint, crossgate):
+async def test_two_families_cannot_be_one_behind_a_gateway(branch, model, crossgate, monkeypatch):
+    monkeypatch.setenv("CROSSGATE_REVIEW_ENDPOINTS__LOCAL__URL", model.url)
     (branch / ".github").mkdir()
     commit(branch, "x\n\nAayudha-Model: auto", {".github/crossgate.yml": b"unknown_builder: two-families"})
-    endpoint.script(verdict(model=GPT), verdict(model=GPT))
-    status, output = crossgate("review")
+    model.usual = verdict(model=GPT)
+    status, output = await asyncio.to_thread(crossgate, "review")
     assert (status, "not independent" in output) == (2, True)
 
 

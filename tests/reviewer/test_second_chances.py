@@ -47,6 +47,7 @@ async def test_rounds_and_findings_pass_to_a_new_pull_request_from_the_branch(ei
     for version in (2, 3, 4):
         pull = await replaced(world, pull, work(version))
     assert pull.check.title == "The built-in reviewer rejected 3 rounds: needs a person's approval"
+    assert "Rejections in #1, #2 and #3 count here too." in pull.check.summary
     assert ["It charges twice." in text_of(request) for request in model.requests] == [False, True, True]
 
 
@@ -72,12 +73,12 @@ async def test_a_fix_that_was_approved_still_passes_in_a_new_pull_request(world,
 
 async def test_a_replica_that_lost_the_repository_gives_no_second_verdict(world, model, monkeypatch):
     def lose_it(request):
-        leases[:] = [False] * len(leases)
+        leases.clear()
         return approve(request)
 
     def lease(self, scope):
-        leases.append(True)
-        return lambda index=len(leases) - 1: leases[index]
+        leases.append(this := object())
+        return lambda: this in leases
 
     leases = []
     monkeypatch.setattr(SoleOwner, "lease", lease)

@@ -47,6 +47,11 @@ class ReviewJobs:
         self._running: dict[tuple[int, int], tuple[Judgement, asyncio.Task[list[Attempted]]]] = {}
         self._account: WroteAs | None = None
 
+    def start_if_planned(self, decision: Decision) -> None:
+        """Its mark is stored, so a review need not wait for the check that announces it."""
+        if decision.obtaining and decision.obtaining.has_work:
+            self._wake()
+
     def cancel_if_outdated(self, repository_id: int, number: int, now: Judgement | Ended) -> None:
         """One process owns a repository, so an evaluation finds the review here."""
         if running := self._running.get((repository_id, number)):

@@ -49,6 +49,7 @@ class Builtin:
         self.lacks_label = is_from_outside(snapshot) and not snapshot.vouched_for
         rejections = [each for each in self._runs if each.attempt.outcome is Outcome.REJECTED]
         self.rejected_rounds = len({each.attempt.diff for each in rejections})
+        self.rejected_in = tuple(sorted({e.attempt.taken_from for e in rejections if e.attempt.taken_from}))
 
         self._words = self._last_words()
         self.answered = {family for family, word in self._words.items() if word.is_current}

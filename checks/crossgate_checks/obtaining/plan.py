@@ -54,6 +54,7 @@ class Planner:
             spent_families=tuple(sorted({*decision.builders, *self._builtin.answered} - {UNKNOWN})),
             label=review.label if self._builtin.lacks_label and (review.builtin or review.summon) else None,
             rejected_rounds=self._builtin.rejected_rounds,
+            rejected_in=self._builtin.rejected_in,
             nothing_to_dismiss=any(map(has_nothing_to_dismiss, self._builtin.objections.values())),
             attempts=self._present,
             refusals=tuple(dict.fromkeys(each.refusal for each in snapshot.tried if each.refusal)),

@@ -99,6 +99,8 @@ class Obtaining(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # The label with which a writer can have an outsider's pull request reviewed, while it is lacking.
     label: str | None = None
     rejected_rounds: int = 0
+    # The other pull requests in which some of those rounds were rejected.
+    rejected_in: tuple[int, ...] = ()
     # A rejection blocks, and GitHub shows no change request for it.
     nothing_to_dismiss: bool = False
     # Those on the present diff.
