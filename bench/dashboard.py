@@ -100,7 +100,8 @@ async def p95(people, path, times):
 
 
 async def measure(figures, name, new_database, stories, scaled):
-    sizes, times = (scaled(100_000), scaled(1_000_000)), max(scaled(20), 2)
+    smaller, times = max(scaled(100_000), 5 * REPOSITORIES), max(scaled(20), 2)
+    sizes = smaller, 10 * smaller
     async with AsyncExitStack() as stack:
         sites = [await seeded_site(stack, new_database(size), stories, size) for size in sizes]
         for page, path in pages(sites[0][0][0].harness.sandbox.clock()).items():

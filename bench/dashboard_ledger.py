@@ -3,7 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
-from itertools import accumulate, count, groupby
+from itertools import accumulate, chain, count, groupby
 
 from msgspec.structs import asdict, replace
 from sqlalchemy import insert
@@ -72,7 +72,7 @@ def _store(connection, rows_by_table):
 def seed(connection, stories, repository_ids, size, now):
     """Store `size` decisions over DAYS days, so that a larger ledger is a busier one, not a longer one."""
     chance, sums, kinds = random.Random(1), Sums(connection.dialect), set()
-    places = _skewed(chance, repository_ids)
+    places = chain(repository_ids, _skewed(chance, repository_ids))
     people = _skewed(chance, [Actor(rank, f"person{rank}") for rank in range(PEOPLE)])
     policy_ids = {id(entry): digest(entry.policies) for story in stories for entry in story}
     rows, made, numbers = defaultdict(list), 0, defaultdict(lambda: count(1))
