@@ -175,3 +175,28 @@ async def test_a_sweep_finds_a_merge_group_whose_delivery_was_lost(world):
     world.sandbox.webhooks.drop()
     await world.sweep(full=False)
     assert group.check.conclusion == "success"
+
+
+async def passing_pull_at_the_reserve(world):
+    repository = add_repository(world)
+    await world.settle()
+    world.sandbox.limits.budget(repository.installation.id, "graphql").used = 4000
+    return await passing_pull(world, repository)
+
+
+async def test_adding_one_repository_spends_none_of_the_reserve_on_the_others(world):
+    await passing_pull_at_the_reserve(world)
+    added = add_repository(world, "acme/docs", installed=False).open_pull([BY_CLAUDE])
+    world.sandbox.requests.clear()
+    world.sandbox.organisation("acme").installation.add(added.repository)
+    await world.settle()
+    assert added.check.status == "in_progress"
+    assert {each.variables["name"] for each in world.sandbox.requests if each.name == "OpenPulls"} == {"docs"}
+
+
+async def test_adding_the_organisations_policy_repository_withdraws_passes_elsewhere(world):
+    pull = await passing_pull_at_the_reserve(world)
+    defaults = world.sandbox.add_repository("acme/.github", {POLICY_PATH: "approvals: 2"}, installed=False)
+    defaults.owner.installation.add(defaults)
+    await world.settle()
+    assert pull.check.status == "in_progress"

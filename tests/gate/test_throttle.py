@@ -37,17 +37,43 @@ async def test_background_writes_leave_half_of_the_burst_to_events(waits):
     assert waits == [0] * 21
 
 
-async def test_a_pass_is_not_written_if_a_dismissal_came_while_it_waited_its_turn(monkeypatch):
+async def test_an_urgent_write_goes_before_those_that_wait(waits):
+    budget = Budget(Clock(), writes_per_minute=80)
+    for _ in range(40):
+        await budget.pace_write()
+    await budget.pace_write(urgent=True)
+    assert waits[-2:] == [14.25, 0]
+
+
+async def test_only_the_withdrawal_of_a_pass_is_urgent(monkeypatch):
+    urgencies = []
+
+    async def note(_budget, urgent):
+        urgencies.append(urgent)
+
+    monkeypatch.setattr(Budget, "pace_write", note)
+    async with harness() as world:
+        pull = await waiting_pull(world)
+        for step in (pull.review, pull.dismiss):
+            step(CODEX)
+            await world.settle()
+    assert urgencies == [False, False, True]
+
+
+@pytest.mark.parametrize("backlog_seconds", [0, 60])
+async def test_a_pass_is_not_written_if_a_dismissal_came_while_it_waited(monkeypatch, backlog_seconds):
     async with harness() as world:
         pull = await waiting_pull(world)
 
-        async def dismiss_meanwhile(_budget):
+        async def dismiss_meanwhile(_budget, urgent):
             monkeypatch.undo()
             pull.dismiss(CODEX)
             await world.sandbox.webhooks.flush()
 
         monkeypatch.setattr(Budget, "pace_write", dismiss_meanwhile)
         pull.review(CODEX)
+        await world.sandbox.webhooks.flush()
+        world.sandbox.clock.advance(backlog_seconds)
         await world.settle()
         assert [run.conclusion for run in pull.repository.checks.on(pull.head.sha)] == [None, None]
         assert await world.service.gate.next_due() is None

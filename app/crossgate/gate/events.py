@@ -10,7 +10,7 @@ from crossgate.github import payloads
 from crossgate.github.payloads import actor
 from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.store.groups import Group
-from crossgate.store.marks import Depth, Kind, Mark
+from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Mark
 from crossgate.store.repositories import PolicyPush
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history import facts
@@ -166,10 +166,16 @@ def _from_installation(event: payloads.Event) -> Notice:
     return Notice(_installation_mark(event))
 
 
+def _from_listing(event: payloads.Event) -> Notice:
+    return Notice(_installation_mark(event).about(Kind.INSTALLATION, LISTING_ONLY))
+
+
 def _from_repository(event: payloads.Event) -> Notice:
-    if event.action == "edited" and event.repository and not _holds_defaults(event.repository):
+    if event.repository is None or _holds_defaults(event.repository):
+        return _from_installation(event)
+    if event.action == "edited":
         return _in_repository(event, Kind.REPOSITORY)  # The default branch may be another now.
-    return _from_installation(event)
+    return _from_listing(event)
 
 
 class Translator:
@@ -184,10 +190,8 @@ class Translator:
             "status": (payloads.StatusEvent, _from_status),
             "repository": (payloads.Event, _from_repository),
             **dict.fromkeys(("check_run", "check_suite"), (payloads.CheckEvent, self._from_check)),
-            **dict.fromkeys(
-                ("installation", "installation_repositories", "installation_target"),
-                (payloads.Event, _from_installation),
-            ),
+            **dict.fromkeys(("installation", "installation_target"), (payloads.Event, _from_installation)),
+            "installation_repositories": (payloads.Event, _from_listing),
             **dict.fromkeys(
                 ("member", "membership", "organization", "team", "team_add"),
                 (payloads.AccessEvent, _from_access),

@@ -1,6 +1,7 @@
 """The jobs above a repository: the whole app, one installation, and a change in who has access."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Text, cast, or_, select
 
 from crossgate.clock import DAY
@@ -9,8 +10,9 @@ from crossgate.gate.redelivery import redeliver_failed
 from crossgate.gate.sweep import mark_again
 from crossgate.github import payloads
 from crossgate.github.errors import GitHubError, InstallationGoneError
+from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.store import marks, pulls, repositories, retention, tables
-from crossgate.store.marks import Depth, Kind, Lane, Mark
+from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Lane, Mark
 from crossgate.store.rows import put
 
 # GitHub's answer on someone's access carries no time, so a lagging one can only be outwaited.
@@ -79,10 +81,7 @@ def _store_listing(
     here = repositories.active_in(connection, mark.installation_id)
     # Marks were dropped while a repository was out of reach, so one that is back is read whole.
     depths = {id: mark.depth if id in here else Depth.THOROUGH for id in names}
-    marks.add(
-        connection, [mark.about(Kind.REPOSITORY, scope=id, depth=depth) for id, depth in depths.items()], now
-    )
-    marks.finish(connection, mark)
+    defaults_before = _defaults_repository(connection, mark.installation_id)
     repositories.retire(connection, _still_in(connection, mark.installation_id, known - names.keys()))
     for id, name in sorted(names.items()):
         put(
@@ -93,6 +92,20 @@ def _store_listing(
             name=name,
             active=True,
         )
+    same_defaults = defaults_before == _defaults_repository(connection, mark.installation_id)
+    # One more repository is no news for the others, so they must not queue before fresh approvals.
+    unhurried = here if mark.key == LISTING_ONLY and same_defaults else set()
+    each = [mark.about(Kind.REPOSITORY, scope=id, depth=depth) for id, depth in depths.items()]
+    marks.add(
+        connection, [replace(m, lane=Lane.BACKGROUND) if m.scope in unhurried else m for m in each], now
+    )
+    marks.finish(connection, mark)
+
+
+def _defaults_repository(connection: Connection, installation_id: int) -> set[int]:
+    repository = tables.repositories.c
+    here = select(repository.id).where(repository.installation_id == installation_id, repository.active)
+    return set(connection.scalars(here.where(repository.name.endswith(f"/{ORGANISATION_REPOSITORY}"))))
 
 
 def _still_in(connection: Connection, installation_id: int, ids: set[int]) -> list[int]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
+from cachetools import LRUCache
 from msgspec.structs import astuple, replace
 from sqlalchemy import Connection
 
@@ -52,6 +53,7 @@ class Publisher:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._locks: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
+        self._unwritten_since: LRUCache[tuple[int, str], float] = LRUCache(1000)
 
     def turn(self, repository_id: int, sha: str) -> asyncio.Lock:
         """Whoever publishes on a SHA must hold this."""
@@ -63,11 +65,12 @@ class Publisher:
         """Commit `record`, then write the check if it differs. Give a time to look again, if any."""
         context = self._context
         # What comes during the read, or the throttle's wait, may be a dismissal: a new pass then waits.
-        young = context.clock() < job.mark.marked_at + _HOLD_BACK_SECONDS
-        yields = young and posting.text.conclusion in _PASSING
+        passing, place = posting.text.conclusion in _PASSING, (row.id, posting.sha)
+        began = self._unwritten_since.setdefault(place, context.clock())
+        yields = passing and context.clock() < began + _HOLD_BACK_SECONDS
         before, intent = await context.database.write(self._prepare, job, row, posting, record, yields)
         if intent is not None:
-            await context.repository(row).client.budget.pace_write()
+            await context.repository(row).client.budget.pace_write(urgent=before.passing and not passing)
             overtaken = yields and await context.database.read(marks.was_marked_again, job.mark)
             if not job.still_owned():
                 raise OwnershipLostError
@@ -75,6 +78,8 @@ class Publisher:
                 await context.database.write(checks.save, before)
             else:
                 before = await self._write(job, row, posting, intent)
+        if not passing or before.digest == digest(posting.text):
+            self._unwritten_since.pop(place, None)
         now = context.clock()
         if posting.provisional:
             return now + LOOK_AGAIN_SECONDS

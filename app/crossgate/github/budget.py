@@ -9,6 +9,7 @@ from crossgate.github.errors import RateLimitedError
 
 # Background work stops when this share of a limit is all that is left.
 EVENT_RESERVE = 0.3
+_BURST_SECONDS = 15
 _FIRST_PAUSE_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 900
 
@@ -27,7 +28,6 @@ class Budget:
         self._paused_until = 0.0
         self._pauses = 0
         self._write_interval = 60 / writes_per_minute if writes_per_minute else 0.0
-        self._burst_seconds = 15.0
         self._writes_booked_until = 0.0
 
     def admit(self, resource: str) -> None:
@@ -42,18 +42,19 @@ class Budget:
 
     def background_ready_at(self) -> float:
         refills = (self._refilled_at(resource, EVENT_RESERVE) for resource in self.allowances)
-        return max(self._paused_until, self._writes_booked_until - self._burst_seconds / 2, *refills)
+        return max(self._paused_until, self._writes_booked_until - _BURST_SECONDS / 2, *refills)
 
     def _refilled_at(self, resource: str, reserve: float) -> float:
         left = self.allowances.get(resource)
         return left.resets_at if left and left.remaining <= left.limit * reserve else 0.0
 
-    async def pace_write(self) -> None:
+    async def pace_write(self, *, urgent: bool = False) -> None:
+        """Wait for a turn to write. An urgent write may draw on a whole minute's turns, so it goes first."""
         if self._write_interval:
             now = self._clock()
             turn = max(self._writes_booked_until, now)
             self._writes_booked_until = turn + self._write_interval
-            await asyncio.sleep(max(0.0, turn - now - self._burst_seconds))
+            await asyncio.sleep(max(0.0, turn - now - (60 if urgent else _BURST_SECONDS)))
 
     def note_reply(self, resource: str, headers: Mapping[str, str]) -> None:
         values = [headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset")]

@@ -27,6 +27,8 @@ from crossgate.store.rows import Upsert, insert_all, insert_for
 from crossgate.store.tables import marks
 
 CHANNEL = "crossgate_marks"
+# The key of an installation's mark when only its list of repositories has changed.
+LISTING_ONLY = "listing"
 _stamps = random.Random()
 
 
