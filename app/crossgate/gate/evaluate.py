@@ -61,7 +61,8 @@ class Evaluator:
                 own.head, report(decisions[holder], context.catalog), shown, holder, provisional
             )
             record = partial(self._record, job.mark, row, judged, decisions)
-            again_at = await self._publisher.publish(job, row, posting, record)
+            start_review = partial(self._reviews.start_if_planned, own.decision)
+            again_at = await self._publisher.publish(job, row, posting, record, start_review)
         if any(judgement.reading.unsettled for judgement in judged.values()):
             again_at = context.clock() + LOOK_AGAIN_SECONDS
 

@@ -60,7 +60,12 @@ class Publisher:
         return self._locks.setdefault((repository_id, sha), asyncio.Lock())
 
     async def publish(
-        self, job: Job, row: RepositoryRow, posting: Posting, record: Callable[[Connection], None]
+        self,
+        job: Job,
+        row: RepositoryRow,
+        posting: Posting,
+        record: Callable[[Connection], None],
+        before_writing: Callable[[], None] = lambda: None,
     ) -> float | None:
         """Commit `record`, then write the check if it differs. Give a time to look again, if any."""
         context = self._context
@@ -70,6 +75,7 @@ class Publisher:
         yields = passing and context.clock() < began + _HOLD_BACK_SECONDS
         before, intent = await context.database.write(self._prepare, job, row, posting, record, yields)
         if intent is not None:
+            before_writing()
             await context.repository(row).client.budget.pace_write(urgent=before.passing and not passing)
             overtaken = yields and await context.database.read(marks.was_marked_again, job.mark)
             if not job.still_owned():

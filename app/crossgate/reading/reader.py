@@ -16,6 +16,7 @@ from crossgate.reading.policies import repairs_policy
 from crossgate.reading.pushers import trace_pushes
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.assemble import assemble
+from crossgate_checks.history.attempts import rejections_in
 from crossgate_checks.history.diffs import fingerprint
 from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, Seen
 from crossgate_checks.history.present import Present, lacks_news, lags, same_second
@@ -177,6 +178,8 @@ class Reader:
             first = await self.first_read(number, branch, past)
             earlier = await self.complete(first, past, opener_can_write=True, heirs=heirs)
             history.learn([replace(bequest(earlier.snapshot), ended_at=first.pull_request.closed_at)])
+            if branch:  # It was closed unmerged, so what was wrong with it may still be.
+                history.learn(rejections_in(past, number))
 
     async def _assemble(self, present: Present, history: History) -> Snapshot:
         while True:
