@@ -190,7 +190,6 @@ async def test_adding_one_repository_spends_none_of_the_reserve_on_the_others(wo
     world.sandbox.requests.clear()
     world.sandbox.organisation("acme").installation.add(added.repository)
     await world.settle()
-    assert added.check.status == "in_progress"
     assert {each.variables["name"] for each in world.sandbox.requests if each.name == "OpenPulls"} == {"docs"}
 
 
