@@ -62,7 +62,7 @@ STANDINGS = {
     Standing.SAME_FAMILY: "Its model family helped to build the change.",
     Standing.UNKNOWN_BUILDER: "The builder is not known, so it could be of this app's own family.",
     Standing.UNKNOWN_REVIEWER: "This app's model family is not known. The policy can give it, as `families`.",
-    Standing.STALE: "It approved something other than the present change. Ask for a new review.",
+    Standing.STALE: "It cannot be shown to have approved the present change. Ask for a new review.",
     Standing.CARRIED_OVER: "It approved an earlier commit with the same diff, which still counts.",
     Standing.COUNTS: "An independent approval of the present change.",
 }

@@ -34,7 +34,8 @@ def title(decision: Decision, catalog: Catalog) -> str:
 def next_step(decision: Decision, catalog: Catalog) -> str:
     match decision.reason:
         case Reason.UNREADABLE:
-            return "Could not read this pull request from GitHub: Crossgate keeps trying"
+            advice = "Crossgate keeps trying" if decision.has_history else "check its number and the token"
+            return f"Could not read this pull request from GitHub: {advice}"
         case Reason.SHARED_HEAD:
             return f"Held back by #{decision.held_by} on the same commit: get it to pass, or close it"
         case Reason.CHANGES_REQUESTED:
