@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import yaml  # type: ignore[import-untyped]
+import yaml
 from agentltl_coding import Harness, Paths, RuleFileError, RuleSet, configure, loads  # type: ignore[import-untyped]
 
 from crossgate.agent.hosts import Host
