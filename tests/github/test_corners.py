@@ -1,5 +1,6 @@
 """Corners of a read that a scenario file cannot stage."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -44,6 +45,13 @@ async def test_a_co_author_in_the_middle_of_a_squash_is_an_author(world):
 async def test_check_refuses_a_token_pasted_with_something_else(world):
     status, _, errors = await check(world.sandbox, "acme/shop#1", token="Logged in\nsecret")
     assert (status, "GH_TOKEN" in errors, "secret" in errors) == (2, True, False)
+
+
+async def test_check_does_not_promise_to_try_again(world):
+    add_repository(world)
+    status, output, _ = await check(world.sandbox, "acme/shop#9", "--json")
+    found = json.loads(output)
+    assert (status, found["verdict"], found["title"].endswith("and the token")) == (1, "error", True)
 
 
 async def test_files_that_github_neither_lists_nor_counts_are_a_gap():
