@@ -97,5 +97,5 @@ def test_the_advised_version_is_the_one_that_is_tested(copilot):
 
 def test_premium_requests_are_priced_in_place_of_their_tokens():
     meter = Meter(GivenSettings(review_prices="*=5/5", review_premium_price=0.04))
-    meter.add(GPT, 1000, 10, premium_requests=3)
+    meter.add(GPT, GPT, 1000, 10, premium_requests=3)
     assert str(meter) == "1,000 input and 10 output tokens, 3 premium requests, costing 0.1200"

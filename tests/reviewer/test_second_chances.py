@@ -6,7 +6,7 @@ from crossgate.gate.ownership import SoleOwner
 from crossgate.sandbox.git import Change
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY_PATH, add_repository
 from tests.reviewer.build import BUILTIN, GPT, opened, pushed, until, work
-from tests.reviewer.endpoint import approve, reject, text_of, verdict
+from tests.reviewer.endpoint import BUG, approve, reject, text_of, verdict
 
 UNREAD = "The built-in reviewer could not read every file: needs a person's approval"
 
@@ -160,3 +160,21 @@ async def test_an_impossible_token_count_is_one_failed_review(world, model, toke
     model.usual = step
     pull = await opened(world)
     assert (pull.check.title.startswith("Every review engine failed"), len(model.requests)) == (True, 1)
+
+
+async def test_a_change_request_on_a_diff_with_no_fingerprint_outlasts_a_rebase(world, model):
+    model.script(reject)
+    pull = await opened(world, commits=[work(**{f"src/z{n}.py": f"{n}\n" for n in range(300)})])
+    pull.repository.advance()
+    pull.rebase()
+    await world.settle()
+    assert (pull.check.conclusion, len(model.requests)) == ("failure", 1)
+    assert [review.state for review in pull.reviews] == ["CHANGES_REQUESTED"]
+
+
+async def test_the_longest_replies_fit_in_the_check_and_the_reviews(world, model):
+    remarks = [BUG | {"line": n, "severity": "minor", "why": "🐛" * 2000} for n in range(100, 140)]
+    model.usual = verdict("approve", *remarks, summary="🐛" * 2000)
+    pull = await opened(world, BUILTIN + "approvals: 2")
+    assert (pull.check.conclusion, len(pull.reviews)) == ("success", 2)
+    assert max(len(pull.check.summary.encode()), *(len(each.body) for each in pull.reviews)) < 65_536

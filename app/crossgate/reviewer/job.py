@@ -17,7 +17,7 @@ from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.facts import Attempted, Fact, Fingerprint, History, WroteAs
-from crossgate_checks.obtaining.values import VERDICTS, Obtaining
+from crossgate_checks.obtaining.values import VERDICTS, Obtaining, Outcome
 
 
 class _App(Struct):
@@ -89,7 +89,7 @@ class ReviewJobs:
         verdicts = {fact.attempt.key: fact for fact in reading.history.of(Attempted)}
         for key in dict.fromkeys(plan.post):
             await keep(await messenger.post(verdicts[key], observe=observe))
-        for review_id in dict.fromkeys(plan.withdraw):
+        for review_id in plan.withdraw:
             await keep(await messenger.withdraw(review_id))
         if plan.models:
             messenger.require_ownership()
@@ -97,7 +97,11 @@ class ReviewJobs:
                 self._wake()
                 # Posted at once: a pass may merge the pull request before another job would.
                 if fact.attempt.outcome in VERDICTS and fact.attempt.key not in verdicts:
-                    await keep(await messenger.post(fact, observe=observe))
+                    posted = await messenger.post(fact, observe=observe)
+                    if posted.refusal or fact.attempt.outcome is not Outcome.APPROVED:
+                        await keep(posted)
+                    else:  # It changes nothing in the check, and a new mark would hold back the pass.
+                        await context.database.write(history.save, row.id, int(job.mark.key), [posted])
 
     async def _review(
         self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining

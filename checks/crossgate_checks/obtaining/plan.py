@@ -120,8 +120,9 @@ class Planner:
     def _lifted_change_requests(self, decision: Decision) -> tuple[int, ...]:
         if decision.faults:  # The fault may be all that turns the reviewer off.
             return ()
-        blocking = [] if decision.observe else list(self._builtin.objections.values())
-        return tuple(e.change_request for e in self._snapshot.tried if e.change_request and e not in blocking)
+        blocking = [] if decision.observe else [e.change_request for e in self._builtin.objections.values()]
+        shown = dict.fromkeys(each.change_request for each in self._snapshot.tried)
+        return tuple(review_id for review_id in shown if review_id and review_id not in blocking)
 
     def _hand_over(self, decision: Decision, plan: Obtaining) -> tuple[Decision, Obtaining]:
         builtin = self._builtin

@@ -60,7 +60,7 @@ def obtaining_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
     if plan.cause in (Cause.NO_ENGINE, Cause.NO_MODEL):
         yield f"{_CAUSES[plan.cause]}. The operator sets its engines and models; `review.models` chooses."
     if plan.rejected_in:
-        yield f"Rejections in {series([f'#{number}' for number in plan.rejected_in], most=10)} count here too."
+        yield f"Rejections in {series([f'#{each}' for each in plan.rejected_in], most=10)} count here too."
     if plan.nothing_to_dismiss and not decision.observe:
         yield "There is no change request to dismiss, so a person's approval from now on lifts the rejection."
     for refusal in plan.refusals:
