@@ -1,0 +1,104 @@
+"""The jobs for a repository's autonomy: when a count or a pause changes, the verdicts follow."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, select
+
+from crossgate.gate.catch_up import catch_up
+from crossgate.gate.context import Context, Job
+from crossgate.gate.publish import Publisher
+from crossgate.gate.withdrawal import withdraw_if_failing
+from crossgate.github.errors import GitHubError
+from crossgate.store import groups, ledger, marks, pauses, repositories, standings, tables
+from crossgate.store.ledger import Entry
+from crossgate.store.marks import Depth, Kind, Lane, Mark
+from crossgate.store.repositories import RepositoryRow
+from crossgate.store.standings import Tally
+from crossgate_checks.catalog import Catalog
+from crossgate_checks.decide import decide
+from crossgate_checks.decision import Verdict
+from crossgate_checks.policy import EffectivePolicy
+
+# GitHub's listings can trail the merge or the push that it announced.
+_SECOND_LOOK_SECONDS = 60
+
+
+class StandingJobs:
+    """A pause has a job of its own, so that it never waits for a search for reverts."""
+
+    def __init__(self, context: Context, publisher: Publisher) -> None:
+        self._context, self._publisher = context, publisher
+
+    async def __call__(self, job: Job) -> None:
+        context, mark = self._context, job.mark
+        row = await context.database.read(repositories.get, mark.scope)
+        again_at = None
+        if row and row.active:
+            policy = await self._follow(job, row)  # What is known already must not wait for GitHub.
+            if policy.policy.autonomy and mark.kind is Kind.AUTONOMY:
+                await catch_up(context, row, policy.policy)
+                await self._follow(job, row)
+                again_at = context.clock() + _SECOND_LOOK_SECONDS if mark.depth else None
+        await context.database.write(marks.finish, mark, again_at)
+
+    async def _follow(self, job: Job, row: RepositoryRow) -> EffectivePolicy:
+        context, database = self._context, self._context.database
+        policies = await database.read(ledger.policies_in_force, row.id)
+        policy = policies.effective(context.catalog)
+        autonomy, is_counting = policy.policy.autonomy, job.mark.kind is Kind.AUTONOMY
+        tally = await database.read(standings.tally, row.id, autonomy) if autonomy else None
+        if is_counting and (tally is None or tally.is_stored):
+            return policy
+        affected, failing = await database.read(_affected, context.catalog, job.mark, row, policy, tally)
+
+        def store(connection: Connection) -> None:
+            marks.add(connection, affected, context.clock())
+            if tally and is_counting:
+                standings.save(connection, row.id, tally)
+
+        await database.write(store)
+        for each in failing:
+            with suppress(GitHubError):  # Its own mark tries again.
+                await withdraw_if_failing(
+                    context, self._publisher, job, row, each.number, each.head, policies
+                )
+        return policy
+
+
+def _affected(
+    connection: Connection,
+    catalog: Catalog,
+    mark: Mark,
+    row: RepositoryRow,
+    policy: EffectivePolicy,
+    tally: Tally | None,
+) -> tuple[list[Mark], list[Entry]]:
+    """Give all that must be looked at again, and the passes that no longer hold."""
+    autonomy, paused = policy.policy.autonomy, pauses.in_force(connection, row.id, row.installation_id)
+    follow = replace(mark, depth=Depth.USUAL, lane=Lane.EVENT)
+    # One that is being evaluated may have read the old state. Asked first, so that none finishes unseen.
+    marked, pull = tables.marks.c, tables.pulls.c
+    in_hand = select(marked.key, marked.lane).where(marked.scope == row.id, marked.kind == Kind.PULL.value)
+    stricter = paused or (tally and tally.has_fallen)
+    affected = [
+        follow.about(Kind.PULL, key, lane=Lane.EVENT if stricter else Lane(lane))
+        for key, lane in connection.execute(in_hand)
+    ]
+    failing = []
+    current = select(pull.decision_id).where(pull.repository_id == row.id, pull.is_open)
+    for entry in ledger.entries(connection, tables.decisions.c.id.in_(current)):
+        if entry.snapshot is None:
+            continue
+        snapshot = replace(entry.snapshot, pauses=paused)
+        if autonomy and tally:
+            snapshot = standings.with_counts(snapshot, autonomy, tally.standings)
+        was, now = entry.decision, decide(snapshot, policy, catalog)
+        if now.person_required != was.person_required:
+            # New words in a check must not use up the writes that withdrawals need.
+            lane = Lane.BACKGROUND if now.verdict is was.verdict else Lane.EVENT
+            affected.append(follow.about(Kind.PULL, entry.number, lane=lane))
+            if was.verdict is Verdict.PASS and lane is Lane.EVENT:
+                failing.append(entry)
+    queued = groups.holding(connection, row.id, {entry.number for entry in failing}) if failing else []
+    return [*affected, *(follow.about(Kind.GROUP, sha) for sha in queued)], failing

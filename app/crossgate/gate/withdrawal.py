@@ -1,0 +1,46 @@
+"""Taking a pass back from what is stored alone, since a withdrawal need not wait for a read."""
+
+from functools import partial
+
+from crossgate.gate.autonomy_facts import with_autonomy
+from crossgate.gate.context import Context, Job
+from crossgate.gate.judge import record_decision
+from crossgate.gate.publish import Posting, Publisher
+from crossgate.reading.policies import PolicySet
+from crossgate.store import ledger, marks, pauses
+from crossgate.store.marks import Depth, Kind
+from crossgate.store.repositories import RepositoryRow
+from crossgate_checks.decide import decide
+from crossgate_checks.decision import Verdict
+from crossgate_checks.report import report
+
+
+async def withdraw_if_failing(
+    context: Context,
+    publisher: Publisher,
+    job: Job,
+    row: RepositoryRow,
+    number: int,
+    head: str,
+    policies: PolicySet,
+) -> None:
+    """Decide on the stored snapshot again, under these policies and today's pauses and counts."""
+    database, catalog = context.database, context.catalog
+    policy = policies.effective(catalog)
+    async with publisher.turn(row.id, head):
+        last = await database.read(ledger.latest, row.id, number)
+        if not (last and last.snapshot and last.head == head and last.decision.verdict is Verdict.PASS):
+            return
+        paused = await database.read(pauses.in_force, row.id, row.installation_id)
+        snapshot = await with_autonomy(database, row.id, last.snapshot, policy.policy, paused)
+        decision = decide(snapshot, policy, catalog)
+        if decision.verdict is Verdict.PASS or decision.observe:
+            return
+        record = partial(
+            record_decision, context, row, number, head, decision, snapshot=snapshot, policies=policies
+        )
+        try:
+            await publisher.publish(job, row, Posting(head, report(decision, catalog), None, number), record)
+        finally:
+            again = job.mark.about(Kind.PULL, number, depth=Depth.USUAL)
+            await database.write(marks.add, [again], context.clock())
