@@ -2,6 +2,10 @@
 
 from math import inf
 
+import pytest
+
+from crossgate.gate.admin import RefusedError
+from crossgate.sandbox.git import Change
 from tests.gate.build import (
     BY_CLAUDE,
     CODEX,
@@ -199,3 +203,14 @@ async def test_adding_the_organisations_policy_repository_withdraws_passes_elsew
     defaults.owner.installation.add(defaults)
     await world.settle()
     assert pull.check.status == "in_progress"
+
+
+async def test_a_policy_that_cannot_be_parsed_keeps_the_last_ones_safeguards(world):
+    repository = add_repository(world, policy="override: never\nmachine_users: maintainer\n")
+    pull = await waiting_pull(world, repository)
+    repository.advance([Change(files={POLICY_PATH: "override: [never"})])
+    pull.review("maintainer")
+    await world.settle(within=60)
+    assert await standings(world, pull) == {"maintainer": "machine-user"}
+    with pytest.raises(RefusedError, match="override: never"):
+        await world.override(pull, "admin")

@@ -5,7 +5,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from crossgate_checks.globs import compile_globs
-from crossgate_checks.policy import POLICY_PATHS, Policy, PolicyFile, effective_policy
+from crossgate_checks.policy import POLICY_PATHS, LastValid, Policy, PolicyFile, effective_policy
 from tests.rules.build import APPS, CATALOG, load
 
 CLEAN = "mode: observe\nreviewers:\n  - app: claude\nmachine_users: [robot]\n"
@@ -141,7 +141,9 @@ def test_a_locked_key_holds_even_at_its_default():
     ],
 )
 def test_the_mode_of_an_invalid_policy(organisation, last_mode, mode):
-    assert load("mode: observe\nx: 1", organisation, last_mode=last_mode).policy.mode == mode
+    assert (
+        load("mode: observe\nx: 1", organisation, last=last_mode and LastValid(last_mode)).policy.mode == mode
+    )
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from crossgate.store.repositories import PolicyPush
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.facts import Fact
 from crossgate_checks.obtaining.values import Attempt
+from crossgate_checks.policy import LastValid
 from crossgate_checks.snapshot import MergeSetback, Pause, Snapshot
 from tests.gate.build import passing_pull
 from tests.store.contents import connected, contents
@@ -35,6 +36,7 @@ JSON_COLUMNS = {
     "pauses.data": Pause,
     "policies.data": PolicySet,
     "pulls.counted": counting._Counted,
+    "repositories.last_valid": LastValid,
     "repositories.policy_push": PolicyPush,
     "reviews.attempt": Attempt,
     "standings.data": standings.Standings,

@@ -159,7 +159,7 @@ class Evaluator:
     async def _fail_closed(self, job: Job, row: RepositoryRow, number: int, error: Exception) -> None:
         """Say on each head that the pull request may have that it cannot be read."""
         context = self._context
-        decision = unreadable(cause_of(error), observe=row.last_valid_mode == "observe")
+        decision = unreadable(cause_of(error), observe=row.observes)
         for sha in await context.database.write(self._heads_to_hold, job.mark, error):
             posting = Posting(sha, report(decision, context.catalog), None, number)
             record = partial(record_decision, context, row, number, sha, decision)

@@ -17,11 +17,11 @@ from crossgate.reviewer.circumstances import with_circumstances
 from crossgate.store import history, ledger, pauses, pulls, repositories, stacks, tables
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
-from crossgate.store.rows import digest, put
+from crossgate.store.rows import digest, put, to_json
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision, Verdict
 from crossgate_checks.history.facts import History, Seen
-from crossgate_checks.policy import Policy
+from crossgate_checks.policy import LastValid, Policy
 from crossgate_checks.snapshot import Pause, Snapshot
 
 # GitHub can announce a pull request before it shows it.
@@ -93,11 +93,11 @@ def note_policies(
         "name": read.name_with_owner,
         "default_branch": read.default_branch_ref.name if read.default_branch_ref else None,
         "policy_id": digest(found),
-        "last_valid_mode": row.last_valid_mode if effective.faults else effective.policy.mode,
     }
-    if any(getattr(row, name) != value for name, value in now.items()):
+    last_valid = row.last_valid if effective.faults else LastValid.of(effective.policy)
+    if last_valid != row.last_valid or any(getattr(row, name) != value for name, value in now.items()):
         ledger.save_policies(connection, found)
-        repositories.amend(connection, row.id, **now)
+        repositories.amend(connection, row.id, **now, last_valid=to_json(last_valid) if last_valid else None)
     if bool(found.organisation) != row.organisation_has_policy:
         put(connection, tables.installations, id=row.installation_id, has_policy=bool(found.organisation))
 
@@ -125,7 +125,7 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
     reading = await reader.complete(
         read, past, None if thorough or access_changing else pull.opener_can_write
     )
-    found = policies_of(read, context.catalog, row.last_valid_mode)
+    found = policies_of(read, context.catalog, row.last_valid)
     effective = found.effective(context.catalog)
     policy = effective.policy
     snapshot = await with_autonomy(context.database, row.id, reading.snapshot, policy, paused)

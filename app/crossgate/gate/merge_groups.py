@@ -41,7 +41,7 @@ class GroupEvaluator:
                 raise
             except Exception as error:
                 if must_say_unreadable(mark, error, await database.read(checks.get, row.id, group.sha)):
-                    decision = unreadable(cause_of(error), observe=row.last_valid_mode == "observe")
+                    decision = unreadable(cause_of(error), observe=row.observes)
                     posting = Posting(group.sha, report(decision, self._context.catalog), None, None)
                     await self._publisher.publish(job, row, posting, lambda _connection: None)
                 raise
@@ -72,7 +72,7 @@ class GroupEvaluator:
         own = await judge(self._context, row, number, mark)
         if isinstance(own, Ended):
             merged = own.read is not None and own.read.pull_request.state == "MERGED"
-            closed = unreadable("it was closed", observe=row.last_valid_mode == "observe")
+            closed = unreadable("it was closed", observe=row.observes)
             return None if merged else (closed, bool(own.rivals))
         judged = await self._evaluator.judge_neighbours(mark, row, own)
         decisions = combine({each: judgement.decision for each, judgement in judged.items()})

@@ -55,7 +55,7 @@ class RepositorySweep:
             asked_at = context.clock()
             listing = await context.repository(row).open_pulls()
             require_current_policy(row, listing, asked_at)
-            found = policies_of(listing, context.catalog, row.last_valid_mode)
+            found = policies_of(listing, context.catalog, row.last_valid)
             governing = governed_by(found, listing, context)
             for pull in known:
                 if pull.verdict == Verdict.PASS and pull.governed_by != governing:

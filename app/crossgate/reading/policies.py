@@ -5,7 +5,7 @@ from msgspec import Struct
 from crossgate.github import shapes
 from crossgate.github.repository import Repository
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, PolicyFile, effective_policy
+from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, LastValid, PolicyFile, effective_policy
 
 ORGANISATION_REPOSITORY = ".github"
 
@@ -15,11 +15,11 @@ class PolicySet(Struct, frozen=True):
 
     repository: tuple[PolicyFile, ...] = ()
     organisation: tuple[PolicyFile, ...] = ()
-    # The mode of the last valid policy; set only while this one is invalid.
-    last_mode: str | None = None
+    # Set only while this policy is invalid.
+    last_valid: LastValid | None = None
 
     def effective(self, catalog: Catalog) -> EffectivePolicy:
-        return effective_policy(self.repository, self.organisation, catalog, last_mode=self.last_mode)
+        return effective_policy(self.repository, self.organisation, catalog, last=self.last_valid)
 
 
 def policy_files(found: shapes.PolicyFiles | None) -> tuple[PolicyFile, ...]:
@@ -35,11 +35,11 @@ def _holds_defaults(repo: shapes.Repo) -> bool:
     return repo.owner.defaults is not None and repo.owner.defaults.database_id == repo.database_id
 
 
-def policies_of(repo: shapes.Repo, catalog: Catalog, last_mode: str | None = None) -> PolicySet:
+def policies_of(repo: shapes.Repo, catalog: Catalog, last_valid: LastValid | None = None) -> PolicySet:
     # In the `.github` repository one file would otherwise be read twice, as both.
     own = () if _holds_defaults(repo) else policy_files(repo)
     found = PolicySet(own, policy_files(repo.owner.defaults))
-    return PolicySet(own, found.organisation, last_mode) if found.effective(catalog).faults else found
+    return PolicySet(own, found.organisation, last_valid) if found.effective(catalog).faults else found
 
 
 async def repairs_policy(

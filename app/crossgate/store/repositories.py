@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Table, bindparam, case, delete, select, updat
 
 from crossgate.store.rows import Upsert, insert_all, insert_for, put, to_json
 from crossgate.store.tables import installations, marks, merge_groups, repositories
+from crossgate_checks.policy import LastValid
 
 
 class PolicyPush(Struct, frozen=True):
@@ -35,10 +36,14 @@ class RepositoryRow(Struct, frozen=True):
     active: bool
     default_branch: str | None
     policy_id: str | None
-    last_valid_mode: str | None
+    last_valid: LastValid | None
     policy_push: PolicyPush | None
     organisation_has_policy: bool
     organisation_policy_push: PolicyPush | None
+
+    @property
+    def observes(self) -> bool:
+        return self.last_valid is not None and self.last_valid.mode == "observe"
 
 
 _ONE = (
@@ -59,8 +64,9 @@ def _push(data: str | None) -> PolicyPush | None:
 def get(connection: Connection, repository_id: int) -> RepositoryRow | None:
     if (row := connection.execute(_ONE, {"id": repository_id}).first()) is None:
         return None
-    *plain, own_push, has_policy, organisation_push = row
-    return RepositoryRow(*plain, _push(own_push), bool(has_policy), _push(organisation_push))  # type: ignore[call-arg]
+    *plain, last_valid, own_push, has_policy, organisation_push = row
+    last = msgspec.json.decode(last_valid, type=LastValid) if last_valid else None
+    return RepositoryRow(*plain, last, _push(own_push), bool(has_policy), _push(organisation_push))  # type: ignore[call-arg]
 
 
 @cache

@@ -49,7 +49,7 @@ repositories = Table(
     required("active", Boolean, default=True),
     Column("default_branch", Text),
     Column("policy_id", Text),
-    Column("last_valid_mode", Text),
+    Column("last_valid", Text),
     Column("policy_push", Text),
 )
 

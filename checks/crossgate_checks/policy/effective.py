@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from msgspec import Struct
+
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.policy.file import Fault, PolicyFile, read_layer
 from crossgate_checks.policy.model import Policy
 from crossgate_checks.policy.names import name_faults
 from crossgate_checks.policy.warnings import policy_warnings
+
+_STRICTER_OVERRIDES = ("admin", "admin-not-author", "never")
 
 
 @dataclass(frozen=True)
@@ -21,18 +25,30 @@ class EffectivePolicy:
     sources: Mapping[str, str]
 
 
+class LastValid(Struct, frozen=True):
+    """What carries on from the last valid policy, while the file is broken."""
+
+    mode: str = "enforce"
+    override: str = "admin"
+    machine_users: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, policy: Policy) -> "LastValid":
+        return cls(policy.mode, policy.override, policy.machine_users)
+
+
 @lru_cache(maxsize=1024)
 def effective_policy(
     repository: tuple[PolicyFile, ...],
     organisation: tuple[PolicyFile, ...],
     catalog: Catalog,
     *,
-    last_mode: str | None = None,
+    last: LastValid | None = None,
 ) -> EffectivePolicy:
-    """Merge the files that exist. `last_mode` is the mode of the last valid policy.
+    """Merge the files that exist.
 
-    With faults, the keys that are sound still hold, so that a typo elsewhere cannot lift `override: never`
-    or turn a machine user into a person.
+    With faults, the sound keys and the last valid policy's safeguards still hold, so that a typo cannot lift
+    `override: never` or turn a machine user into a person.
     """
     own, shared = read_layer("repository", repository), read_layer("organisation", organisation)
     locked = shared.values.get("locked", ())
@@ -46,8 +62,13 @@ def effective_policy(
     sources = {key: layers[key].origin if key in layers else "default" for key in Policy.model_fields}
 
     if faults := (*sorted(own.faults, key=_by_line), *sorted(shared.faults, key=_by_line)):
-        mode = policy.mode if "mode" in locked and not shared.faults else last_mode or "enforce"
-        return EffectivePolicy(policy.model_copy(update={"mode": mode}), faults, (), sources)
+        last = last or LastValid()
+        kept = {
+            "mode": policy.mode if "mode" in locked and not shared.faults else last.mode,
+            "override": max(policy.override, last.override, key=_STRICTER_OVERRIDES.index),
+            "machine_users": tuple(dict.fromkeys((*policy.machine_users, *last.machine_users))),
+        }
+        return EffectivePolicy(policy.model_copy(update=kept), faults, (), sources)
     ignored = [
         f"`{key}` is locked by the organisation, so this repository's value is ignored"
         for key in dict.fromkeys(locked)

@@ -225,7 +225,7 @@ def upgrade() -> None:
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("default_branch", sa.Text(), nullable=True),
         sa.Column("policy_id", sa.Text(), nullable=True),
-        sa.Column("last_valid_mode", sa.Text(), nullable=True),
+        sa.Column("last_valid", sa.Text(), nullable=True),
         sa.Column("policy_push", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
