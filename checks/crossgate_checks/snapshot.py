@@ -136,6 +136,8 @@ class Obstacle(StrEnum):
     HEAD_MOVED = "head-moved"
     DEQUEUED = "dequeued"
     REFUSED = "refused"
+    LABELLER = "labeller"
+    UNREADABLE = "unreadable"
 
 
 class MergeSetback(Struct, frozen=True):
@@ -143,7 +145,7 @@ class MergeSetback(Struct, frozen=True):
 
     obstacle: Obstacle
     head: str
-    # The branch, pull request or commit in the way, or GitHub's own words.
+    # The branch, pull request, commit or account in the way, or GitHub's own words.
     subject: str
 
 

@@ -15,7 +15,7 @@ from crossgate.gate.merge_groups import GroupEvaluator
 from crossgate.gate.merger import Merger
 from crossgate.gate.publish import Publisher
 from crossgate.gate.scheduler import Scheduler
-from crossgate.gate.standing import follow_standing
+from crossgate.gate.standings import StandingJobs
 from crossgate.gate.sweep import RepositorySweep
 from crossgate.reviewer.job import ReviewJobs
 from crossgate.store import ledger, marks
@@ -35,7 +35,7 @@ class Gate:
             Kind.REVIEW: self._reviews,
             Kind.GROUP: GroupEvaluator(context, publisher, evaluator),
             Kind.MERGE: Merger(context, publisher, evaluator),
-            Kind.AUTONOMY: partial(follow_standing, context),
+            **dict.fromkeys((Kind.AUTONOMY, Kind.PAUSE), StandingJobs(context, publisher)),
             Kind.REPOSITORY: RepositorySweep(context, publisher),
             Kind.ACCESS: partial(follow_access_change, context),
             Kind.INSTALLATION: partial(sweep_installation, context),

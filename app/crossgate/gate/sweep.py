@@ -1,33 +1,25 @@
 """The job for a repository: find the pull requests that changed, or whose policy did, with no delivery."""
 
 import math
-from functools import partial
 
 from sqlalchemy import Connection
 
 from crossgate.clock import DAY
 from crossgate.gate import follow_ups
 from crossgate.gate.context import Context, Job
-from crossgate.gate.judge import (
-    PolicyHiddenError,
-    governed_by,
-    note_policies,
-    record_decision,
-    require_current_policy,
-)
-from crossgate.gate.publish import Posting, Publisher
+from crossgate.gate.judge import PolicyHiddenError, governed_by, note_policies, require_current_policy
+from crossgate.gate.publish import Publisher
+from crossgate.gate.withdrawal import withdraw_if_failing
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError
 from crossgate.reading.policies import PolicySet, policies_of
-from crossgate.store import groups, ledger, marks, pulls, repositories, tables
+from crossgate.store import groups, marks, pulls, repositories, tables
 from crossgate.store.groups import Group
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.pulls import PullRow
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.rows import add_missing
-from crossgate_checks.decide import decide
 from crossgate_checks.decision import Verdict
-from crossgate_checks.report import report
 
 # Each open pull request is read again about this often, for changes that nothing announces.
 ROTATION_SECONDS = DAY
@@ -57,9 +49,11 @@ class RepositorySweep:
             require_current_policy(row, listing, asked_at)
             found = policies_of(listing, context.catalog, row.last_valid)
             governing = governed_by(found, listing, context)
+            heads = {each.number: each.head_ref_oid for each in listing.page.nodes}
             for pull in known:
-                if pull.verdict == Verdict.PASS and pull.governed_by != governing:
-                    await self._withdraw_if_failing(job, row, pull, found, listing)
+                outdated = pull.verdict == Verdict.PASS and pull.governed_by != governing
+                if outdated and (head := heads.get(pull.number)):
+                    await withdraw_if_failing(context, self._publisher, job, row, pull.number, head, found)
         except GitHubError as error:
             # The policy may have changed, so each pass must prove itself or be withdrawn.
             if mark.attempts == 0 and (mark.lane is Lane.EVENT or isinstance(error, PolicyHiddenError)):
@@ -67,38 +61,6 @@ class RepositorySweep:
                 await context.database.write(marks.add, passing, context.clock())
             raise
         await context.database.write(self._mark_changed, mark, row, known, listing, found)
-
-    async def _withdraw_if_failing(
-        self, job: Job, row: RepositoryRow, pull: PullRow, found: PolicySet, listing: shapes.Listing
-    ) -> None:
-        """Replay the stored snapshot under the new policy: a withdrawal need not wait for a read."""
-        context = self._context
-        if not any(
-            (each.number, each.head_ref_oid) == (pull.number, pull.head) for each in listing.page.nodes
-        ):
-            return
-        async with self._publisher.turn(row.id, pull.head or ""):
-            last = await context.database.read(ledger.latest, row.id, pull.number)
-            if last is None or last.snapshot is None or last.head != pull.head or last.policies == found:
-                return
-            decision = decide(last.snapshot, found.effective(context.catalog), context.catalog)
-            if decision.verdict is Verdict.PASS or decision.observe:
-                return
-            record = partial(
-                record_decision,
-                context,
-                row,
-                pull.number,
-                last.head,
-                decision,
-                snapshot=last.snapshot,
-                policies=found,
-            )
-            try:
-                posting = Posting(last.head, report(decision, context.catalog), None, pull.number)
-                await self._publisher.publish(job, row, posting, record)
-            finally:
-                await context.database.write(marks.add, [mark_again(job.mark, pull)], context.clock())
 
     def _mark_changed(
         self,

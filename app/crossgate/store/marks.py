@@ -39,6 +39,7 @@ class Kind(StrEnum):
     # Its key is a head that is waiting to merge.
     MERGE = "merge"
     AUTONOMY = "autonomy"
+    PAUSE = "pause"
     REPOSITORY = "repository"
     ACCESS = "access"
     INSTALLATION = "installation"
