@@ -29,6 +29,12 @@ def _web_address(text: str) -> str:
     return str(url).rstrip("/")
 
 
+def _origin(text: str) -> str:
+    if URL(text) != URL(text).origin():
+        raise ValueError("must be only a scheme, host and port: Crossgate serves from the root of its host")
+    return text
+
+
 def _api_address(text: str) -> str:
     host = URL(text).host or ""
     if (host == "github.com" or host.endswith(".ghe.com")) and not host.startswith("api."):
@@ -63,7 +69,7 @@ class Settings(ReviewSettings):
     database_url: str = Field(default="sqlite:///crossgate.db", repr=False)
     host: str = "127.0.0.1"
     port: int = Field(default=8080, ge=0, le=65535)
-    public_url: WebAddress | None = None
+    public_url: Annotated[WebAddress, AfterValidator(_origin)] | None = None
     log_level: LogLevel = "info"
     writes_per_minute: int = Field(default=80, ge=0)
     sweep_seconds: int = Field(default=900, ge=0)

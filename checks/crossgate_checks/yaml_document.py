@@ -18,6 +18,9 @@ from crossgate_checks.markdown import literal
 MAX_DEPTH = 20
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _QUOTE_IT = "put the value in quotes"
+_PLAIN_SPACE = "a no-break space; use a plain one"
+# A web page's spaces, where YAML's syntax was meant. They parse, as part of a key or a value.
+_PASTED_SYNTAX = re.compile(r"^-?\xa0|:\xa0")
 
 Location = tuple[str | int, ...]
 
@@ -74,7 +77,9 @@ def _syntax_error(error: MarkedYAMLError, text: str) -> YamlError:
     if found == "`":
         return YamlError(mark.line + 1, "a backtick cannot start a value; remove any Markdown code fence")
     if pasted := re.search(r"^[^#\n]*\xa0", text[: mark.index], re.MULTILINE):
-        return YamlError(text.count("\n", 0, pasted.start()) + 1, "a no-break space; use a plain one")
+        return YamlError(text.count("\n", 0, pasted.start()) + 1, _PLAIN_SPACE)
+    if "<document start>" in (error.problem or "") and found.isalpha():
+        return YamlError(mark.line + 1, "this key is not in line with the first one; check the indentation")
     message = f"this is not valid YAML: {literal(error.problem or error.context)}"
     if found in ("@", "*", "%") or "[bot]" in written or "alias" in (error.context or ""):
         message += f"; {_QUOTE_IT}"
@@ -128,6 +133,7 @@ class _Reader:
         elif isinstance(event, events.SequenceStartEvent):
             value = self._sequence(location)
         else:
+            _refuse_pasted_syntax(event)
             value = None if event.implicit[0] and event.value in _NULLS else event.value
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(value, self._values - before)
@@ -154,6 +160,7 @@ class _Reader:
         for event in self._children():
             if not isinstance(event, events.ScalarEvent):
                 raise YamlError(_line(event), "a key must be plain text; put it in quotes", location)
+            _refuse_pasted_syntax(event)
             here = (*location, event.value)
             if event.value in mapping:
                 message = f"duplicate key {literal(event.value)}, first set on line {self._lines[here]}"
@@ -166,6 +173,11 @@ class _Reader:
                 raise YamlError(self._lines[(*location, "<<")], "`<<` can only merge mappings", location)
             mapping = defaults | mapping
         return mapping
+
+
+def _refuse_pasted_syntax(scalar: Any) -> None:
+    if not scalar.style and _PASTED_SYNTAX.search(scalar.value):
+        raise YamlError(_line(scalar), _PLAIN_SPACE)
 
 
 def _line(event: Any) -> int:

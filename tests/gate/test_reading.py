@@ -183,5 +183,5 @@ async def test_an_override_is_refused_for_a_head_that_the_admin_was_not_shown(wo
     pull.push()
     with pytest.raises(RefusedError, match="newer commit"):
         await world.service.gate.override(
-            pull.repository.id, pull.number, by=admin, head=shown, reason="Read it"
+            pull.repository.id, pull.number, by=admin, head=shown, base=pull.base, reason="Read it"
         )

@@ -22,7 +22,7 @@ class RefusedError(Exception):
 
 def checked_reason(reason: str) -> str:
     reason = " ".join(reason.split())
-    if not reason:
+    if not any(map(str.isalnum, reason)):
         raise RefusedError("Give a reason: it goes on the record.")
     if len(reason) > MAX_REASON_LENGTH:
         raise RefusedError(f"The reason has {len(reason)} characters, and the limit is {MAX_REASON_LENGTH}.")
@@ -35,13 +35,15 @@ async def mark_for_recheck(context: Context, repository_id: int, number: int) ->
 
 
 async def override(
-    context: Context, repository_id: int, number: int, by: Actor, head: str, reason: str
+    context: Context, repository_id: int, number: int, by: Actor, head: str, base: str, reason: str
 ) -> None:
-    """Pass the change that the admin was shown, which is named by its head."""
+    """Pass the change that the admin was shown, which is named by its head and base branch."""
     reason = checked_reason(reason)
     row, judgement = await _authorise(context, repository_id, number, by)
     if judgement.head != head:
         raise RefusedError("The pull request has a newer commit than the one shown. Look at it again.")
+    if judgement.reading.snapshot.base != base:
+        raise RefusedError("The pull request has another base branch than the one shown. Look at it again.")
     fact = Overridden(by, reason, _now(context), judgement.reading.present.change)
     await context.database.write(_record, _mark(row, number), fact, context.clock())
 

@@ -83,8 +83,10 @@ class Gate:
         await admin.mark_for_recheck(self.context, repository_id, number)
         self.wake()
 
-    async def override(self, repository_id: int, number: int, *, by: Actor, head: str, reason: str) -> None:
-        await admin.override(self.context, repository_id, number, by, head, reason)
+    async def override(
+        self, repository_id: int, number: int, *, by: Actor, head: str, base: str, reason: str
+    ) -> None:
+        await admin.override(self.context, repository_id, number, by, head, base, reason)
         self.wake()
 
     async def retract(self, repository_id: int, number: int, *, by: Actor, key: str, reason: str) -> None:

@@ -88,7 +88,7 @@ class Harness:
     async def override(self, pull: Pull, by: str, reason: str = "Checked by other means") -> None:
         actor = self.sandbox.accounts[by].actor
         await self.service.gate.override(
-            pull.repository.id, pull.number, by=actor, head=pull.head.sha, reason=reason
+            pull.repository.id, pull.number, by=actor, head=pull.head.sha, base=pull.base, reason=reason
         )
 
 
