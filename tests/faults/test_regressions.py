@@ -43,6 +43,7 @@ async def test_a_read_that_trails_a_change_of_its_own_second_passes_nothing(worl
     pull = await approved_unheard(world)
     world.sandbox.faults.lag(pull.repository)
     change(pull)
+    world.sandbox.webhooks.release(reverse=True)  # Before it hears of the change, a pass would be right.
     await world.settle(within=20)
     world.sandbox.faults.clear()
     await world.settle(within=60)
@@ -173,3 +174,15 @@ async def test_a_rebase_in_the_second_of_a_retarget_makes_no_author(world):
     pull.review("maintainer")
     await world.settle(within=45)
     assert pull.check.conclusion == "success"
+
+
+async def test_a_restack_after_the_lower_layer_merges_makes_no_author(world):
+    lower = await waiting_pull(world)
+    upper = await waiting_pull(world, lower.repository, base=lower.branch)
+    lower.repository.advance()
+    stop_the_clock(world)
+    lower.merge()
+    lower.restack_those_above("maintainer")
+    upper.review("maintainer")
+    await world.settle(within=45)
+    assert upper.check.conclusion == "success"

@@ -66,7 +66,8 @@ class Diffs:
         return max(coverages, key=list(Coverage).index, default=Coverage.STALE)
 
     def unchanged_by(self, push: Push) -> bool:
-        return self._same(*self._chain.changes_by(push))
+        befores, after = self._chain.changes_by(push)
+        return any(self._same(before, after) for before in befores)
 
     def _same(self, one: Change, other: Change) -> bool:
         if one.base_sha is None or other.base_sha is None:

@@ -70,12 +70,12 @@ class Chain:
             moves += [anchor.pushed_by for anchor in self.anchors if anchor.pushed_by]
         return self.is_complete and all(move < moment for move in moves)
 
-    def changes_by(self, push: Push) -> tuple[Change, Change]:
-        """Give the change before a push and after it. A retarget in its second may have come first."""
+    def changes_by(self, push: Push) -> tuple[tuple[Change, Change], Change]:
+        """Give the change before and after a push. A restack retargets first, and has two befores."""
         old = self.change_at(push.before, push.at)
         bases = (s.change.base for s in self._seen if (s.at, s.change.head) == (push.at, push.before))
         moment = push.at + _SECOND if any(base != old.base for base in bases) else push.at
-        return self.change_at(push.before, moment), self.change_at(push.after, moment)
+        return (self.change_at(push.before, moment), old), self.change_at(push.after, moment)
 
     def changes_around(self, head: str, moment: datetime) -> set[Change]:
         """Pair a head with the base at each end of a second."""
