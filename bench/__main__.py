@@ -1,6 +1,7 @@
 """Run every benchmark in turn, each in a process of its own. Exits 1 if any misses a target.
 
-A benchmark is a module here with a `main` function. Those that take far longer, or need a model, are run by name.
+A benchmark is a module here with a `main` function. Those that take far longer, or need a model,
+are run by name.
 """
 
 import re
