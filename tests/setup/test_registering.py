@@ -111,6 +111,7 @@ async def test_only_the_printed_link_opens_set_up(person):
             status, text = await person.go("GET", person.origin + path, params=query)
             assert (status, person.link.query["token"] in text) == (403, False)
     assert (await person.go("GET", person.link))[0] == 200
+    assert (await person.go("GET", person.link, headers={"Host": "a:b"}))[0] == 400
 
 
 async def test_a_return_with_another_state_stores_nothing(person, github):
@@ -203,6 +204,10 @@ def test_what_is_no_organisation(typed):
     [
         ("http://localhost:8080", "Start a tunnel"),
         ("[::1]:8080", "Start a tunnel"),
+        ("192.168.1.20:8080", "Start a tunnel"),
+        ("http://0.0.0.0:8080", "Start a tunnel"),
+        ("my-laptop:8080", "Start a tunnel"),
+        ("my-laptop.local", "Start a tunnel"),
         ("", "Give a web address"),
         ("my gate", "Give a web address"),
         ("ftp://gate.example.com", "Give a web address"),
@@ -213,6 +218,10 @@ def test_what_is_no_organisation(typed):
 def test_what_is_no_public_address(typed, cause):
     with pytest.raises(AnswerError, match=cause):
         public_url_from(typed, "https://github.com")
+
+
+def test_an_enterprise_server_may_reach_a_private_address():
+    assert public_url_from("http://10.0.0.7:8080/", "https://git.acme.example") == "http://10.0.0.7:8080"
 
 
 async def test_the_sandboxs_replies_match_the_specification_and_a_code_works_once(person, github):

@@ -32,6 +32,7 @@ STORED = {
         pytest.param({"webhook_secret": "hush"}, "APP_ID", id="partial credentials do not open set-up"),
         pytest.param({"app_id": 1, "webhook_secret": "x", "private_key": "hush"}, "PRIVATE_KEY", id="no key"),
         pytest.param({"database_url": "mysql://a:hush@b/c"}, "DATABASE_URL", id="found before set-up"),
+        pytest.param({"public_url": "https://a.example/hush"}, "PUBLIC_URL", id="a path"),
     ],
 )
 async def test_wrong_settings_give_one_line_that_names_the_variable(github, tmp_path, settings, named):

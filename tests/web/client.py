@@ -30,17 +30,20 @@ class Visitor:
         self.harness, self.session = harness, session
 
     async def request(self, method, path, **options):
-        url = URL(self.harness.service.url).join(URL(path, encoded=True))
+        url = URL(self.harness.service.url + path if path.startswith("/") else path, encoded=True)
         async with self.session.request(method, url, allow_redirects=False, **options) as reply:
             return Reply(reply.status, reply.headers, await reply.text())
 
     async def get(self, path, **options):
         return await self.request("GET", path, **options)
 
+    async def csrf(self):
+        found = re.search(r'name="csrf" value="([^"]+)"', (await self.get("/")).text)
+        return found[1] if found else ""
+
     async def post(self, path, **fields):
         """Send a form, with the CSRF token that a page gives."""
-        found = re.search(r'name="csrf" value="([^"]+)"', (await self.get("/")).text)
-        return await self.request("POST", path, data={"csrf": found[1] if found else ""} | fields)
+        return await self.request("POST", path, data={"csrf": await self.csrf()} | fields)
 
     async def consent(self, login, start="/auth/sign-in"):
         """Go as far as GitHub's answer, and give the callback's path and query."""
@@ -56,6 +59,11 @@ async def visitor(harness, login=None):
         if login:
             assert (await person.get(await person.consent(login))).status == 303
         yield person
+
+
+def as_shown(pull):
+    """The hidden fields of the override form."""
+    return {"head": pull.head.sha, "base": pull.base}
 
 
 def page_of(pull):

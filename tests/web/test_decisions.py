@@ -20,7 +20,7 @@ from crossgate_checks.decision import Decision, Reason, Verdict
 from crossgate_checks.snapshot import Actor, Snapshot
 from tests.gate.build import BY_GPT, add_repository, passing_pull, waiting_pull
 from tests.shared_data import ROOT
-from tests.web.client import page_of, visitor
+from tests.web.client import as_shown, page_of, visitor
 
 API = "/api/v1/decisions"
 
@@ -132,6 +132,7 @@ async def test_a_bad_parameter_gets_a_400_that_names_it(site, admin):
         "cursor=%C3%BC",
         "cursor=e30",
         "cursor=WzEsOTk5OTk5OTk5OTk5OTk5OTk5OTld",
+        "cursor=WzEsMiwzLDQs" + "W1tb" * 1500,  # [1,2,3,4,[[[ and so on.
         "limit=0",
         "limit=501",
         "verdicts=pass",
@@ -141,6 +142,16 @@ async def test_a_bad_parameter_gets_a_400_that_names_it(site, admin):
             reply = await admin.get(f"{path}?{query}")
             text = reply.json["message"] if path == API else reply.words
             assert (reply.status, f"“{query.partition('=')[0]}”" in text) == (400, True), (path, query)
+    assert "“cursor”" in (await admin.get("/merges?cursor=WzEsMiwzLDQs" + "W1tb" * 1500)).words
+
+
+async def test_a_malformed_request_is_refused_with_its_cause(admin):
+    for host in ("a:b", "[", "gate.example:99999999"):
+        reply = await admin.get("/auth/sign-in", headers={"Host": host})
+        assert (reply.status, "Host header" in reply.words) == (400, True), host
+    multipart = {"Content-Type": "multipart/form-data; boundary=x"}
+    reply = await admin.request("POST", "/what-if", data=b"--x\r\nfoo\r\n\r\n", headers=multipart)
+    assert (reply.status, "could not be read" in reply.words) == (400, True)
 
 
 async def test_a_new_decision_does_not_shift_the_next_page(site, admin, monkeypatch):
@@ -187,7 +198,7 @@ async def test_users_text_never_becomes_markup(site, admin):
     text = '<b id="x">*a*</b> [x](https://elsewhere.example) `\n### Reviews'
     pull = add_repository(site).open_pull([f"Add\n\nAayudha-Model: {text}"], title=text)
     await site.settle()
-    await admin.post(f"{page_of(pull)}/override", head=pull.head.sha, reason=text)
+    await admin.post(f"{page_of(pull)}/override", reason=text, **as_shown(pull))
     pages = [await admin.get(path) for path in ("/decisions", page_of(pull))]
     for reply in (*pages, await admin.post("/what-if", policy=f"mode: </textarea>{text}")):
         assert '<b id="x">*a*</b> [x](https://elsewhere.example)' in reply.words

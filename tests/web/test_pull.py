@@ -10,7 +10,7 @@ from crossgate.store import tables
 from crossgate.web import pulls
 from crossgate.web.rendering import markdown
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
-from tests.web.client import Reply, page_of, visitor
+from tests.web.client import Reply, as_shown, page_of, visitor
 
 
 def _everything(connection):
@@ -64,7 +64,7 @@ async def test_a_long_timeline_can_be_walked_to_its_start(site, admin, monkeypat
 
 async def test_an_override_goes_in_the_ledger_and_on_the_check(site, admin):
     pull = await waiting_pull(site)
-    reply = await admin.post(f"{page_of(pull)}/override", head=pull.head.sha, reason="The site is down")
+    reply = await admin.post(f"{page_of(pull)}/override", reason="The site is down", **as_shown(pull))
     await site.settle()
     assert (pull.check.conclusion, "The site is down" in pull.check.summary) == ("success", True)
     assert "Your override is on the record" in (await admin.get(reply.headers["Location"])).words
@@ -76,19 +76,30 @@ async def test_an_override_goes_in_the_ledger_and_on_the_check(site, admin):
     ("meanwhile", "reason", "message"),
     [
         (lambda pull: None, " ", "Give a reason"),
+        (lambda pull: None, "\u200b\0", "Give a reason"),
         (lambda pull: None, "x" * 501, "the limit is 500"),
         (lambda pull: pull.push(), "Urgent", "newer commit"),
+        (lambda pull: pull.edit(base="release"), "Urgent", "another base branch"),
         (lambda pull: pull.repository.set_permission("admin", "write"), "Urgent", "Only an admin"),
         (lambda pull: pull.repository.commit_files({POLICY_PATH: "override: never"}), "Urgent", "not allow"),
     ],
-    ids=["no reason", "a long reason", "a push", "lost rights", "the policy"],
+    ids=[
+        "no reason",
+        "an unseen reason",
+        "a long reason",
+        "a push",
+        "a retarget",
+        "lost rights",
+        "the policy",
+    ],
 )
 async def test_a_refused_override_says_why(site, admin, meanwhile, reason, message):
     pull = await waiting_pull(site)
-    head = pull.head.sha
+    pull.repository.advance(branch="release")
+    shown = as_shown(pull)
     await admin.get(page_of(pull))
     meanwhile(pull)
-    reply = await admin.post(f"{page_of(pull)}/override", head=head, reason=reason)
+    reply = await admin.post(f"{page_of(pull)}/override", reason=reason, **shown)
     await site.settle()
     assert (reply.status, message in reply.words, pull.check.status) == (409, True, "in_progress")
     assert f'value="{reason}"' in reply.text

@@ -94,6 +94,17 @@ async def test_what_if_starts_from_the_present_file_and_changes_no_check(site):
     assert pull.check.conclusion == "success"
 
 
+async def test_what_if_shows_the_organisations_file_only_to_those_who_can_read_it(site):
+    shared = site.sandbox.add_repository("acme/.github", {POLICY_PATH: f"# The zebra deal\n{POLICY}"})
+    shop = site.sandbox.add_repository("acme/shop")
+    shop.set_permission("reader", "read")
+    await passing_pull(site, shop)
+    async with visitor(site, "reader") as reader, visitor(site, "admin") as admin:
+        for path in ("/what-if", f"/what-if?repository={shop.id}"):
+            assert ["zebra" in (await each.get(path)).text for each in (reader, admin)] == [False, True]
+        assert "zebra" in (await admin.get(f"/what-if?repository={shared.id}")).text
+
+
 async def test_health_shows_the_viewers_backlog_budget_and_failed_deliveries(world):
     pull = await waiting_pull(world)
     world.sandbox.add_repository("other/site").set_permission("stranger", "read")

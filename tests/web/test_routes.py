@@ -6,7 +6,7 @@ from yarl import URL
 
 from crossgate.sandbox.harness import harness
 from tests.gate.build import BY_CLAUDE, POLICY, add_repository, passing_pull, waiting_pull
-from tests.web.client import visitor
+from tests.web.client import as_shown, visitor
 
 # A route that is not named here must ask for a sign-in.
 OPEN_TO_ALL = {
@@ -56,7 +56,7 @@ async def populate(world):
 
 
 async def walk(person, routes, pull):
-    form = {"reason": "Because", "head": pull.head.sha, "policy": "undeclared: pass\napprovals: 2"}
+    form = {"reason": "Because", "policy": "undeclared: pass\napprovals: 2"} | as_shown(pull)
     for method, template in routes:
         path = template.format(repository_id=pull.repository.id, number=pull.number)
         reply = await (person.post(path, **form) if method == "POST" else person.request(method, path))
@@ -75,7 +75,8 @@ async def test_nobody_is_sent_to_sign_in_or_refused(routes, site):
             if path.startswith("/api/"):
                 assert (reply.status, list(reply.json)) == (401, ["message"]), path
             else:
-                assert (reply.status, URL(reply.headers["Location"]).path) == (303, "/auth/sign-in"), path
+                target = "/auth/signed-out" if path == SIGN_OUT else "/auth/sign-in"
+                assert (reply.status, URL(reply.headers["Location"]).path) == (303, target), path
 
 
 async def test_a_reader_of_another_repository_finds_no_trace(routes, world):

@@ -97,6 +97,22 @@ async def test_signing_out_ends_a_copy_of_the_cookie_too(site, admin):
         assert ((await admin.get(API)).status, (await other.get(API, headers=copy)).status) == (401, 401)
 
 
+@pytest.mark.parametrize(("wait", "failures"), [(290, 1), (8 * 3600, 0)], ids=["down", "expired"])
+async def test_signing_out_needs_nothing_of_github(site, admin, wait, failures):
+    form = {"csrf": await admin.csrf()}
+    site.sandbox.clock.advance(wait)
+    for _ in range(failures):
+        site.sandbox.faults.fail()
+    reply = await admin.request("POST", "/auth/sign-out", data=form)
+    site.sandbox.faults.clear()
+    assert (reply.headers.get("Location"), (await admin.get(API)).status) == ("/auth/signed-out", 401)
+
+
+async def test_another_site_cannot_sign_a_person_out(site):
+    async with visitor(site) as without_the_cookie:
+        assert "Set-Cookie" not in (await without_the_cookie.request("POST", "/auth/sign-out")).headers
+
+
 async def test_lost_access_takes_effect_within_five_minutes(site):
     pull = await waiting_pull(site)
     add_repository(site, "acme/other")  # So the installation is still listed.

@@ -18,7 +18,7 @@ LARGEST_ID = 2**63 - 1
 Id = Annotated[int, Meta(ge=0, le=LARGEST_ID)]
 
 
-class Position(Struct, frozen=True, array_like=True):
+class Position(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     at: float
     id: Id
 

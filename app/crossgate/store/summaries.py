@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from sqlalchemy import Connection, Integer, func, select, tuple_
 
 from crossgate.store import search
+from crossgate.store.ledger import Merge
 from crossgate.store.search import Found, Id
 from crossgate.store.tables import (
     daily_counts,
@@ -20,6 +21,7 @@ from crossgate.store.tables import (
 )
 
 Ids = Sequence[int]
+_IS_HELD = pulls.c.is_open & pulls.c.waiting_since.is_not(None)
 
 
 def daily(connection: Connection, ids: Ids, first_day: int) -> dict[int, Counter[str]]:
@@ -45,16 +47,12 @@ def approvals(connection: Connection, ids: Ids, monday: int) -> dict[tuple[str, 
 
 
 def held_by_reason(connection: Connection, ids: Ids) -> dict[str, int]:
-    held = select(pulls.c.reason, func.count()).where(
-        pulls.c.is_open, pulls.c.repository_id.in_(ids), pulls.c.waiting_since.is_not(None)
-    )
+    held = select(pulls.c.reason, func.count()).where(_IS_HELD, pulls.c.repository_id.in_(ids))
     return dict(connection.execute(held.group_by(pulls.c.reason)).all())
 
 
 def held_longest(connection: Connection, ids: Ids, limit: int) -> list[tuple[float, Found]]:
-    held = select(pulls.c.waiting_since, pulls.c.decision_id).where(
-        pulls.c.is_open, pulls.c.repository_id.in_(ids), pulls.c.waiting_since.is_not(None)
-    )
+    held = select(pulls.c.waiting_since, pulls.c.decision_id).where(_IS_HELD, pulls.c.repository_id.in_(ids))
     rows = connection.execute(held.order_by(pulls.c.waiting_since).limit(limit)).all()
     found = search.by_id(connection, [id for _, id in rows])
     return [(since, found[id]) for since, id in rows if id in found]
@@ -81,19 +79,12 @@ def governed(connection: Connection, ids: Ids) -> list[Governed]:
     )
 
 
-class Merged(Struct, frozen=True):
-    repository_id: int
-    number: int
-    at: float
-    head: str
-    base: str
-    merge_sha: str | None
-    merged_by: str
+class Merged(Merge, frozen=True, kw_only=True):
     decision_id: int | None
     passed: bool
 
 
-class MergePosition(Struct, frozen=True, array_like=True):
+class MergePosition(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     at: float
     repository_id: Id
     number: Annotated[int, Meta(ge=0, lt=2**31)]
@@ -104,8 +95,8 @@ _MERGED = select(*merges.c[Merged.__struct_fields__])
 
 def merge_of(connection: Connection, repository_id: int, number: int) -> Merged | None:
     this = _MERGED.where(merges.c.repository_id == repository_id, merges.c.number == number)
-    row = connection.execute(this).first()
-    return Merged(*row) if row else None
+    row = connection.execute(this).mappings().first()
+    return Merged(**row) if row else None
 
 
 def unpassed_merges(
@@ -116,9 +107,8 @@ def unpassed_merges(
     query = _MERGED.where(~merges.c.passed, merges.c.repository_id.in_(ids))
     if after:
         query = query.where(tuple_(*order) < (after.at, after.repository_id, after.number))
-    rows = [
-        Merged(*row) for row in connection.execute(query.order_by(*(c.desc() for c in order)).limit(limit))
-    ]
+    newest = query.order_by(*(column.desc() for column in order)).limit(limit)
+    rows = [Merged(**row) for row in connection.execute(newest).mappings()]
     found = search.by_id(connection, [row.decision_id for row in rows if row.decision_id])
     return [(row, found.get(row.decision_id or 0)) for row in rows]
 

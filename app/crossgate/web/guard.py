@@ -1,6 +1,5 @@
 """What every route of the dashboard goes through: the session, sign-in, CSRF, errors and headers."""
 
-import hmac
 from http import HTTPStatus
 
 from aiohttp import web
@@ -11,21 +10,19 @@ from crossgate.github.errors import GitHubError
 from crossgate.logs import log
 from crossgate.store.database import StoreError
 from crossgate.web.access import is_loopback
-from crossgate.web.rendering import protect
+from crossgate.web.rendering import protect, refuse_bad_host
 from crossgate.web.sign_in import ask_to_sign_in
 from crossgate.web.visit import NOT_FOUND, Audience, Call, PageError, Route, Site, Visit
-from crossgate_checks.policy import MAX_POLICY_BYTES
-
-# A browser sends a line break as six bytes.
-MAX_FORM_BYTES = 8 * MAX_POLICY_BYTES
 
 
 async def serve(
     site: Site, storage: AbstractStorage, route: Route, request: web.Request
 ) -> web.StreamResponse:
+    if (refusal := refuse_bad_host(request)) is not None:
+        return refusal
     session = await storage.load_session(request)
     loaded = dict(session)
-    response = await _answer(Call(site, request.clone(client_max_size=MAX_FORM_BYTES), session), route)
+    response = await _answer(Call(site, request, session), route)
     if not response.prepared:
         protect(response, *site.sign_in_origins)
         if dict(session) != loaded:
@@ -43,7 +40,7 @@ async def _answer(call: Call, route: Route) -> web.StreamResponse:
                 return _turn_away(call, route.audience)
             call = visit
             if route.method == "POST":
-                visit.form = await _checked_form(visit)
+                visit.form = await visit.checked_form()
         return await route.handler(call)
     except PageError as error:
         return _failure(call, error.status, str(error))
@@ -83,20 +80,6 @@ def _referring_page(request: web.Request) -> str:
         return URL(request.headers.get("Referer", "/")).raw_path_qs
     except ValueError:
         return "/"
-
-
-async def _checked_form(visit: Visit) -> dict[str, str]:
-    try:
-        fields = await visit.request.post()
-    except web.HTTPRequestEntityTooLarge:
-        raise PageError(413, f"The form is larger than {MAX_FORM_BYTES:,} bytes. Go back to it.") from None
-    except (ValueError, LookupError):
-        raise PageError(400, "The form could not be read.") from None
-    form = {name: value for name, value in fields.items() if isinstance(value, str)}
-    expected, given = visit.session.get("csrf", ""), form.get("csrf", "")
-    if not (expected and given.isascii() and hmac.compare_digest(expected, given)):
-        raise PageError(403, "The form is out of date, or came from another site. Reload it and try again.")
-    return form
 
 
 def _failure(call: Call, status: int, message: str) -> web.Response:

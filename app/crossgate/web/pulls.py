@@ -128,9 +128,8 @@ async def recheck(visit: Visit) -> web.Response:
 @routes.action(f"{_PATH}/override")
 async def override(visit: Visit) -> web.Response:
     pull, form = await _identity(visit, admin=True), visit.form
-    work = visit.site.gate.override(
-        *pull, by=visit.viewer.actor, head=form.get("head", ""), reason=form.get("reason", "")
-    )
+    head, base, reason = (form.get(name, "") for name in ("head", "base", "reason"))
+    work = visit.site.gate.override(*pull, by=visit.viewer.actor, head=head, base=base, reason=reason)
     return await _act(visit, pull, work, "Your override is on the record.")
 
 

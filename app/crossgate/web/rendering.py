@@ -68,6 +68,17 @@ def protect(response: web.StreamResponse, *form_targets: str) -> None:
     response.headers.setdefault("Cache-Control", "no-store")
 
 
+def refuse_bad_host(request: web.Request) -> web.Response | None:
+    """aiohttp takes any Host header, and fails only when the request's URL is used."""
+    try:
+        request.url.origin()
+    except ValueError:
+        response = page("error.html", 400, heading="Bad request", message="The Host header is malformed.")
+        protect(response)
+        return response
+    return None
+
+
 async def _static(request: web.Request) -> web.Response:
     name = request.match_info["name"]
     if name not in _STATIC:

@@ -12,7 +12,7 @@ from crossgate.github.errors import GitHubError
 from crossgate.github.users import OAuthClient
 from crossgate.logs import log
 from crossgate.settings import PREFIX, Credentials
-from crossgate.web.visit import Call, PageError, Routes, Visit, see_other
+from crossgate.web.visit import Call, PageError, Routes, see_other
 
 routes = Routes()
 SESSION_SECONDS = 8 * 3600
@@ -88,16 +88,19 @@ async def callback(call: Call) -> web.Response:
     return see_other(wanted)
 
 
-@routes.action("/auth/sign-out")
-async def sign_out(visit: Visit) -> web.Response:
-    try:
-        await _oauth(visit).revoke(visit.token)  # So that a copy of the cookie ends too.
-    except GitHubError as error:
-        log.warning("a token outlives its sign-out", cause=str(error))
-    visit.site.access.forget(visit.token)
-    # An empty session's cookie would be deleted without `Secure`, which browsers ignore for `__Host-`.
-    visit.session.clear()
-    visit.session["attempts"] = []
+@routes.public("/auth/sign-out", "POST")
+async def sign_out(call: Call) -> web.Response:
+    """It asks for no sign-in, which would fail while GitHub is down and undo itself once a token expires."""
+    if token := call.session.get("token"):
+        await call.checked_form()
+        try:
+            await _oauth(call).revoke(token)  # So that a copy of the cookie ends too.
+        except GitHubError as error:
+            log.warning("a token may outlive its sign-out", cause=str(error))
+        call.site.access.forget(token)
+        # An empty session's cookie would be deleted without `Secure`, which browsers ignore for `__Host-`.
+        call.session.clear()
+        call.session["attempts"] = []
     return see_other("/auth/signed-out")
 
 

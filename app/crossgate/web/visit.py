@@ -1,5 +1,6 @@
 """What a page's handler is given, and how one is declared."""
 
+import hmac
 import re
 import secrets
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -18,8 +19,11 @@ from crossgate.store.repositories import RepositoryRow
 from crossgate.web.access import Access
 from crossgate.web.bindings import Bindings
 from crossgate.web.rendering import page, protect
+from crossgate_checks.policy import MAX_POLICY_BYTES
 
 NOT_FOUND = "There is nothing here, or it belongs to a repository that you have not been given access to."
+# A browser sends a line break as six bytes.
+MAX_FORM_BYTES = 8 * MAX_POLICY_BYTES
 _NUMBER = re.compile(r"[0-9]{1,18}")
 
 
@@ -59,6 +63,26 @@ class Call:
 
     def render(self, template: str, /, status: int = 200, **values: Any) -> web.Response:
         return page(template, status, is_demo=self.site.is_demo, **values)
+
+    async def checked_form(self) -> dict[str, str]:
+        """Give the fields of a POST, if they hold the session's CSRF token."""
+        if self.request.content_type.startswith("multipart/"):  # No page sends one.
+            raise PageError(400, "The form could not be read.")
+        try:
+            fields = await self.request.clone(client_max_size=MAX_FORM_BYTES).post()
+        except web.HTTPRequestEntityTooLarge:
+            raise PageError(
+                413, f"The form is larger than {MAX_FORM_BYTES:,} bytes. Go back to it."
+            ) from None
+        except (ValueError, LookupError):
+            raise PageError(400, "The form could not be read.") from None
+        form = {name: str(value) for name, value in fields.items()}
+        expected, given = self.session.get("csrf", ""), form.get("csrf", "")
+        if not (expected and given.isascii() and hmac.compare_digest(expected, given)):
+            raise PageError(
+                403, "The form is out of date, or came from another site. Reload it and try again."
+            )
+        return form
 
     async def stream(self, headers: Mapping[str, str]) -> web.StreamResponse:
         response = web.StreamResponse(headers=headers)
@@ -147,8 +171,8 @@ class Routes(list[Route]):
     def api(self, path: str) -> Callable[[Handler[Visit]], Handler[Visit]]:
         return self._adder("GET", path, Audience.BROWSER_OR_TOKEN)
 
-    def public(self, path: str) -> Callable[[Handler[Call]], Handler[Call]]:
-        return self._adder("GET", path, Audience.ANYONE)
+    def public(self, path: str, method: str = "GET") -> Callable[[Handler[Call]], Handler[Call]]:
+        return self._adder(method, path, Audience.ANYONE)
 
     def _adder(self, method: str, path: str, audience: Audience) -> Callable[[Handler[C]], Handler[C]]:
         def add(handler: Handler[C]) -> Handler[C]:

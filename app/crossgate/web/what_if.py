@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.replay import replay, typed_policy
 from crossgate.store import ledger, summaries
 from crossgate.web.query import Query, chosen_repositories
@@ -31,12 +32,15 @@ async def _present_file(visit: Visit, ids: list[int]) -> tuple[str, bool]:
     """Give the file that is in force there, if it is one, and whether it is the organisation's."""
     rows = await visit.context.database.read(summaries.governed, ids)
     sets = [ledger.decode_policies(data) for data in {row.policies for row in rows} if data]
-    for is_shared, files in (
-        (False, {file.text for each in sets for file in each.repository}),
-        (True, {file.text for each in sets for file in each.organisation}),
-    ):
-        if len(files) == 1 and (is_shared or len(sets) == 1):
-            return files.pop() or "", is_shared
+    own = {file.text for each in sets for file in each.repository}
+    if len(own) == len(sets) == 1:
+        return own.pop() or "", False
+    shared = {file.text for each in sets for file in each.organisation}
+    # Its keys show wherever they apply, but its text, comments and all, belongs to its repository.
+    readable = set(visit.viewer.repositories.values())
+    homes = {f"{row.name.partition('/')[0]}/{ORGANISATION_REPOSITORY}" for row in rows}
+    if len(shared) == 1 and homes <= readable:
+        return shared.pop() or "", True
     return _EXAMPLE, False
 
 

@@ -1,5 +1,6 @@
 """The answers on the set-up page, and the manifest that they make of app.yml."""
 
+import ipaddress
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -66,11 +67,22 @@ def public_url_from(typed: str, github: str) -> str:
         raise AnswerError("Give a web address, such as https://crossgate.example.com.")
     if url.path != "/" or url.query or url.fragment or url.user or url.password:
         raise AnswerError(f"Give only {url.origin()}: Crossgate serves from the root of its host.")
-    if is_loopback(url.host) and not is_loopback(URL(github).host):
+    if not _can_reach(URL(github).host or "", url.host or ""):
         raise AnswerError(
             "GitHub cannot reach this machine by that name. Start a tunnel and give its address."
         )
     return str(url.origin())
+
+
+def _can_reach(github: str, host: str) -> bool:
+    if is_loopback(host):
+        return is_loopback(github)
+    if github != "github.com" and not github.endswith(".ghe.com"):
+        return True  # An Enterprise Server may be on the same network.
+    try:
+        return ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." in host and not host.endswith((".local", ".localhost", ".internal"))
 
 
 def manifest(

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Mapping
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from msgspec import Struct
 from yarl import URL
 
@@ -16,7 +17,7 @@ from crossgate.github.client import Client, Link
 from crossgate.github.errors import GitHubError
 from crossgate.logs import log
 from crossgate.settings import Settings, SettingsError
-from crossgate.web.rendering import add_static, page, protect
+from crossgate.web.rendering import add_static, page, protect, refuse_bad_host
 from crossgate.web.setup.manifest import EXTRAS, AnswerError, manifest, organisation_from, public_url_from
 from crossgate.web.visit import see_other
 
@@ -51,7 +52,7 @@ class Registrar:
         self._finishing = asyncio.Lock()
 
     def application(self) -> web.Application:
-        app = web.Application()
+        app = web.Application(middlewares=[_check_host])
         add_static(app)
         app.router.add_get("/setup", self._ask)
         app.router.add_get("/setup/confirm", self._confirm)
@@ -154,6 +155,12 @@ class Registrar:
             await client.send(object, "PATCH", "/app/hook/config", {"secret": kept.webhook_secret})
         registration.store(kept)
         return settings
+
+
+@web.middleware
+async def _check_host(request: web.Request, handler: Handler) -> web.StreamResponse:
+    refusal = refuse_bad_host(request)
+    return await handler(request) if refusal is None else refusal
 
 
 def _notice(status: int, heading: str, message: str) -> web.Response:
