@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from crossgate_checks.decision import Decision, MergePlan, Verdict
+from crossgate_checks.decision import CriticStanding, Decision, MergePlan, Verdict
 from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.policy import EffectivePolicy
 from crossgate_checks.policy.values import bare
-from crossgate_checks.snapshot import Obstacle, Snapshot
+from crossgate_checks.snapshot import Snapshot
 
 
 def merge_plan(snapshot: Snapshot, policy: EffectivePolicy) -> MergePlan | None:
@@ -15,9 +15,7 @@ def merge_plan(snapshot: Snapshot, policy: EffectivePolicy) -> MergePlan | None:
         return None
     if asked.when == "label" and asked.label not in map(bare, snapshot.labels):
         return MergePlan(asked.method, missing_label=asked.label)
-    setback = snapshot.merge_setback
-    applies = setback and (setback.head == snapshot.head or setback.obstacle is Obstacle.HEAD_MOVED)
-    return MergePlan(asked.method, setback=setback if applies else None)
+    return MergePlan(asked.method, setback=snapshot.merge_setback)
 
 
 def is_to_merge(decision: Decision) -> bool:
@@ -25,17 +23,15 @@ def is_to_merge(decision: Decision) -> bool:
     return decision.verdict is Verdict.PASS and plan is not None and plan.missing_label is None
 
 
-def trailers(decision: Decision) -> list[str]:
+def trailers(decision: Decision) -> Iterator[str]:
     """Name every builder and reviewer, also those that only the description or a replaced commit named."""
-    return list(dict.fromkeys(" ".join(line.split()) for line in _trailers(decision)))
-
-
-def _trailers(decision: Decision) -> Iterator[str]:
+    # On the one commit that is left, a critic of some commits would seem to have seen them all.
+    keeps_critic = decision.critic in (CriticStanding.COUNTS, CriticStanding.SHOWN)
     for builder in decision.evidence:
         piece = builder.evidence
         models = [piece.model] if piece.model else [*piece.declared]
         if piece.critic:
-            yield from (f"Aayudha-Critic-Model: {model}" for model in models)
+            yield from (f"Aayudha-Critic-Model: {model}" for model in models if keeps_critic)
             continue
         yield from (f"Aayudha-Model: {model}" for model in models)
         if piece.tool:

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 _COMMIT = re.compile(r"\bThis\s+reverts\s+commit\s+([0-9a-f]{7,64})\b", re.IGNORECASE)
-_PULL = re.compile(r"^Reverts ([\w.-]+/[\w.-]+)?#([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
+_PULL = re.compile(
+    r"^Reverts (?:https://[^/\s]++/)?([\w.-]++/[\w.-]++)?(?:#|/pull/)([0-9]{1,9})\b",
+    re.IGNORECASE | re.MULTILINE,
+)
 _SQUASHED_SUBJECT = re.compile(r'Revert "[^\n]*\(#([0-9]{1,9})\)"')
 _MAX_NAMED = 200
 

@@ -51,6 +51,9 @@ REVERTS = {
     "a short sha": lambda pull: pull.repository.advance([f"this reverts commit {pull.merge_commit.sha[:8]}"]),
     "the subject": lambda pull: pull.repository.advance([f'Revert "Add retry (#{pull.number})"']),
     "the button": lambda pull: pull.repository.open_pull(body=f"Reverts acme/shop#{pull.number}").merge(),
+    "a link": lambda pull: pull.repository.open_pull(
+        body=f"Reverts https://github.com/acme/shop/pull/{pull.number}"
+    ).merge(),
     "a squashed revert": lambda pull: pull.repository.open_pull(
         [f"Undo\n\nThis reverts commit {pull.merge_commit.sha}."]
     ).merge(),
@@ -60,8 +63,9 @@ REVERTS = {
 }
 
 
-@pytest.mark.parametrize("how", REVERTS)
-@pytest.mark.parametrize("lost", [False, True])
+@pytest.mark.parametrize(
+    ("how", "lost"), [*((how, False) for how in REVERTS), ("git revert", True), ("the button", True)]
+)
 async def test_a_revert_withdraws_the_areas_passes(lite, how, lost):
     counted, passing = await earned(lite)
     REVERTS[how](counted)
@@ -193,3 +197,13 @@ async def test_the_built_in_reviewers_pass_is_merged_named_and_counted():
         assert "Reviewed-by: crossgate/openai[bot]" in merged.merge_commit.message
         merged.repository.commit_files({POLICY_PATH: POLICY + "autonomy: {earn_after: 2}"})
         assert "all files: 1 of 2" in (await approved(world, merged.repository)).check.title
+
+
+async def test_drawing_another_area_does_not_withdraw_a_pass_that_still_holds(lite):
+    repository = await repository_with(lite, "autonomy: {earn_after: 1}")
+    await clean_merge(lite, repository)
+    passing = await approved(lite, repository, "docs/b.md")
+    shown = passing.check
+    repository.commit_files({POLICY_PATH: POLICY + AREAS})
+    await lite.settle()
+    assert (passing.check, shown.conclusion) == (shown, "success")

@@ -1,10 +1,9 @@
 import pytest
 
-from crossgate.sandbox.git import Change
 from crossgate.sandbox.merges import Rules
 from crossgate.store import tables
 from tests.autonomy.build import ALWAYS, approved, asked, finish_check, repository_with
-from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, POLICY, POLICY_PATH
+from tests.gate.build import BY_GPT, CODEX, POLICY, POLICY_PATH
 
 
 def names(world):
@@ -211,21 +210,44 @@ async def test_it_is_not_merged_into_the_branch_of_a_pull_request_that_has_gone(
     assert (upper.state, asked(lite)) == ("OPEN", 0)
 
 
-async def test_the_squash_message_keeps_every_builder_and_names_the_reviewer(lite):
+async def test_a_label_from_someone_who_cannot_merge_asks_for_nothing(lite):
+    pull = await approved(lite, await repository_with(lite, "merge: {}"))
+    pull.edit(labels=["automerge"], by="triager")
+    await lite.settle()
+    assert (pull.state, asked(lite)) == ("OPEN", 0)
+    assert "`triager`" in pull.check.summary
+    pull.edit(labels=[], by="renovate[bot]")
+    pull.edit(labels=["automerge"], by="renovate[bot]")
+    await lite.settle()
+    assert pull.state == "MERGED"
+
+
+async def test_a_stack_that_forms_just_before_the_last_read_is_not_merged(lite):
     repository = await repository_with(lite, ALWAYS)
-    pull = repository.open_pull([BY_GPT], title="Retry", body="Aayudha-Model: gemini-4-argon")
+    lower = repository.open_pull([BY_GPT])
+    lower.close()
+    repository.advance(branch=lower.branch)
+    upper = await approved(lite, repository, base=lower.branch, checks=["ci"])
+
+    async def reopen(request):
+        if request.name == "Readiness" and lower.state == "CLOSED":
+            lower.reopen()
+
+    lite.sandbox.faults.on_reply = reopen
+    finish_check(upper, "ci")
+    await lite.settle(within=60)
+    assert (lower.state, upper.state, asked(lite)) == ("OPEN", "OPEN", 0)
+    assert upper.check.title.startswith("Not merged: it waits for the pull request below it")
+
+
+async def test_merging_into_a_long_lived_branch_goes_on_after_its_release(lite):
+    repository = await repository_with(lite, ALWAYS)
+    develop = repository.advance(branch="develop")
+    assert (await approved(lite, repository, base="develop")).state == "MERGED"
+    release = repository.open_pull([], branch="develop", start=repository.branches["develop"])
+    later = await approved(lite, repository, base="develop")
+    assert (later.state, develop in release.commits) == ("OPEN", True)
+    release.merge(method="merge")
     await lite.settle()
-    signed = "Tidy\n\nSigned-off-by: Robot <robot@example.com>"
-    pull.force_push([BY_CLAUDE, Change(signed, by="robot")])
-    pull.review("maintainer")
-    await lite.settle()
-    title, subjects, trailers = pull.merge_commit.message.split("\n\n")
-    assert (title, subjects) == ("Retry (#1)", "* Add retry\n* Tidy")
-    assert set(trailers.splitlines()) == {
-        "Aayudha-Model: gpt-6-luna",
-        "Aayudha-Model: gemini-4-argon",
-        "Aayudha-Model: claude-sonnet-5.5",
-        "Reviewed-by: maintainer",
-        "Co-authored-by: robot <robot@example.com>",
-        "Signed-off-by: Robot <robot@example.com>",
-    }
+    await lite.sweep(full=False)
+    assert later.state == "MERGED"

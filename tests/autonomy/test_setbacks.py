@@ -148,3 +148,46 @@ async def test_a_rate_limit_is_waited_out(lite):
     pull = await approved(lite, repository)
     await lite.settle(within=300)
     assert pull.state == "MERGED"
+
+
+@pytest.mark.parametrize("trouble", ["Readiness", "never worked out", "Landed"])
+async def test_a_read_that_keeps_failing_is_shown_until_it_works(lite, trouble):
+    repository = await repository_with(lite, ALWAYS + "autonomy: {earn_after: 1}")
+    first = await approved(lite, repository, by="maintainer", checks=["ci"])
+    pull = await approved(lite, repository, by="maintainer", checks=["ci"])
+    lite.sandbox.faults.fail("500", trouble, times=1000)
+    repository.merges.unknown_reads = 1000 * (trouble == "never worked out")
+    first.merge()
+    await lite.settle()
+    finish_check(pull, "ci")
+    await lite.settle(within=200)
+    [run] = [run for run in repository.checks.on(pull.head.sha) if "Not merged" in run.title]
+    assert (run, run.conclusion) == (pull.check, "success")
+    assert run.title.startswith("Not merged: GitHub cannot be read")
+    lite.sandbox.faults.clear()
+    repository.merges.unknown_reads = 0
+    await lite.settle(within=600)
+    assert pull.state == "MERGED"
+
+
+async def test_a_label_put_on_again_at_once_earns_another_try(lite):
+    repository = await repository_with(lite, "merge: {}")
+    repository.merges.refusals.append("Frozen")
+    pull = await approved(lite, repository, labels=["automerge"])
+    await lite.settle(within=60)
+    pull.edit(labels=[])
+    pull.edit(labels=["automerge"])
+    lite.sandbox.webhooks.drop()
+    await lite.sweep(full=False)
+    assert (pull.state, asked(lite)) == ("MERGED", 2)
+
+
+async def test_a_conflict_that_the_base_takes_back_is_merged_at_the_next_sweep(lite):
+    repository = await repository_with(lite, ALWAYS)
+    pull = await approved(lite, repository, "a.py", checks=["ci"])
+    repository.commit_files({"a.py": "theirs\n"})
+    finish_check(pull, "ci")
+    await lite.settle(within=60)
+    repository.commit_files({"a.py": None})
+    await lite.sweep(full=False)
+    assert pull.state == "MERGED"

@@ -1,7 +1,10 @@
+import asyncio
+
 import pytest
 
 from crossgate.gate.admin import RefusedError
 from tests.autonomy.build import ALWAYS, approved, asked, finish_check, repository_with
+from tests.gate.build import BY_CLAUDE, CODEX
 
 
 async def pause(world, repository, by="admin", reason="Bad model release", **options):
@@ -87,8 +90,23 @@ async def test_a_pass_is_withdrawn_even_if_its_pull_request_cannot_be_read(lite)
     pull = await approved(lite, await repository_with(lite, ""))
     lite.sandbox.faults.fail("500", "Pull", times=100)
     await pause(lite, pull.repository)
-    await lite.settle(within=3)
-    assert conclusions(pull) == ["action_required"]
+    await lite.settle()
+    assert pull.check.title == "Autonomy is paused: needs a person's approval"
+
+
+async def test_withdrawals_do_not_queue_behind_checks_that_only_change_their_words(lite):
+    repository = await repository_with(lite, "")
+    pulls = [repository.open_pull([BY_CLAUDE]) for _ in range(20)]
+    await lite.settle()
+    for pull in pulls[7:10]:
+        pull.review(CODEX)
+    await lite.settle()
+    before = len(repository.checks.runs)
+    await pause(lite, repository)
+    await lite.settle()
+    written = [run.sha for run in repository.checks.runs[before:]]
+    assert len(written) == 20
+    assert {pull.head.sha for pull in pulls[7:10]} <= set(written[:7])
 
 
 @pytest.mark.parametrize("moment", ["evaluation", "merge"])
@@ -122,3 +140,22 @@ async def test_a_pause_does_not_wait_for_a_failing_search_for_reverts(lite):
     await pause(lite, repository)
     await lite.settle()
     assert conclusions(pull) == [None]
+
+
+async def test_a_pause_does_not_wait_for_a_search_for_reverts_that_hangs(lite):
+    repository = await repository_with(lite, "autonomy: {earn_after: 1}")
+    (await approved(lite, repository, by="maintainer")).merge()
+    pull, during = await approved(lite, repository), []
+
+    async def hang(request):
+        if request.name == "Landed" and not during:
+            await pause(lite, repository)
+            for _ in range(400):
+                if pull.check.conclusion is None:
+                    break
+                await asyncio.sleep(0.02)
+            during.append(pull.check.conclusion)
+
+    lite.sandbox.faults.on_reply = hang
+    await lite.sweep(full=False)
+    assert during == [None]

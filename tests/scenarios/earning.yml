@@ -122,3 +122,96 @@ scenarios:
       - expect: {verdict: wait, reason: needs-person}
       - resume: {}
       - expect: pass
+
+  - name: a pass for another base is no pass
+    steps:
+      - advance: {branch: side}
+      - open: {base: side, commits: [*code]}
+      - review: {by: maintainer}
+      - webhooks: hold
+      - edit: {base: main}
+      - merge: {}
+      - webhooks: reversed
+      - open: {pr: 2, commits: [*code]}
+      - review: {pr: 2, by: *codex}
+      - expect: {pr: 2, reason: needs-person}
+
+  - name: a same-family review raises nothing, nor does an override beside a person's approval
+    policy: {reviewers: [{app: claude}, {app: chatgpt-codex-connector}], autonomy: {earn_after: 1}}
+    steps:
+      - open: {commits: [*code]}
+      - review: {by: "claude[bot]"}
+      - review: {by: maintainer}
+      - override: {by: admin}
+      - expect: {reason: override, reviews: {"claude[bot]": same-family}}
+      - merge: {}
+      - open: {pr: 2, commits: [*code]}
+      - review: {pr: 2, by: *codex}
+      - expect: {pr: 2, reason: needs-person}
+
+  - name: one merge raises each area that it touches, and one without a pass resets each
+    policy:
+      reviewers: [{app: chatgpt-codex-connector}]
+      autonomy: {earn_after: 1, areas: {docs: docs, text: "**/*.md"}}
+    steps:
+      - open: {commits: [{message: *code, files: {docs/a.md: "a\n"}}]}
+      - review: {by: maintainer}
+      - merge: {}
+      - open: {pr: 2, commits: [{message: *code, files: {docs/b.png: "b\n", notes.md: "n\n"}}]}
+      - review: {pr: 2, by: *codex}
+      - expect: {pr: 2, verdict: pass}
+      - open: {pr: 3, commits: [*code]}
+      - review: {pr: 3, by: *codex}
+      - expect: {pr: 3, reason: needs-person}
+      - open: {pr: 4, commits: [{rename: {docs/a.md: src/a.txt}}]}
+      - merge: {pr: 4}
+      - expect: {pr: 2, reason: needs-person}
+
+  - name: a change request resets nothing until its pull request merges, and an override does not spare it
+    steps:
+      - open: {commits: [*code]}
+      - review: {by: maintainer}
+      - merge: {}
+      - open: {pr: 2, commits: [*code]}
+      - review: {pr: 2, by: *codex}
+      - open: {pr: 3, commits: [*code]}
+      - review: {pr: 3, by: maintainer, state: changes_requested}
+      - dismiss: {pr: 3, by: admin, review_by: maintainer}
+      - override: {pr: 3, by: admin}
+      - expect: {pr: 2, verdict: pass}
+      - merge: {pr: 3}
+      - expect: {pr: 2, reason: needs-person}
+
+  - name: a revert by an agent resets the area, though it is a clean merge itself
+    steps:
+      - open: {commits: [*code]}
+      - review: {by: maintainer}
+      - merge: {}
+      - open: {pr: 2, body: "Reverts #1", commits: [*code]}
+      - review: {pr: 2, by: *codex}
+      - merge: {pr: 2}
+      - open: {pr: 3, commits: [*code]}
+      - review: {pr: 3, by: *codex}
+      - expect: {pr: 3, reason: needs-person}
+
+  - name: a merge that is held back by another pull request on its head has no pass
+    steps:
+      - open: {commits: [*code]}
+      - review: {by: maintainer}
+      - open: {pr: 2, head_of: 1}
+      - expect: {reason: shared-head}
+      - merge: {}
+      - review: {pr: 2, by: *codex}
+      - expect: {pr: 2, reason: needs-person}
+
+  - name: a reset fails the merge group of a pass that rested on the count
+    steps:
+      - open: {commits: [*code]}
+      - review: {by: maintainer}
+      - merge: {}
+      - open: {pr: 2, commits: [*code]}
+      - review: {pr: 2, by: *codex}
+      - enqueue: {prs: [2]}
+      - expect: {group: true, conclusion: success}
+      - advance: {commits: ['Revert "Code (#1)"']}
+      - expect: {group: true, conclusion: failure}

@@ -37,10 +37,10 @@ def are_final(judged: Mapping[int, Judgement]) -> bool:
 
 
 def after_sweep(connection: Connection, mark: Mark, policy: Policy) -> list[Mark]:
-    """Neither another check's result nor a revert changes an open pull request, so its listing hides them."""
+    """Other checks, changes to the base and reverts leave no trace in the listing of open pull requests."""
     follow = []
     if policy.merge:
-        heads = merging.unhindered_heads(connection, mark.scope)
+        heads = merging.wanted_heads(connection, mark.scope)
         follow = [mark.about(Kind.MERGE, head, depth=Depth.USUAL) for head in heads]
     elif mark.lane is Lane.EVENT:  # The policy may just have turned merging off.
         merging.forget_all(connection, mark.scope)

@@ -1,27 +1,31 @@
 """The job for a head that is waiting to merge: see that all is green, decide again, and ask GitHub once."""
 
-from collections.abc import Iterable
-
 from msgspec.structs import replace
-from sqlalchemy import Connection, select, tuple_
+from sqlalchemy import Connection
 
 from crossgate.gate.context import Context, Job, OwnershipLostError
 from crossgate.gate.evaluate import Evaluator
 from crossgate.gate.follow_ups import are_final
 from crossgate.gate.judge import Ended, Judgement, judge, require_current_policy
-from crossgate.gate.publish import Publisher
+from crossgate.gate.merge_obstacles import (
+    circumstances_of,
+    is_green,
+    labellers,
+    last_word,
+    obstacle,
+    unread_news,
+)
+from crossgate.gate.publish import Publisher, cause_of
+from crossgate.gate.scheduler import backoff
 from crossgate.gate.squash import squash_message
 from crossgate.github import merging as github
-from crossgate.github.errors import LaggingError, RateLimitedError
-from crossgate.github.repository import CHECK_NAME
+from crossgate.github.errors import GitHubError, LaggingError, RateLimitedError
 from crossgate.logs import log
-from crossgate.store import ledger, marks, merging, repositories, tables
+from crossgate.store import ledger, marks, merging, repositories
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.merging import Attempt, Waiting
 from crossgate.store.repositories import RepositoryRow
-from crossgate.store.rows import digest
 from crossgate_checks.combine import combine
-from crossgate_checks.decision import Decision
 from crossgate_checks.merging import is_to_merge
 from crossgate_checks.snapshot import MergeSetback, Obstacle
 
@@ -32,7 +36,9 @@ _LONGEST_POLL_SECONDS = 300
 # A request with no reply may still be running, and GitHub has merged twice when asked again too soon.
 DOUBT_SECONDS = 120
 MAX_TRIES = 5
-_OBSTACLES = {"DIRTY": Obstacle.CONFLICT, "BEHIND": Obstacle.BEHIND}
+# With backoff, about half a minute.
+_FAILURES_BEFORE_TELLING = 6
+_UNREAD_NEWS = "the latest changes to this repository cannot be read"
 
 
 class Merger:
@@ -42,16 +48,35 @@ class Merger:
     async def __call__(self, job: Job) -> None:
         database, mark = self._context.database, job.mark
         row, queue = await database.read(_load, mark)
-        pauses = [await self._advance(job, row, waiting) for waiting in queue] if row and row.active else []
+        pauses = [await self._try(job, row, waiting) for waiting in queue] if row and row.active else []
         pause = min(filter(None, pauses), default=None)
         await database.write(marks.finish, mark, pause and self._context.clock() + pause, mark.lane)
+
+    async def _try(self, job: Job, row: RepositoryRow, waiting: Waiting) -> float | None:
+        try:
+            return await self._advance(job, row, waiting)
+        except GitHubError as error:
+            # A rate limit would stop the check from being written too.
+            if not isinstance(error, RateLimitedError):
+                await self._tell_of_failures(job, waiting, job.mark.attempts, cause_of(error))
+            raise
+
+    async def _tell_of_failures(self, job: Job, waiting: Waiting, failures: int, cause: str) -> None:
+        def store(connection: Connection) -> None:
+            self._evaluate_again(connection, job.mark, waiting)
+            merging.save(connection, waiting, setback=MergeSetback(Obstacle.UNREADABLE, waiting.head, cause))
+
+        if failures >= _FAILURES_BEFORE_TELLING and waiting.setback is None:
+            await self._context.database.write(store)
 
     async def _advance(self, job: Job, row: RepositoryRow, waiting: Waiting) -> float | None:
         """Take one pull request as far as it can go now. Give the seconds until another look, if any."""
         context, attempt = self._context, waiting.attempt
         repository = context.repository(row)
-        if await context.database.read(_has_news, row.id, [waiting.number], context.clock()):
-            return _SOON_SECONDS
+        failures = await context.database.read(unread_news, row.id, [waiting.number], context.clock())
+        if failures is not None:
+            await self._tell_of_failures(job, waiting, failures, _UNREAD_NEWS)
+            return max(_SOON_SECONDS, backoff(failures))
         if attempt and attempt.head != waiting.head:
             if waiting.setback:
                 return await self._show(job, waiting, None, None)
@@ -68,7 +93,9 @@ class Merger:
             await context.database.write(self._evaluate_again, job.mark, waiting)
             return None
         last = await context.database.read(ledger.latest, row.id, waiting.number)
-        circumstances = _circumstances(pull, last.decision if last else None)
+        asked = last.policies.effective(context.catalog).policy.merge if last and last.policies else None
+        labelled_by = labellers(pull, asked)
+        circumstances = circumstances_of(pull, last.decision if last else None, labelled_by)
         if pull.is_in_merge_queue:
             # Whoever put it there, it is not put back if it drops out.
             return await self._show(
@@ -81,13 +108,14 @@ class Merger:
 
         if attempt and attempt.circumstances != circumstances:
             attempt = None
-        setback = _obstacle(ready) or (_last_word(attempt, waiting.base) if attempt else None)
+        setback = await obstacle(repository, ready, labelled_by)
+        setback = setback or (last_word(attempt, waiting.base) if attempt else None)
         if attempt and attempt.is_open and attempt.tries >= MAX_TRIES:
             silence = MergeSetback(Obstacle.REFUSED, attempt.head, f"{MAX_TRIES} requests came to nothing")
             return await self._show(job, waiting, silence, replace(attempt, refusal=silence))
         if setback or waiting.setback:
             return await self._show(job, waiting, setback, attempt)
-        if not _is_green(pull, context.github.id):
+        if not is_green(pull, context.github.id):
             return _SECOND_LOOK_SECONDS if job.mark.depth else None
         tries = attempt.tries + 1 if attempt else 1
         return await self._merge(job, row, waiting, pull, Attempt(waiting.head, circumstances, 0, tries))
@@ -107,6 +135,10 @@ class Merger:
                 await context.database.write(self._evaluate_again, job.mark, waiting)
                 return None
             judged = await self._evaluator.judge_neighbours(afresh, row, own)
+            # GitHub would merge all that is below it too.
+            if judged[waiting.number].reading.snapshot.stack_base not in (None, waiting.base):
+                stacked = MergeSetback(Obstacle.STACKED, waiting.head, "another pull request")
+                return await self._show(job, waiting, stacked, replace(attempt, refusal=stacked))
             attempt = replace(attempt, at=context.clock())
             plan = judged[waiting.number].decision.merge
             if not await context.database.write(self._commit_to, job.mark, waiting, judged, attempt):
@@ -131,7 +163,7 @@ class Merger:
         attempt: Attempt,
     ) -> bool:
         """Store the attempt if the fresh decision is the recorded pass, and no news is waiting to be read."""
-        if _has_news(connection, mark.scope, judged, attempt.at):
+        if unread_news(connection, mark.scope, judged, attempt.at) is not None:
             return False
         if row := repositories.get(connection, mark.scope):
             require_current_policy(row, judged[waiting.number].reading.read)
@@ -188,42 +220,3 @@ class Merger:
 
 def _load(connection: Connection, mark: Mark) -> tuple[RepositoryRow | None, list[Waiting]]:
     return repositories.get(connection, mark.scope), merging.waiting_on(connection, mark.scope, mark.key)
-
-
-def _has_news(connection: Connection, repository_id: int, numbers: Iterable[int], now: float) -> bool:
-    """Say whether an event is still unread that could take the pass away."""
-    marked = tables.marks.c
-    subjects = [(Kind.AUTONOMY.value, ""), (Kind.REPOSITORY.value, "")]
-    subjects += [(Kind.PULL.value, str(number)) for number in numbers]
-    unread = marked.scope == repository_id, marked.lane == Lane.EVENT.value, marked.marked_at <= now
-    found = select(marked.key).where(*unread, tuple_(marked.kind, marked.key).in_(subjects))
-    return connection.scalar(found) is not None
-
-
-def _circumstances(pull: github.Candidate, decision: Decision | None) -> str:
-    reruns = sorted((check.name, check.database_id) for check in pull.checks if check.name != CHECK_NAME)
-    approvals = decision and (decision.reviews, decision.merge and decision.merge.method)
-    return digest((pull.head_ref_oid, pull.base_ref_name, pull.is_merge_queue_enabled, reruns, approvals))
-
-
-def _obstacle(ready: github.Readiness) -> MergeSetback | None:
-    """Name what stands in the way before GitHub is even asked."""
-    pull = ready.pull_request
-    if ready.lower:
-        return MergeSetback(Obstacle.STACKED, pull.head_ref_oid, f"#{ready.lower}")
-    obstacle = _OBSTACLES.get(pull.merge_state_status)
-    if obstacle is None or (obstacle is Obstacle.BEHIND and pull.is_merge_queue_enabled):
-        return None
-    return MergeSetback(obstacle, pull.head_ref_oid, pull.base_ref_name)
-
-
-def _last_word(attempt: Attempt, base: str) -> MergeSetback | None:
-    """Say why an attempt in the same circumstances is not to be repeated."""
-    return MergeSetback(Obstacle.DEQUEUED, attempt.head, base) if attempt.enqueued else attempt.refusal
-
-
-def _is_green(pull: github.Candidate, app_id: int) -> bool:
-    # Where the app is allowed to bypass the rules, the plain merge route would do so unasked.
-    within_rules = pull.merge_state_status != "BLOCKED" or pull.is_merge_queue_enabled
-    shows_pass = any(check.is_gate_of(app_id) for check in pull.checks)
-    return within_rules and shows_pass and all(check.is_green for check in pull.checks)

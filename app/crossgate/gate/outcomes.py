@@ -28,7 +28,9 @@ def record_merge(connection: Connection, repository_id: int, pull: shapes.Pull, 
     last = ledger.record_merge(connection, merge)
     current = last if last and last.head == merge.head else None
     snapshot = current.snapshot if current else None
-    if current is None or snapshot is None or current.decision.verdict is not Verdict.PASS:
+    # Against another base it is another change.
+    same_base = snapshot and merge.base in (snapshot.base, snapshot.stack_base)
+    if not (current and snapshot and same_base and current.decision.verdict is Verdict.PASS):
         effect = Effect.NO_PASS
     elif _a_person_objected(pull, snapshot, policy):
         effect = Effect.CHANGES_REQUESTED

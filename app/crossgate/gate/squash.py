@@ -3,6 +3,7 @@
 import re
 
 from crossgate.gate.judge import Judgement
+from crossgate.github.shapes import actor
 from crossgate_checks.merging import trailers
 
 _SIGN_OFF = re.compile(r"^Signed-off-by: .{1,200}$", re.IGNORECASE | re.MULTILINE)
@@ -13,18 +14,21 @@ def squash_message(judgement: Judgement) -> tuple[str, str]:
     """Give the title and the rest."""
     pull, opener = judgement.reading.read.pull_request, judgement.reading.snapshot.opener
     commits = [node.commit for node in pull.commits.nodes if len(node.commit.parents.nodes) == 1]
-    subjects = [f"* {commit.message.partition(chr(10))[0][:_MAX_SUBJECT].strip()}" for commit in commits]
+    subjects = [f"* {commit.message.partition(chr(10))[0][:_MAX_SUBJECT]}" for commit in commits]
     credits = [
         *(
             f"Co-authored-by: {writer.name} <{writer.email}>"
             for commit in commits
             for writer in commit.authors.nodes
-            if writer.user and writer.user.database_id != opener.id
+            if writer.email and actor(writer.user).id != opener.id
         ),
-        *(line.strip() for commit in commits for line in _SIGN_OFF.findall(commit.message)),
+        *(line for commit in commits for line in _SIGN_OFF.findall(commit.message)),
     ]
-    paragraphs = [
-        subjects if len(subjects) > 1 else [],
-        [*trailers(judgement.decision), *dict.fromkeys(credits)],
-    ]
-    return f"{pull.title} (#{pull.number})", "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+    paragraphs = (subjects if len(subjects) > 1 else [], [*trailers(judgement.decision), *credits])
+    title = _paragraph([f"{pull.title} (#{pull.number})"])
+    return title, "\n\n".join(map(_paragraph, filter(None, paragraphs)))
+
+
+def _paragraph(lines: list[str]) -> str:
+    """A line break of any kind in users' text could start a trailer of their own."""
+    return "\n".join(dict.fromkeys(" ".join(line.split()) for line in lines))

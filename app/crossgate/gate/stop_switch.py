@@ -54,7 +54,7 @@ async def _switch(
     def store(connection: Connection) -> None:
         scope, now = -row.installation_id if organisation else row.id, context.clock()
         ids = repositories.active_in(connection, row.installation_id) if organisation else {row.id}
-        marks.add(connection, [Mark(id, Kind.AUTONOMY, "", row.installation_id) for id in ids], now)
+        marks.add(connection, [Mark(id, Kind.PAUSE, "", row.installation_id) for id in ids], now)
         if made:
             pauses.begin(connection, scope, made)
         else:

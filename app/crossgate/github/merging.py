@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
 from crossgate.github.repository import CHECK_NAME, MAX_PAGES, Repository
-from crossgate.github.shapes import Branch, Id, Nodes, PullHead, Shape
+from crossgate.github.shapes import Branch, Id, Nodes, PullHead, Shape, TimelineItem
 
 _PULL = "/repos/{owner}/{repo}/pulls/{number}"
 _GREEN = ("SUCCESS", "NEUTRAL", "SKIPPED")
@@ -51,6 +51,7 @@ class Candidate(Shape):
     merge_state_status: str
     is_in_merge_queue: bool
     is_merge_queue_enabled: bool
+    labelled: Nodes[TimelineItem]
     status_check_rollup: _Rollup | None
 
     @property
@@ -69,6 +70,8 @@ class _Lower(PullHead):
 class Readiness(Id):
     default_branch_ref: Branch | None
     below: Nodes[_Lower]
+    # One pull request that was merged into the base, if there is any.
+    received: Nodes[PullHead]
     pull_request: Candidate
 
     @property
@@ -77,8 +80,10 @@ class Readiness(Id):
         base = self.pull_request.base_ref
         if base is None or base == self.default_branch_ref:
             return None
+        # A branch such as `develop` lives on after each pull request that releases it.
+        left_at = None if self.received.nodes else base.target.oid
         own = (pull for pull in self.below.nodes if not pull.is_cross_repository)
-        return next((p.number for p in own if p.state == "OPEN" or p.head_ref_oid == base.target.oid), None)
+        return next((p.number for p in own if p.state == "OPEN" or p.head_ref_oid == left_at), None)
 
 
 class _Details(Struct):

@@ -51,7 +51,8 @@ def _setback(row: Row[Any], head: str) -> MergeSetback | None:
     attempt = _attempt(row.attempt)
     if attempt and attempt.is_open and attempt.head != head:  # It is pinned, so it can only fail.
         return MergeSetback(Obstacle.HEAD_MOVED, attempt.head, attempt.head[:7])
-    return msgspec.json.decode(row.setback, type=MergeSetback) if row.setback else None
+    stored = msgspec.json.decode(row.setback, type=MergeSetback) if row.setback else None
+    return stored if stored and stored.head == head else None
 
 
 def _attempt(data: str | None) -> Attempt | None:
@@ -65,8 +66,8 @@ def waiting_on(connection: Connection, repository_id: int, sha: str) -> list[Wai
     ]
 
 
-def unhindered_heads(connection: Connection, repository_id: int) -> set[str]:
-    heads = select(table.c.head).where(_HERE, table.c.wanted, table.c.setback.is_(None))
+def wanted_heads(connection: Connection, repository_id: int) -> set[str]:
+    heads = select(table.c.head).where(_HERE, table.c.wanted)
     return set(connection.scalars(heads, {"repository": repository_id}))
 
 

@@ -19,6 +19,13 @@ _OBSTACLES = {
         "a push came first", "A push replaced {} just as it was to be merged, so nothing was merged."
     ),
     Obstacle.DEQUEUED: RuleWords("it left the merge queue", f"It left the merge queue of {{}}. {_AGAIN}"),
+    Obstacle.LABELLER: RuleWords(
+        "the label needs someone with write access",
+        "The label was added by {}, who may not merge here. Someone with write access can put it on again.",
+    ),
+    Obstacle.UNREADABLE: RuleWords(
+        "GitHub cannot be read", "Crossgate cannot tell whether it may be merged, and keeps trying: {}."
+    ),
     Obstacle.REFUSED: RuleWords("GitHub refused", f"GitHub refused to merge it: {{}}. {_AGAIN}"),
 }
 
