@@ -214,9 +214,9 @@ weekly_approvals = Table(
     "weekly_approvals",
     metadata,
     key("monday", Integer),
-    key("repository_id"),
     key("builder", Text),
     key("reviewer", Text),
+    key("repository_id"),
     required("pulls", Integer),
     sqlite_with_rowid=False,
 )

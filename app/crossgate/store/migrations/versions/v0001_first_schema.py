@@ -261,10 +261,10 @@ def upgrade() -> None:
     op.create_table(
         "weekly_approvals",
         sa.Column("monday", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("builder", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("reviewer", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("pulls", sa.Integer(), nullable=False),
-        sa.PrimaryKeyConstraint("monday", "repository_id", "builder", "reviewer"),
+        sa.PrimaryKeyConstraint("monday", "builder", "reviewer", "repository_id"),
         sqlite_with_rowid=False,
     )
