@@ -2,18 +2,17 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from crossgate.agent.git import GitError
 from crossgate_checks.attribution import Identity
 
 _FIELDS = ("%H", "%ct", "%an", "%ae", "%cn", "%ce", "%B")
+# Unlike `git log`, rev-list ignores the settings that would add signatures or notes to the output.
+LIST_COMMITS = ("rev-list", "--no-commit-header", "--encoding=UTF-8", f"--format={'%x00'.join(_FIELDS)}%x00")
 _CHUNK = 1 << 16
-
-
-class GitError(Exception):
-    """The history cannot be read. The message says why."""
 
 
 class Commit(NamedTuple):
@@ -22,6 +21,13 @@ class Commit(NamedTuple):
     author: Identity
     committer: Identity
     message: str
+
+
+def commits_in(fields: Iterable[str]) -> Iterator[Commit]:
+    """Read the output of `LIST_COMMITS`, split at each NUL."""
+    for sha, time, *people, message in zip(*[iter(fields)] * len(_FIELDS), strict=False):
+        author, committer = Identity(*people[:2]), Identity(*people[2:])
+        yield Commit(sha.strip(), int(time) if time.isdecimal() else 0, author, committer, message)
 
 
 class Repository:
@@ -40,13 +46,9 @@ class Repository:
 
     def commits(self) -> Iterator[Commit]:
         """Yield each commit, HEAD first."""
-        # Unlike `git log`, rev-list ignores the settings that would add signatures or notes to the output.
-        layout = "--format=" + "".join(f"{field}%x00" for field in _FIELDS)
-        with self._start("rev-list", "--no-commit-header", "--encoding=UTF-8", layout, "HEAD", "--") as git:
+        with self._start(*LIST_COMMITS, "HEAD", "--") as git:
             assert git.stdout
-            for sha, time, *people, message in zip(*[_fields(git.stdout)] * len(_FIELDS), strict=False):
-                author, committer = Identity(*people[:2]), Identity(*people[2:])
-                yield Commit(sha.strip(), int(time) if time.isdecimal() else 0, author, committer, message)
+            yield from commits_in(_fields(git.stdout))
             _finish(git)
 
     def _ask(self, *arguments: str) -> str:

@@ -9,7 +9,8 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from crossgate.audit.log import GitError, Repository
+from crossgate.agent.git import GitError
+from crossgate.audit.log import Repository
 from crossgate.audit.tables import plain, render
 from crossgate.audit.tally import audit
 from crossgate.catalog import current_catalog

@@ -1,8 +1,8 @@
-"""crossgate check"""
+"""`crossgate check`: the verdict for a real pull request."""
 
 import asyncio
 import os
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import msgspec
 import typer
@@ -11,6 +11,7 @@ from rich.markdown import Markdown
 
 from crossgate.catalog import current_catalog
 from crossgate.checkup import NotAPullRequestError, check_pull
+from crossgate.cli.refusals import refuse
 from crossgate.github.errors import GitHubError
 from crossgate.logs import redact
 from crossgate.settings import Settings, SettingsError, from_environment
@@ -28,13 +29,13 @@ def command(
     """
     token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
     if not token:
-        _refuse("set GH_TOKEN to a token that can read the repository, for example with `gh auth token`")
+        refuse("set GH_TOKEN to a token that can read the repository, for example with `gh auth token`")
     if not (token.isascii() and token.isprintable()) or " " in token:
-        _refuse("GH_TOKEN must hold the token alone, with no spaces, line breaks or curly quotes")
+        refuse("GH_TOKEN must hold the token alone, with no spaces, line breaks or curly quotes")
     try:
         decision = asyncio.run(check_pull(pull_request, token, from_environment(Settings).github_api_url))
     except (NotAPullRequestError, SettingsError) as error:
-        _refuse(str(error))
+        refuse(str(error))
     except GitHubError as error:
         cause = redact(str(error).replace(token, "[redacted]"))
         typer.echo(f"crossgate: {cause}", err=True)
@@ -62,8 +63,3 @@ def _print_json(decision: Decision) -> None:
         "has_history": decision.has_history,
     }
     typer.echo(msgspec.json.encode(fields))
-
-
-def _refuse(message: str) -> NoReturn:
-    typer.echo(f"crossgate: {message}", err=True)
-    raise typer.Exit(2)

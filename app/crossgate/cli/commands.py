@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from crossgate.cli.refusals import refusing
 from crossgate_checks.catalog import CatalogError
 
 COMMANDS = {
@@ -22,7 +23,7 @@ COMMANDS = {
     "simulate": "Play scenario files through the sandbox and the real app.",
     "install": "Set up an agent CLI to stamp its commits and leave human steps to people.",
     "uninstall": "Take out what install added.",
-    "declare": "Print an agent session's host and models, for a pull request's body.",
+    "declare": "Print an agent session's host and models, for a pull request's description.",
     "hook": "Answer a hook event of an agent CLI.",
     "mcp": "Serve read-only tools to an agent over MCP.",
     "doctor": "Check the hooks, the policy and, on a server, the app.",
@@ -55,8 +56,5 @@ def run(arguments: list[str]) -> None:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
-    try:
+    with refusing(CatalogError):
         app(arguments, prog_name="crossgate")
-    except CatalogError as error:
-        typer.echo(f"crossgate: {error}", err=True)
-        raise SystemExit(2) from None

@@ -1,13 +1,12 @@
 """`crossgate db`: back the database up, or copy it from SQLite to PostgreSQL."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from sqlalchemy import URL
 
+from crossgate.cli.refusals import refusing
 from crossgate.settings import PREFIX, Settings, SettingsError, from_environment
 from crossgate.store import transfer
 from crossgate.store.database import StoreError, parse_url
@@ -19,7 +18,7 @@ _SETTING = f"{PREFIX}DATABASE_URL"
 @command.command()
 def backup(file: Annotated[Path, typer.Argument(help="The file to write. It must not exist.")]) -> None:
     """Write the database in CROSSGATE_DATABASE_URL to a SQLite file. The app may be running."""
-    with _refusals():
+    with refusing(SettingsError, StoreError):
         transfer.back_up(_parsed(_SETTING, from_environment(Settings).database_url), file.expanduser())
     typer.echo(f"Wrote {file}.")
 
@@ -32,7 +31,7 @@ def copy(
     ] = None,
 ) -> None:
     """Copy a SQLite database or a backup to PostgreSQL, and compare the copy with it."""
-    with _refusals():
+    with refusing(SettingsError, StoreError):
         old = _parsed("SOURCE", source if "://" in source else f"sqlite:///{source}")
         name = "TARGET" if target else _SETTING
         new = _parsed(name, target or from_environment(Settings).database_url)
@@ -49,12 +48,3 @@ def _parsed(name: str, text: str) -> URL:
         return parse_url(text)
     except StoreError as error:
         raise StoreError(f"{name} {error}") from None
-
-
-@contextmanager
-def _refusals() -> Iterator[None]:
-    try:
-        yield
-    except (SettingsError, StoreError) as error:
-        typer.echo(f"crossgate: {error}", err=True)
-        raise typer.Exit(2) from None

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from crossgate.agent.hosts import HOSTS
-from crossgate.agent.options import HostName, fail
 from crossgate.agent.sessions import Session, current_sessions
 from crossgate.agent.stamp import stamp_for
+from crossgate.cli.agent_options import HostName, fail
 
 
 def command(
@@ -18,7 +18,7 @@ def command(
         HostName, typer.Option(case_sensitive=False, help="The agent CLI that --session belongs to.")
     ] = HostName.COPILOT,
 ) -> None:
-    """Print the lines that name an agent session's host and models, for a pull request's body."""
+    """Print the lines that name an agent session's host and models, for a pull request's description."""
     sessions = [Session(HOSTS[host], session)] if session else current_sessions()
     if not sessions:
         fail("No agent is running this command. Have the agent run it, or give --host and --session.")

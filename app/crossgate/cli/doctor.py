@@ -8,7 +8,7 @@ import typer
 
 from crossgate.agent.doctor import examine
 from crossgate.agent.hosts import HOSTS
-from crossgate.agent.options import HostName
+from crossgate.cli.agent_options import HostName
 
 _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "red"}
 

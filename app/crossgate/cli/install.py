@@ -9,7 +9,7 @@ import typer
 from crossgate.agent.hosts import HOSTS
 from crossgate.agent.install.commands import ON_PATH
 from crossgate.agent.install.scope import plan_install
-from crossgate.agent.options import ApplyOption, HostName, UserOption, carry_out
+from crossgate.cli.agent_options import ApplyOption, HostName, UserOption, carry_out
 
 
 def command(

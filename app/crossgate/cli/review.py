@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Collection, Sequence
 from contextlib import aclosing
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -15,6 +15,7 @@ from crossgate.agent.git import GitError, ask_git
 from crossgate.agent.policy import local_policy
 from crossgate.catalog import current_catalog
 from crossgate.cli.policy import exit_on_faults
+from crossgate.cli.refusals import refuse, refusing
 from crossgate.reviewer import local
 from crossgate.reviewer.engine import Meter
 from crossgate.reviewer.prompt import Submission
@@ -39,10 +40,8 @@ def command(
 
     Exits 0 if the model approves, 1 if it does not or the policy is invalid, and 2 if there is no review.
     """
-    try:
+    with refusing(GitError, SettingsError):
         attempts = _review_branch(base)
-    except (GitError, SettingsError) as error:
-        _refuse(str(error))
     typer.echo("This review is local, and does not count at the gate.")
     if any(attempt.outcome not in VERDICTS for attempt in attempts):
         raise typer.Exit(2)
@@ -52,17 +51,17 @@ def command(
 def _review_branch(base: str | None) -> list[Attempt]:
     settings, catalog = from_environment(ReviewSettings), current_catalog()
     if not settings.review_engines:
-        _refuse(f"no engine is set; set {PREFIX}REVIEW_ENGINES, for example to `copilot`")
+        refuse(f"no engine is set; set {PREFIX}REVIEW_ENGINES, for example to `copilot`")
     if shutil.which("git") is None:
-        _refuse("git is not on the PATH")
+        refuse("git is not on the PATH")
     if not (root := ask_git("rev-parse", "--show-toplevel")):
-        _refuse("this folder is not in a git work tree")
+        refuse("this folder is not in a git work tree")
     effective = local_policy(root)
     exit_on_faults(effective.faults, ())
     policy, start = effective.policy, local.fork_point(base)
     submission = local.submission_since(start, root)
     if not submission.files:
-        _refuse("the branch changes nothing; only commits are reviewed")
+        refuse("the branch changes nothing; only commits are reviewed")
     evidence = local.evidence_since(start, catalog)
     builders = families_of(resolve(evidence, catalog, tools=policy.tools, models=policy.models))
     in_pairs = policy.unknown_builder == "two-families"
@@ -75,7 +74,7 @@ def _review_branch(base: str | None) -> list[Attempt]:
         overrides=policy.models,
     )
     if not models:
-        _refuse(f"no reviewer model is independent of the builders ({', '.join(sorted(builders))})")
+        refuse(f"no reviewer model is independent of the builders ({', '.join(sorted(builders))})")
     if not builders or UNKNOWN in builders:
         typer.echo("The commits do not name every builder, so the reviewer could be of a builder's family.")
     if ask_git("status", "--porcelain"):
@@ -85,11 +84,11 @@ def _review_branch(base: str | None) -> list[Attempt]:
 
 def _usable_models(settings: ReviewSettings, policy: Policy) -> list[str]:
     if not settings.offered_models:
-        _refuse(f"no endpoint's MODELS matches any of {PREFIX}REVIEW_MODELS")
+        refuse(f"no endpoint's MODELS matches any of {PREFIX}REVIEW_MODELS")
     if not (allowed := allowed_models(settings.offered_models, policy)):
-        _refuse(f"the policy's `review.models` names none of {', '.join(settings.offered_models)}")
+        refuse(f"the policy's `review.models` names none of {', '.join(settings.offered_models)}")
     if all(current_catalog().family_of(model, policy.models) == UNKNOWN for model in allowed):
-        _refuse(f"the family of {', '.join(allowed)} is unknown; give it under `models` in the policy")
+        refuse(f"the family of {', '.join(allowed)} is unknown; give it under `models` in the policy")
     return allowed
 
 
@@ -108,8 +107,3 @@ async def _run(
             Console().print(Markdown("\n\n".join(attempt_lines(attempts[-1], catalog)), hyperlinks=False))
     typer.echo(f"Used {meter}.")
     return attempts
-
-
-def _refuse(message: str) -> NoReturn:
-    typer.echo(f"crossgate: {message}", err=True)
-    raise typer.Exit(2)

@@ -7,7 +7,7 @@ import typer
 
 from crossgate.agent.hosts import HOSTS
 from crossgate.agent.install.scope import plan_uninstall
-from crossgate.agent.options import ApplyOption, HostName, UserOption, carry_out
+from crossgate.cli.agent_options import ApplyOption, HostName, UserOption, carry_out
 
 
 def command(

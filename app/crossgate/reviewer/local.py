@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from crossgate.agent.git import GitError, ask_git, git
+from crossgate.audit.log import LIST_COMMITS, commits_in
 from crossgate.reviewer.prompt import Submission
-from crossgate_checks.attribution import Identity, read_commit
+from crossgate_checks.attribution import read_commit
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.evidence import Evidence
 from crossgate_checks.history.diffs import FileDiff
@@ -30,10 +31,8 @@ def fork_point(base: str | None) -> str:
 
 
 def evidence_since(start: str, catalog: Catalog) -> Iterator[Evidence]:
-    layout = "--format=%H%x00%an%x00%ae%x00%cn%x00%ce%x00%B%x00"
-    fields = iter(_text(git("rev-list", "--no-commit-header", layout, f"{start}..HEAD", "--")).split("\0"))
-    for sha, *people, message in zip(*[fields] * 6, strict=False):
-        yield from read_commit(sha.strip(), message, Identity(*people[:2]), Identity(*people[2:]), catalog)
+    for commit in commits_in(_text(git(*LIST_COMMITS, f"{start}..HEAD", "--")).split("\0")):
+        yield from read_commit(commit.sha, commit.message, commit.author, commit.committer, catalog)
 
 
 def submission_since(start: str, root: str) -> Submission:
