@@ -4,10 +4,9 @@ Each is a different edit of the title, which the check does not show. They are s
 which costs the most reads. The app has all its defaults. The figures are those of the worst round.
 """
 
-import asyncio
 import sys
 
-from bench.figures import Figures
+from bench.figures import judged
 from bench.load import as_request, post_all
 from bench.rig import PAIRS, rigged, scale_option
 
@@ -42,9 +41,7 @@ async def measure(count, figures):
 
 
 def main():
-    figures = Figures()
-    asyncio.run(measure(scale_option(__doc__)(DELIVERIES), figures))
-    return figures.exit_code
+    return judged(measure, scale_option(__doc__)(DELIVERIES))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Print each figure beside its target, and remember a miss for the exit code."""
 
+import asyncio
+
 
 class Figures:
     def __init__(self):
@@ -24,6 +26,13 @@ class Figures:
             f"{name}: {_amount(value, unit)} (target: {relation} {_amount(target, unit)}){verdict}",
             flush=True,
         )
+
+
+def judged(measure, *arguments):
+    """Await `measure(*arguments, figures)`, and give the exit code."""
+    figures = Figures()
+    asyncio.run(measure(*arguments, figures))
+    return figures.exit_code
 
 
 def _amount(value, unit):

@@ -6,11 +6,10 @@ seen from the start to the end. Each pair then reviews pull requests from all ov
 time. The time on the clock includes the sandbox's own work, so the app's CPU time is held to the same target.
 """
 
-import asyncio
 import sys
 from statistics import mean, median
 
-from bench.figures import Figures
+from bench.figures import judged
 from bench.rig import PAIRS, rigged, scale_option
 
 # Open pull requests, and the megabytes allowed.
@@ -47,9 +46,7 @@ async def measure(scaled, figures):
 
 
 def main():
-    figures = Figures()
-    asyncio.run(measure(scale_option(__doc__), figures))
-    return figures.exit_code
+    return judged(measure, scale_option(__doc__))
 
 
 if __name__ == "__main__":

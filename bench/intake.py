@@ -6,13 +6,12 @@ has all its defaults, and evaluates meanwhile against the sandbox, which answers
 from pair to pair. At the end it is killed, and every delivery must be in its database.
 """
 
-import asyncio
 import random
 import sys
 from pathlib import Path
 from statistics import mean, median
 
-from bench.figures import Figures
+from bench.figures import judged
 from bench.load import as_request, post_all
 from bench.rig import IGNORED_EVENTS, PAIRS, percentile, rigged, scale_option, server
 from tests.gate.build import CODEX
@@ -80,9 +79,7 @@ async def measure(count, figures):
 
 
 def main():
-    figures = Figures()
-    asyncio.run(measure(scale_option(__doc__)(PULLS_PER_PAIR), figures))
-    return figures.exit_code
+    return judged(measure, scale_option(__doc__)(PULLS_PER_PAIR))
 
 
 if __name__ == "__main__":

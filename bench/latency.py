@@ -7,11 +7,10 @@ seen, in the events' own installation, and reads and writes each. Where events c
 throttle is off, since it allows 80 a minute; the last case has every default.
 """
 
-import asyncio
 import sys
 from statistics import median
 
-from bench.figures import Figures
+from bench.figures import judged
 from bench.rig import PAIRS, percentile, rigged, scale_option
 
 EVENTS_PER_ROUND = 40
@@ -61,9 +60,7 @@ async def measure(scaled, figures):
 
 
 def main():
-    figures = Figures()
-    asyncio.run(measure(scale_option(__doc__), figures))
-    return figures.exit_code
+    return judged(measure, scale_option(__doc__))
 
 
 if __name__ == "__main__":

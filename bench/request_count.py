@@ -4,10 +4,9 @@ The app has all its defaults. Every request counts until it is idle again, so an
 its own check run caused would show. The figures are those of the worst of several pull requests.
 """
 
-import asyncio
 import sys
 
-from bench.figures import Figures
+from bench.figures import judged
 from bench.rig import PAIRS, rigged
 from tests.gate.build import CODEX
 
@@ -30,9 +29,7 @@ async def measure(figures):
 
 
 def main():
-    figures = Figures()
-    asyncio.run(measure(figures))
-    return figures.exit_code
+    return judged(measure)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import time
 from itertools import count
 from statistics import median
 
-from bench.figures import Figures
+from bench.figures import judged
 from bench.rig import PAIRS, percentile, rigged, scale_option
 from tests.gate.build import add_repository
 from tests.reviewer.build import BUILTIN, work
@@ -74,9 +74,7 @@ async def measure(scaled, figures):
 
 
 def main():
-    figures = Figures()
-    asyncio.run(measure(scale_option(__doc__), figures))
-    return figures.exit_code
+    return judged(measure, scale_option(__doc__))
 
 
 if __name__ == "__main__":

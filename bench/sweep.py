@@ -6,10 +6,9 @@ sweeps. For the dearest sweep, every evaluation is dated back a day, so that eac
 share read again.
 """
 
-import asyncio
 import sys
 
-from bench.figures import Figures
+from bench.figures import judged
 from bench.rig import rigged, scale_option
 from crossgate.gate.sweep import ROTATION_SECONDS
 
@@ -44,9 +43,7 @@ async def measure(count, figures):
 
 
 def main():
-    figures = Figures()
-    asyncio.run(measure(scale_option(__doc__)(PULLS), figures))
-    return figures.exit_code
+    return judged(measure, scale_option(__doc__)(PULLS))
 
 
 if __name__ == "__main__":

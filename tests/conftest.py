@@ -25,3 +25,10 @@ async def world(database_url):
     """The real app and a sandbox, once on each database."""
     async with harness(database_url=database_url) as started:
         yield started
+
+
+@pytest.fixture
+async def lite():
+    """As `world`, on SQLite alone: for tests where no SQL is at stake."""
+    async with harness() as started:
+        yield started

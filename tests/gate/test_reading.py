@@ -5,21 +5,14 @@ import pytest
 from crossgate.clock import DAY
 from crossgate.gate.admin import RefusedError
 from crossgate.sandbox.git import Change
-from crossgate.sandbox.harness import harness
 from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, add_repository, passing_pull, standings, waiting_pull
 
 CLEAN = "Codex Review: Didn't find any major issues.\n\n**Reviewed commit:** `{}`"
 
 
-@pytest.fixture
-async def world():
-    async with harness() as started:
-        yield started
-
-
-async def needs(world, pull):
-    await world.settle()
-    return {need.rule: need.subjects for need in (await world.decision(pull)).person_required}
+async def needs(lite, pull):
+    await lite.settle()
+    return {need.rule: need.subjects for need in (await lite.decision(pull)).person_required}
 
 
 def many_files(count, last="zz/last.py"):
@@ -27,109 +20,109 @@ def many_files(count, last="zz/last.py"):
 
 
 @pytest.mark.parametrize("count", [101, 301])
-async def test_a_control_file_past_the_first_page_is_found(world, count):
-    pull = add_repository(world).open_pull([many_files(count, "zz/AGENTS.md")])
-    assert await needs(world, pull) == {"control-file": ("zz/AGENTS.md",)}
+async def test_a_control_file_past_the_first_page_is_found(lite, count):
+    pull = add_repository(lite).open_pull([many_files(count, "zz/AGENTS.md")])
+    assert await needs(lite, pull) == {"control-file": ("zz/AGENTS.md",)}
 
 
-async def test_more_files_than_github_lists_need_a_person(world):
-    pull = add_repository(world).open_pull([many_files(3001)])
-    assert "3,000 of the 3,001" in (await needs(world, pull))["incomplete"][0]
+async def test_more_files_than_github_lists_need_a_person(lite):
+    pull = add_repository(lite).open_pull([many_files(3001)])
+    assert "3,000 of the 3,001" in (await needs(lite, pull))["incomplete"][0]
 
 
-async def test_more_commits_than_are_read_need_a_person(world):
-    pull = add_repository(world).open_pull([Change("Step", files={"a": f"{n}\n"}) for n in range(2001)])
-    assert await needs(world, pull) == {"incomplete": ("more than 2,000 commits",)}
+async def test_more_commits_than_are_read_need_a_person(lite):
+    pull = add_repository(lite).open_pull([Change("Step", files={"a": f"{n}\n"}) for n in range(2001)])
+    assert await needs(lite, pull) == {"incomplete": ("more than 2,000 commits",)}
 
 
-async def test_a_pull_request_past_the_commit_cap_is_not_written_twice(world):
-    pull = add_repository(world).open_pull([Change(BY_CLAUDE, files={"a": f"{n}\n"}) for n in range(251)])
-    await world.settle()
-    world.sandbox.clock.advance(DAY)
-    await world.sweep()
+async def test_a_pull_request_past_the_commit_cap_is_not_written_twice(lite):
+    pull = add_repository(lite).open_pull([Change(BY_CLAUDE, files={"a": f"{n}\n"}) for n in range(251)])
+    await lite.settle()
+    lite.sandbox.clock.advance(DAY)
+    await lite.sweep()
     assert len(pull.repository.checks.on(pull.head.sha)) == 1
 
 
-async def test_a_change_request_past_the_first_hundred_reviews_blocks(world):
-    pull = await waiting_pull(world)
+async def test_a_change_request_past_the_first_hundred_reviews_blocks(lite):
+    pull = await waiting_pull(lite)
     for _ in range(100):
         pull.review(CODEX)
     pull.review("maintainer", "changes_requested")
-    world.sandbox.webhooks.drop()
-    await world.sweep()
+    lite.sandbox.webhooks.drop()
+    await lite.sweep()
     assert pull.check.conclusion == "failure"
 
 
-async def test_an_eleventh_co_author_is_an_author(world):
+async def test_an_eleventh_co_author_is_an_author(lite):
     names = [*(f"helper{number}" for number in range(10)), "maintainer"]
     trailers = "".join(f"\nCo-authored-by: {name} <{name}@example.com>" for name in names)
-    pull = add_repository(world).open_pull([BY_CLAUDE + trailers])
+    pull = add_repository(lite).open_pull([BY_CLAUDE + trailers])
     pull.review("maintainer")
-    await world.settle()
-    assert await standings(world, pull) == {"maintainer": "author"}
+    await lite.settle()
+    assert await standings(lite, pull) == {"maintainer": "author"}
 
 
-async def test_whoever_pushed_before_the_opening_is_an_author(world):
-    repository = add_repository(world)
+async def test_whoever_pushed_before_the_opening_is_an_author(lite):
+    repository = add_repository(lite)
     head = repository.advance([Change(BY_CLAUDE, by="robot")], branch="work", by="maintainer")
     pull = repository.open_pull([], branch="work", start=head)
     pull.review("maintainer")
-    await world.settle()
-    assert await standings(world, pull) == {"maintainer": "author"}
+    await lite.settle()
+    assert await standings(lite, pull) == {"maintainer": "author"}
 
 
 @pytest.mark.parametrize(("reviewed_first", "standing"), [(True, "counts"), (False, "author")])
-async def test_an_accepted_suggestion_makes_no_author(world, reviewed_first, standing):
-    pull = await waiting_pull(world)
+async def test_an_accepted_suggestion_makes_no_author(lite, reviewed_first, standing):
+    pull = await waiting_pull(lite)
     if reviewed_first:
         pull.review("maintainer", "commented")
     pull.push([Change("Apply suggestion\n\nCo-authored-by: maintainer <maintainer@example.com>", web=True)])
     pull.review("maintainer")
-    await world.settle()
-    assert await standings(world, pull) == {"maintainer": standing}
+    await lite.settle()
+    assert await standings(lite, pull) == {"maintainer": standing}
 
 
-async def test_a_head_and_a_body_that_no_delivery_told_of_keep_their_builders(world):
-    pull = add_repository(world).open_pull([BY_CLAUDE], body="Aayudha-Model: gemini-4-argon")
+async def test_a_head_and_a_body_that_no_delivery_told_of_keep_their_builders(lite):
+    pull = add_repository(lite).open_pull([BY_CLAUDE], body="Aayudha-Model: gemini-4-argon")
     pull.force_push([BY_GPT])
     pull.edit(body="Nothing here")
-    world.sandbox.webhooks.drop()
-    await world.sweep()
-    assert (await world.decision(pull)).builders == ("anthropic", "google", "openai")
+    lite.sandbox.webhooks.drop()
+    await lite.sweep()
+    assert (await lite.decision(pull)).builders == ("anthropic", "google", "openai")
 
 
 @pytest.mark.parametrize(("delivered", "rules"), [(True, set()), (False, {"incomplete"})])
-async def test_a_deleted_body_revision_is_remembered_or_needs_a_person(world, delivered, rules):
-    pull = add_repository(world).open_pull([BY_CLAUDE], body="Aayudha-Model: gpt-6-luna")
+async def test_a_deleted_body_revision_is_remembered_or_needs_a_person(lite, delivered, rules):
+    pull = add_repository(lite).open_pull([BY_CLAUDE], body="Aayudha-Model: gpt-6-luna")
     pull.edit(body="Nothing here")
     pull.delete_revision(0)
     if not delivered:
-        world.sandbox.webhooks.drop()
-    await world.sweep()
-    assert set(await needs(world, pull)) == rules
-    assert ("openai" in (await world.decision(pull)).builders) is delivered
+        lite.sandbox.webhooks.drop()
+    await lite.sweep()
+    assert set(await needs(lite, pull)) == rules
+    assert ("openai" in (await lite.decision(pull)).builders) is delivered
 
 
-async def test_a_branch_closed_over_a_week_ago_passes_nothing_on(world):
-    earlier = await waiting_pull(world, branch="retry")
+async def test_a_branch_closed_over_a_week_ago_passes_nothing_on(lite):
+    earlier = await waiting_pull(lite, branch="retry")
     earlier.close()
-    world.sandbox.clock.advance(8 * DAY)
+    lite.sandbox.clock.advance(8 * DAY)
     pull = earlier.repository.open_pull([BY_GPT], branch="retry")
-    await world.settle()
-    assert (await world.decision(pull)).builders == ("openai",)
+    await lite.settle()
+    assert (await lite.decision(pull)).builders == ("openai",)
 
 
-async def test_an_untold_fork_push_waits_for_its_delivery_and_then_takes_the_opener(world):
-    pull = await waiting_pull(world, by="outsider")
+async def test_an_untold_fork_push_waits_for_its_delivery_and_then_takes_the_opener(lite):
+    pull = await waiting_pull(lite, by="outsider")
     pull.push(by="outsider")
-    world.sandbox.webhooks.drop()
+    lite.sandbox.webhooks.drop()
     pull.review("maintainer")
-    await world.settle()
+    await lite.settle()
     assert pull.check.status == "in_progress"
-    assert (await world.decision(pull)).awaiting_pusher
-    await world.settle(within=180)
+    assert (await lite.decision(pull)).awaiting_pusher
+    await lite.settle(within=180)
     assert pull.check.conclusion == "success"
-    assert (await world.decision(pull)).pusher_assumed
+    assert (await lite.decision(pull)).pusher_assumed
 
 
 @pytest.mark.parametrize(
@@ -140,48 +133,48 @@ async def test_an_untold_fork_push_waits_for_its_delivery_and_then_takes_the_ope
         pytest.param("if x:\n    y\n", "if x:\ny\n", "stale", id="only white space differs"),
     ],
 )
-async def test_an_approval_is_carried_over_only_to_the_same_diff(world, before, after, standing):
-    pull = add_repository(world).open_pull([Change(BY_CLAUDE, files={"file": before})])
+async def test_an_approval_is_carried_over_only_to_the_same_diff(lite, before, after, standing):
+    pull = add_repository(lite).open_pull([Change(BY_CLAUDE, files={"file": before})])
     pull.review(CODEX)
     pull.force_push([Change(BY_CLAUDE, files={"file": after})])
-    await world.settle()
-    assert await standings(world, pull) == {CODEX: standing}
+    await lite.settle()
+    assert await standings(lite, pull) == {CODEX: standing}
 
 
-async def test_a_diff_too_large_to_compare_is_never_carried_over(world):
-    pull = add_repository(world).open_pull([many_files(300)])
+async def test_a_diff_too_large_to_compare_is_never_carried_over(lite):
+    pull = add_repository(lite).open_pull([many_files(300)])
     pull.review(CODEX)
     pull.reword(BY_CLAUDE)
-    await world.settle()
-    assert await standings(world, pull) == {CODEX: "stale"}
+    await lite.settle()
+    assert await standings(lite, pull) == {CODEX: "stale"}
 
 
 @pytest.mark.parametrize("edited", [True, False])
-async def test_editing_or_deleting_a_clean_comment_withdraws_it(world, edited):
-    pull = await waiting_pull(world)
+async def test_editing_or_deleting_a_clean_comment_withdraws_it(lite, edited):
+    pull = await waiting_pull(lite)
     comment = pull.comment(CODEX, CLEAN.format(pull.head.sha[:10]))
-    await world.settle()
+    await lite.settle()
     assert pull.check.conclusion == "success"
     if edited:
         pull.edit_comment(comment, comment.body + "\n")
     else:
         pull.delete_comment(comment)
-    await world.settle()
+    await lite.settle()
     assert pull.check.status == "in_progress"
 
 
-async def test_a_deleted_accounts_approval_stops_counting(world):
-    pull = await passing_pull(world, by="maintainer")
-    world.sandbox.accounts["maintainer"].deleted = True
-    await world.sweep()
+async def test_a_deleted_accounts_approval_stops_counting(lite):
+    pull = await passing_pull(lite, by="maintainer")
+    lite.sandbox.accounts["maintainer"].deleted = True
+    await lite.sweep()
     assert pull.check.status == "in_progress"
 
 
-async def test_an_override_is_refused_for_a_head_that_the_admin_was_not_shown(world):
-    pull = await waiting_pull(world)
-    shown, admin = pull.head.sha, world.sandbox.accounts["admin"].actor
+async def test_an_override_is_refused_for_a_head_that_the_admin_was_not_shown(lite):
+    pull = await waiting_pull(lite)
+    shown, admin = pull.head.sha, lite.sandbox.accounts["admin"].actor
     pull.push()
     with pytest.raises(RefusedError, match="newer commit"):
-        await world.service.gate.override(
+        await lite.service.gate.override(
             pull.repository.id, pull.number, by=admin, head=shown, base=pull.base, reason="Read it"
         )

@@ -41,9 +41,12 @@ def approvals(connection: Connection, ids: Ids, monday: int) -> dict[tuple[str, 
     sums = (
         select(week.builder, week.reviewer, func.sum(week.pulls))
         .where(week.monday >= monday, week.repository_id.in_(ids))
-        .group_by(week.builder, week.reviewer)
+        .group_by(week.monday, week.builder, week.reviewer)  # The key's order, so nothing is sorted.
     )
-    return {(builder, reviewer): total for builder, reviewer, total in connection.execute(sums)}
+    totals: Counter[tuple[str, str]] = Counter()
+    for builder, reviewer, total in connection.execute(sums):
+        totals[builder, reviewer] += total
+    return dict(totals)
 
 
 def held_by_reason(connection: Connection, ids: Ids) -> dict[str, int]:
