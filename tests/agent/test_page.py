@@ -54,4 +54,5 @@ def test_the_rules(machine):
 
 
 def test_the_versions_are_those_that_doctor_asks_for():
-    assert all(f"| {host.title} {host.proven_version} |" in PAGE for host in HOSTS.values())
+    proof = (ROOT / "docs/proof.md").read_text("utf-8")
+    assert all(f"| {host.title} {host.proven_version} |" in proof for host in HOSTS.values())

@@ -31,7 +31,7 @@ def test_validate_prints_the_effective_policy_and_warns_apart(crossgate, tmp_pat
     (file := tmp_path / "crossgate.yml").write_bytes(b"\xef\xbb\xbfreviewers: CodeRabbitAI[bot]\r\n")
     code, out, err = crossgate("policy", "validate", file)
     assert (code, json.loads(out)["reviewers"][0]["app"]) == (0, "coderabbitai")
-    assert json.loads(out).keys() == Policy.model_fields.keys()
+    assert json.loads(out).keys() == Policy.model_fields.keys() - {"autonomy", "merge"}  # Those are off.
     assert err.startswith("warning: ")
 
 
