@@ -31,17 +31,17 @@ async def earned(world, keys=AREAS, method="squash"):
     return counted, passing
 
 
-async def test_the_check_shows_progress_and_passes_once_it_is_earned(world):
-    repository = await repository_with(world, "autonomy: {earn_after: 2, areas: {docs: docs/**}}")
-    waiting = await approved(world, repository, "docs/b.md")
+async def test_the_check_shows_progress_and_passes_once_it_is_earned(lite):
+    repository = await repository_with(lite, "autonomy: {earn_after: 2, areas: {docs: docs/**}}")
+    waiting = await approved(lite, repository, "docs/b.md")
     assert waiting.check.title == "Autonomy not yet earned (docs: 0 of 2): needs a person's approval"
-    await clean_merge(world, repository)
+    await clean_merge(lite, repository)
     assert "docs: 1 of 2" in waiting.check.title
-    await clean_merge(world, repository)
+    await clean_merge(lite, repository)
     assert waiting.check.conclusion == "success"
-    world.sandbox.requests.clear()
-    await clean_merge(world, repository)
-    assert [r for r in world.sandbox.requests if r.variables.get("number") == waiting.number] == []
+    lite.sandbox.requests.clear()
+    await clean_merge(lite, repository)
+    assert [r for r in lite.sandbox.requests if r.variables.get("number") == waiting.number] == []
 
 
 REVERTS = {
@@ -103,11 +103,11 @@ async def test_what_only_looks_like_a_revert_resets_nothing(lite):
     assert passing.check.conclusion == "success"
 
 
-async def test_a_pull_request_that_came_and_went_unseen_is_found_by_a_sweep(world):
-    counted, passing = await earned(world)
+async def test_a_pull_request_that_came_and_went_unseen_is_found_by_a_sweep(lite):
+    counted, passing = await earned(lite)
     counted.repository.open_pull([Change("Slip", {"docs/c.md": "c"})]).merge()
-    world.sandbox.webhooks.drop()
-    await world.sweep(full=False)
+    lite.sandbox.webhooks.drop()
+    await lite.sweep(full=False)
     assert "docs: 0 of 1" in passing.check.title
 
 
@@ -156,15 +156,15 @@ async def test_the_count_outlasts_retention(world):
     assert "text: 1 of 2" in (await approved(world, counted.repository, "docs/c.md")).check.title
 
 
-async def test_merges_from_before_it_was_turned_on_count_unless_they_were_reverted(world):
-    repository = await repository_with(world, "")
-    await clean_merge(world, repository)
-    REVERTS["git revert"](await clean_merge(world, repository, "src/a.py"))
-    await world.sweep()
-    assert world.sandbox.count("Landed") == 0
-    docs, code = [await approved(world, repository, path) for path in ("docs/b.md", "src/b.py")]
+async def test_merges_from_before_it_was_turned_on_count_unless_they_were_reverted(lite):
+    repository = await repository_with(lite, "")
+    await clean_merge(lite, repository)
+    REVERTS["git revert"](await clean_merge(lite, repository, "src/a.py"))
+    await lite.sweep()
+    assert lite.sandbox.count("Landed") == 0
+    docs, code = [await approved(lite, repository, path) for path in ("docs/b.md", "src/b.py")]
     repository.commit_files({POLICY_PATH: POLICY + AREAS})
-    await world.settle()
+    await lite.settle()
     assert (docs.check.conclusion, code.check.conclusion) == ("success", None)
 
 

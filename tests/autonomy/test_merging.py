@@ -65,17 +65,17 @@ async def test_a_head_that_another_pull_request_holds_back_is_not_merged(lite):
     assert (pull.state, (await lite.decision(pull)).reason) == ("OPEN", "shared-head")
 
 
-async def test_it_merges_when_the_last_other_check_turns_green(world):
-    pull = await approved(world, await repository_with(world, ALWAYS), checks=["lint", "test"])
+async def test_it_merges_when_the_last_other_check_turns_green(lite):
+    pull = await approved(lite, await repository_with(lite, ALWAYS), checks=["lint", "test"])
     pull.repository.statuses.set(pull.head.sha, "jenkins", "pending")
     finish_check(pull, "lint", "skipped")
     finish_check(pull, "test", "failure")
-    await world.settle(within=60)
+    await lite.settle(within=60)
     pull.repository.checks.add(pull.head.sha, "test", "success")
-    await world.settle(within=60)
-    assert (pull.state, asked(world)) == ("OPEN", 0)
+    await lite.settle(within=60)
+    assert (pull.state, asked(lite)) == ("OPEN", 0)
     pull.repository.statuses.set(pull.head.sha, "jenkins", "success")
-    await world.settle()
+    await lite.settle()
     assert pull.state == "MERGED"
 
 
@@ -134,19 +134,19 @@ async def test_it_decides_again_just_before_merging(lite, change):
     assert (pull.state, asked(lite)) == ("OPEN", 0)
 
 
-async def test_a_delivery_during_the_last_read_stops_the_merge(world):
-    pull = await approved(world, await repository_with(world, ALWAYS), checks=["ci"])
+async def test_a_delivery_during_the_last_read_stops_the_merge(lite):
+    pull = await approved(lite, await repository_with(lite, ALWAYS), checks=["ci"])
 
     async def object_once(request):
         if request.name == "Pull":
-            world.sandbox.faults.on_reply = None
+            lite.sandbox.faults.on_reply = None
             pull.review("maintainer", "changes_requested")
-            await world.sandbox.webhooks.flush()
+            await lite.sandbox.webhooks.flush()
 
-    world.sandbox.faults.on_reply = object_once
+    lite.sandbox.faults.on_reply = object_once
     finish_check(pull, "ci")
-    await world.settle(within=60)
-    assert (pull.state, pull.check.conclusion, asked(world)) == ("OPEN", "failure", 0)
+    await lite.settle(within=60)
+    assert (pull.state, pull.check.conclusion, asked(lite)) == ("OPEN", "failure", 0)
 
 
 async def test_rules_are_kept_even_where_the_app_may_bypass_them(either):

@@ -23,18 +23,18 @@ async def shown_once(world, pull):
     return run
 
 
-async def test_a_conflict_is_shown_and_github_is_not_asked(world):
-    repository = await repository_with(world, ALWAYS)
-    pull = await approved(world, repository, "a.py", checks=["ci"])
+async def test_a_conflict_is_shown_and_github_is_not_asked(lite):
+    repository = await repository_with(lite, ALWAYS)
+    pull = await approved(lite, repository, "a.py", checks=["ci"])
     repository.commit_files({"a.py": "theirs\n"})
     finish_check(pull, "ci")
-    assert (await shown_once(world, pull)).title.startswith("Not merged: resolve the conflict")
-    assert asked(world) == 0
+    assert (await shown_once(lite, pull)).title.startswith("Not merged: resolve the conflict")
+    assert asked(lite) == 0
     pull.force_push([Change("Again\n\nAayudha-Model: claude-opus-5.5", {"a.py": "both\n"})])
-    await world.settle()
+    await lite.settle()
     assert "conflict" not in pull.check.summary
     pull.review(CODEX)
-    await world.settle()
+    await lite.settle()
     assert pull.state == "MERGED"
 
 
@@ -63,15 +63,15 @@ async def test_a_refusal_is_shown_as_text_and_tried_again_only_on_a_rerun(either
     assert (pull.state, "Not merged" in pull.check.title) == ("MERGED", False)
 
 
-async def test_a_new_approval_earns_a_refused_merge_another_try(world):
-    repository = await repository_with(world, ALWAYS)
+async def test_a_new_approval_earns_a_refused_merge_another_try(lite):
+    repository = await repository_with(lite, ALWAYS)
     repository.merges.refusals.append("Waiting on a code owner")
-    pull = await approved(world, repository)
-    await world.restart()
-    await shown_once(world, pull)
+    pull = await approved(lite, repository)
+    await lite.restart()
+    await shown_once(lite, pull)
     pull.review("maintainer")
-    await world.settle()
-    assert (pull.state, asked(world)) == ("MERGED", 2)
+    await lite.settle()
+    assert (pull.state, asked(lite)) == ("MERGED", 2)
 
 
 async def test_a_missing_permission_is_shown(either):
@@ -119,19 +119,19 @@ async def test_a_merge_whose_reply_is_lost_is_not_asked_for_again(either, failur
     assert (pull.state, asked(either), await either.service.gate.next_due()) == ("MERGED", 1, None)
 
 
-async def test_a_request_that_is_still_running_is_followed_and_not_repeated(world):
-    repository = await repository_with(world, ALWAYS)
+async def test_a_request_that_is_still_running_is_followed_and_not_repeated(lite):
+    repository = await repository_with(lite, ALWAYS)
     repository.merges.holding = True
-    world.sandbox.faults.fail("502-html", is_merge_request, applied=True)
-    pull = await approved(world, repository)
-    await world.settle(within=DOUBT_SECONDS - 5)
-    assert asked(world) == 1
-    await world.settle(within=3600)
-    assert (len(repository.merges.tasks), asked(world)) == (1, 2)
-    assert world.sandbox.count("get_merge_result") < 25
+    lite.sandbox.faults.fail("502-html", is_merge_request, applied=True)
+    pull = await approved(lite, repository)
+    await lite.settle(within=DOUBT_SECONDS - 5)
+    assert asked(lite) == 1
+    await lite.settle(within=3600)
+    assert (len(repository.merges.tasks), asked(lite)) == (1, 2)
+    assert lite.sandbox.count("get_merge_result") < 25
     repository.merges.refusals.append("Frozen")
     repository.merges.run()
-    assert "Frozen" in (await shown_once(world, pull)).summary
+    assert "Frozen" in (await shown_once(lite, pull)).summary
 
 
 async def test_a_route_that_keeps_failing_is_given_up_on(lite):

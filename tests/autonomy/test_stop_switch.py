@@ -21,15 +21,15 @@ def conclusions(*pulls):
     return [pull.check.conclusion for pull in pulls]
 
 
-async def test_only_what_a_person_passed_stays_passed(world):
-    repository = await repository_with(world, "exempt: {paths: docs/**}")
-    by_app, by_person = await approved(world, repository), await approved(world, repository, by="maintainer")
-    exempt, overridden = await approved(world, repository, "docs/a.md"), repository.open_pull()
+async def test_only_what_a_person_passed_stays_passed(lite):
+    repository = await repository_with(lite, "exempt: {paths: docs/**}")
+    by_app, by_person = await approved(lite, repository), await approved(lite, repository, by="maintainer")
+    exempt, overridden = await approved(lite, repository, "docs/a.md"), repository.open_pull()
     group = repository.queue.add(by_app)
-    await world.settle()
-    await world.override(overridden, "admin")
-    await pause(world, repository)
-    await world.settle()
+    await lite.settle()
+    await lite.override(overridden, "admin")
+    await pause(lite, repository)
+    await lite.settle()
     assert conclusions(by_app, exempt, by_person, overridden, group) == [
         None,
         None,
@@ -39,10 +39,10 @@ async def test_only_what_a_person_passed_stays_passed(world):
     ]
     assert by_app.check.title == "Autonomy is paused: needs a person's approval"
     assert "`admin: Bad model release`" in by_app.check.summary
-    await world.restart()
-    later = await approved(world, repository)
+    await lite.restart()
+    later = await approved(lite, repository)
     assert conclusions(later) == [None]
-    await resume(world, repository)
+    await resume(lite, repository)
     assert conclusions(by_app, exempt, later) == ["success"] * 3
 
 
@@ -110,24 +110,24 @@ async def test_withdrawals_do_not_queue_behind_checks_that_only_change_their_wor
 
 
 @pytest.mark.parametrize("moment", ["evaluation", "merge"])
-async def test_a_pause_during_the_read_is_not_missed(world, moment):
-    repository = await repository_with(world, ALWAYS)
-    pull = await approved(world, repository, by="claude[bot]", checks=["ci"])
+async def test_a_pause_during_the_read_is_not_missed(lite, moment):
+    repository = await repository_with(lite, ALWAYS)
+    pull = await approved(lite, repository, by="claude[bot]", checks=["ci"])
     pull.review("chatgpt-codex-connector[bot]")
     if moment == "merge":
-        await world.settle()
+        await lite.settle()
 
     async def pause_once(request):
         if request.name == "Pull":
-            world.sandbox.faults.on_reply = None
-            await pause(world, repository)
+            lite.sandbox.faults.on_reply = None
+            await pause(lite, repository)
 
-    world.sandbox.faults.on_reply = pause_once
+    lite.sandbox.faults.on_reply = pause_once
     finish_check(pull, "ci")
-    await world.settle(within=60)
-    assert (pull.check.conclusion, asked(world)) == (None, 0)
+    await lite.settle(within=60)
+    assert (pull.check.conclusion, asked(lite)) == (None, 0)
     pull.review("maintainer")
-    await world.settle()
+    await lite.settle()
     assert pull.state == "MERGED"
 
 
