@@ -136,6 +136,7 @@ class Obstacle(StrEnum):
     HEAD_MOVED = "head-moved"
     DEQUEUED = "dequeued"
     REFUSED = "refused"
+    DUPLICATE = "duplicate"
     LABELLER = "labeller"
     UNREADABLE = "unreadable"
 
