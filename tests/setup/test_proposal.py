@@ -122,6 +122,26 @@ async def test_a_delivery_that_has_not_come_is_told(h):
         assert "No pull requests to learn from" in (await person.get(PAGE)).words
 
 
+async def test_the_first_pull_requests_are_learnt_from_within_a_minute(h):
+    shop = add_repository(h)
+    await h.settle()
+    async with visitor(h, "admin") as person:
+        await person.get(PAGE)
+        shop.open_pull([BY_CLAUDE])
+        h.sandbox.clock.advance(60)
+        assert "1 of 1" in (await person.get(PAGE)).words
+
+
+async def test_a_viewer_of_only_archived_repositories_is_not_kept_waiting(h):
+    shop = add_repository(h)
+    await h.settle()
+    shop.archive()
+    await h.settle()
+    async with visitor(h, "admin") as person:
+        reply = await person.get(PAGE)
+    assert ("Refresh" in reply.headers, "deliveries are not arriving" in reply.words) == (False, False)
+
+
 async def test_with_nothing_installed_it_links_to_installation(h):
     async with visitor(h, "admin") as person:
         assert f"{h.sandbox.url}/apps/crossgate/installations/new" in (await person.get(PAGE)).text

@@ -213,6 +213,10 @@ async def test_the_api_does_as_its_description_and_its_manual_say(site, admin):
         reply = (await admin.get(path)).json
         assert reply["items"]
         Draft202012Validator(schema | {"components": description["components"]}).validate(reply)
+    schemas = {each["name"]: each["schema"] for each in description["paths"][API]["get"]["parameters"]}
+    offered = [f"{name}={value}" for name in ("verdict", "reason") for value in schemas[name]["enum"]]
+    for query in (*offered, f"limit={schemas['limit']['maximum']}", "open=false"):
+        assert (await admin.get(f"{API}?{query}")).status == 200, query
     manual = (ROOT / "docs/api.md").read_text()
     reply = (await admin.get(re.search(r'curl [^`]*?"https://[^/]+([^"]+)"', manual)[1])).json
     [item] = (shown := json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1]))["items"]

@@ -15,12 +15,21 @@ from crossgate.web.decisions import PAGE_SIZE
 from crossgate.web.query import FILTERS, Query, cursor_for
 from crossgate.web.repositories import statuses
 from crossgate.web.visit import Routes, Visit
+from crossgate_checks.decision import Reason, Verdict
 
 routes = Routes()
 MAX_LIMIT = 500
 _PAGING = {
     "limit": f"How many to give, from 1 to {MAX_LIMIT}. The default is {PAGE_SIZE}.",
     "cursor": "The `next` of the page before, sent with the same filters.",
+}
+_PARAMETER_SCHEMAS: dict[str, dict[str, object]] = {
+    "verdict": {"type": "string", "enum": list(Verdict)},
+    "reason": {"type": "string", "enum": list(Reason)},
+    "since": {"type": "string", "format": "date"},
+    "until": {"type": "string", "format": "date"},
+    "open": {"type": "boolean"},
+    "limit": {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT},
 }
 
 
@@ -91,7 +100,12 @@ async def describe(_visit: Visit) -> web.Response:
         get = {
             "summary": summary,
             "parameters": [
-                {"name": name, "in": "query", "description": text, "schema": {"type": "string"}}
+                {
+                    "name": name,
+                    "in": "query",
+                    "description": text,
+                    "schema": _PARAMETER_SCHEMAS.get(name, {"type": "string"}),
+                }
                 for name, text in parameters.items()
             ],
             "responses": {

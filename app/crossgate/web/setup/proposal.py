@@ -8,7 +8,7 @@ from aiohttp import web
 from msgspec import Struct
 
 from crossgate.gate.context import Context
-from crossgate.store import past
+from crossgate.store import past, summaries
 from crossgate.web.setup.manifest import POLICY_PAGE
 from crossgate.web.setup.options import (
     OPTIONS,
@@ -51,7 +51,7 @@ async def propose(visit: Visit) -> web.Response:
         return see_other(POLICY_PAGE)
     rows = await context.database.read(past.busiest, ids, MOST_REPOSITORIES)
     # GitHub can show the viewer an installation before its delivery has come.
-    unannounced = bool(ids and not rows)
+    unannounced = bool(ids and not rows and not await context.database.read(summaries.governed, ids))
     recent = Recent() if unannounced else await visit.request.app[_RECENT].of(rows, _PATIENCE_SECONDS)
     app = None if ids else await context.github.client.fetch(_App, "/app")
     response = visit.render(

@@ -24,7 +24,8 @@ T = TypeVar("T")
 MOST_PULLS = 100
 MOST_REPOSITORIES = 30
 _KEPT_SECONDS = 3600
-_FAILURE_KEPT_SECONDS = 60
+# A failure, or a listing of nothing: the page tells people to come back.
+_BRIEFLY_SECONDS = 60
 _AT_ONCE = 4
 
 
@@ -130,4 +131,4 @@ class RecentPulls:
 
 
 def _expiry(_key: Hashable, found: object, now: float) -> float:
-    return now + (_FAILURE_KEPT_SECONDS if isinstance(found, GitHubError) else _KEPT_SECONDS)
+    return now + (_BRIEFLY_SECONDS if isinstance(found, GitHubError) or found == [] else _KEPT_SECONDS)

@@ -164,7 +164,7 @@ async def _check_host(request: web.Request, handler: Handler) -> web.StreamRespo
 
 
 def _notice(status: int, heading: str, message: str) -> web.Response:
-    return page("setup/notice.html", status, heading=heading, message=message)
+    return page("error.html", status, heading=heading, message=message, has_overview=False)
 
 
 async def _alive(_request: web.Request) -> web.Response:
