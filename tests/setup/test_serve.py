@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import socket
 
 import aiohttp
@@ -101,11 +102,21 @@ def test_a_damaged_file_is_named_and_does_not_reopen_set_up(environment, text, c
         registration.app_settings()
 
 
+@pytest.fixture
+def in_the_background():
+    """A script's `&` starts a command with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("in_the_background")
 async def test_the_demo_serves_weeks_of_sample_data_on_loopback_whatever_the_environment(tmp_path):
     async with crossgate(tmp_path, "demo", "--port", "0", host="localhost", app_id="junk") as demo:
         url = await demo.shows(r"http://127\.0\.0\.1:\d+")
         async with aiohttp.ClientSession(url, raise_for_status=True) as session:
             assert "Sample data" in await (await session.get("/", allow_redirects=False)).text()
+            assert "Not looked at yet" not in await (await session.get("/health")).text()
             lines = (await (await session.get("/decisions.jsonl")).text()).splitlines()
         assert await demo.stop() == 0
     decisions = [json.loads(line) for line in lines]

@@ -1,9 +1,7 @@
 """`crossgate demo`: the real app against the sandbox, on loopback."""
 
 import asyncio
-import signal
 import time
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -11,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from crossgate.cli.signals import until_signalled
 from crossgate.clock import DAY
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.demo import play_samples
@@ -29,15 +28,13 @@ def command(
 ) -> None:
     """Play sample pull requests through the app, print their checks, and serve the dashboard until Ctrl-C."""
     try:
-        with suppress(KeyboardInterrupt, asyncio.CancelledError):
-            asyncio.run(_run(port))
+        asyncio.run(until_signalled(_run(port)))
     except SettingsError:  # The port is the only setting that the user gives.
         typer.echo(f"cannot listen on port {port}; choose another with --port", err=True)
         raise typer.Exit(1) from None
 
 
 async def _run(port: int) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     clock, console = Clock(time.time() - DAYS * DAY - HEAD_START_SECONDS, live=True), Console()
     async with harness(clock=clock, sample_viewer="admin", port=port) as demo:
         with console.status("Playing four weeks of sample pull requests through the gate"):

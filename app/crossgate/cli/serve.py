@@ -2,11 +2,10 @@
 
 import asyncio
 import gc
-import signal
-from contextlib import suppress
 
 import typer
 
+from crossgate.cli.signals import until_signalled
 from crossgate.logs import log, log_to_stderr
 from crossgate.registration import app_settings, is_unregistered
 from crossgate.server import running
@@ -23,24 +22,10 @@ def command() -> None:
         log_to_stderr(settings.log_level)
         # Deliveries in flight are many short-lived objects, which the default would scan again and again.
         gc.set_threshold(20_000)
-        asyncio.run(_until_signalled(settings))
+        asyncio.run(until_signalled(_serve(settings), lambda: log.info("stopping")))
     except SettingsError as error:
         typer.echo(f"crossgate: {error}", err=True)
         raise typer.Exit(2) from None
-
-
-async def _until_signalled(settings: Settings) -> None:
-    serving = asyncio.create_task(_serve(settings))
-
-    def stop() -> None:
-        if not serving.cancelling():  # A second signal must not cut the orderly stop short.
-            log.info("stopping")
-            serving.cancel()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: serving.get_loop().call_soon_threadsafe(stop))
-    with suppress(asyncio.CancelledError):
-        await serving
 
 
 async def _serve(settings: Settings) -> None:

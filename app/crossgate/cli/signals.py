@@ -1,4 +1,4 @@
-"""The orderly stop of a command that runs until it is told to end."""
+"""Stopping a long-running command in good order."""
 
 import asyncio
 import signal
@@ -7,17 +7,17 @@ from contextlib import suppress
 
 
 async def until_signalled(
-    work: Coroutine[object, object, None], on_stop: Callable[[], object] = lambda: None
+    work: Coroutine[None, None, None], announce: Callable[[], object] = lambda: None
 ) -> None:
-    """Cancel the work on SIGINT or SIGTERM, even in a background job, which starts with SIGINT ignored."""
-    working = asyncio.create_task(work)
+    """Run `work`, and cancel it at Ctrl-C or SIGTERM."""
+    task = asyncio.create_task(work)
 
     def stop() -> None:
-        if not working.cancelling():  # A second signal must not cut the orderly stop short.
-            on_stop()
-            working.cancel()
+        if not task.cancelling():  # A second signal must not cut the orderly stop short.
+            announce()
+            task.cancel()
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: working.get_loop().call_soon_threadsafe(stop))
+        signal.signal(number, lambda *_: task.get_loop().call_soon_threadsafe(stop))
     with suppress(asyncio.CancelledError):
-        await working
+        await task
