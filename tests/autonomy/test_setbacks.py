@@ -6,7 +6,7 @@ from crossgate.gate.merger import DOUBT_SECONDS, MAX_TRIES
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.merges import BASE_MOVED, Rules
 from tests.autonomy.build import ALWAYS, MERGE_REQUESTS, approved, asked, finish_check, repository_with
-from tests.gate.build import CODEX, POLICY, add_repository
+from tests.gate.build import BY_CLAUDE, CODEX, POLICY, add_repository
 
 
 def is_merge_request(request):
@@ -191,3 +191,17 @@ async def test_a_conflict_that_the_base_takes_back_is_merged_at_the_next_sweep(l
     repository.commit_files({"a.py": None})
     await lite.sweep(full=False)
     assert pull.state == "MERGED"
+
+
+async def test_a_commit_in_two_pull_requests_to_one_branch_is_merged_once(either):
+    repository = await repository_with(either, ALWAYS)
+    repository.merges.holding = True
+    first = repository.open_pull([BY_CLAUDE])
+    second = repository.open_pull([], start=first.head)
+    for pull in (first, second):
+        pull.review(CODEX)
+    await either.settle(within=30)
+    repository.merges.run()
+    await either.settle(within=600)
+    assert (first.state, second.state, asked(either)) == ("MERGED", "OPEN", 1)
+    assert second.check.title.startswith("Not merged: its commit was merged already")

@@ -49,6 +49,8 @@ async def obstacle(
 ) -> MergeSetback | None:
     """Name what stands in the way before GitHub is even asked."""
     pull = ready.pull_request
+    if twin := next((each for each in ready.received.nodes if each.head_ref_oid == pull.head_ref_oid), None):
+        return MergeSetback(Obstacle.DUPLICATE, pull.head_ref_oid, f"#{twin.number}")
     if ready.lower:
         return MergeSetback(Obstacle.STACKED, pull.head_ref_oid, f"#{ready.lower}")
     found = _OBSTACLES.get(pull.merge_state_status)

@@ -219,4 +219,7 @@ class Merger:
 
 
 def _load(connection: Connection, mark: Mark) -> tuple[RepositoryRow | None, list[Waiting]]:
-    return repositories.get(connection, mark.scope), merging.waiting_on(connection, mark.scope, mark.key)
+    """Of those that would bring one commit into one branch, only the oldest goes ahead."""
+    waiting = merging.waiting_on(connection, mark.scope, mark.key)
+    by_base = {each.base: each for each in sorted(waiting, key=lambda each: -each.number)}
+    return repositories.get(connection, mark.scope), list(by_base.values())

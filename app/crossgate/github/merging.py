@@ -70,7 +70,7 @@ class _Lower(PullHead):
 class Readiness(Id):
     default_branch_ref: Branch | None
     below: Nodes[_Lower]
-    # One pull request that was merged into the base, if there is any.
+    # The latest pull requests that were merged into the base.
     received: Nodes[PullHead]
     pull_request: Candidate
 

@@ -19,6 +19,9 @@ _OBSTACLES = {
         "a push came first", "A push replaced {} just as it was to be merged, so nothing was merged."
     ),
     Obstacle.DEQUEUED: RuleWords("it left the merge queue", f"It left the merge queue of {{}}. {_AGAIN}"),
+    Obstacle.DUPLICATE: RuleWords(
+        "its commit was merged already", "{} brought the same commit into this branch. Close this one."
+    ),
     Obstacle.LABELLER: RuleWords(
         "the label needs someone with write access",
         "The label was added by {}, who may not merge here. Someone with write access can put it on again.",
