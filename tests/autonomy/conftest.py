@@ -4,12 +4,6 @@ from crossgate.sandbox.harness import harness
 from tests.web.browser import chromium, page  # noqa: F401
 
 
-@pytest.fixture
-async def lite():
-    async with harness() as started:
-        yield started
-
-
 @pytest.fixture(params=["github.com", "enterprise-server"])
 async def either(request):
     async with harness(enterprise=request.param == "enterprise-server") as started:

@@ -14,16 +14,16 @@ from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_reposito
         pytest.param(lambda team, repository: team.owner.remove_member("guest"), id="member removed"),
     ],
 )
-async def test_access_that_came_through_a_team_is_followed(on_sqlite, take_away):
-    repository = add_repository(on_sqlite)
+async def test_access_that_came_through_a_team_is_followed(lite, take_away):
+    repository = add_repository(lite)
     team = repository.owner.team("core")
     team.add("guest")
     team.set_permission(repository, "write")
-    await on_sqlite.settle(within=120)
-    pull = await passing_pull(on_sqlite, repository, by="guest")
+    await lite.settle(within=120)
+    pull = await passing_pull(lite, repository, by="guest")
     take_away(team, repository)
-    await on_sqlite.settle()
-    assert (pull.check.conclusion, await standings(on_sqlite, pull)) == (None, {"guest": "no-write-access"})
+    await lite.settle()
+    assert (pull.check.conclusion, await standings(lite, pull)) == (None, {"guest": "no-write-access"})
 
 
 @pytest.mark.parametrize("delivered", [True, False])
@@ -47,54 +47,54 @@ async def test_a_dismissal_is_followed_to_where_the_repository_is_now(world, mov
     assert await world.service.gate.next_due() is None
 
 
-async def test_an_unarchived_repository_is_judged_by_the_policy_that_came_meanwhile(on_sqlite):
-    defaults = add_repository(on_sqlite, "acme/.github")
-    pull = await passing_pull(on_sqlite, add_repository(on_sqlite, policy=""))
+async def test_an_unarchived_repository_is_judged_by_the_policy_that_came_meanwhile(lite):
+    defaults = add_repository(lite, "acme/.github")
+    pull = await passing_pull(lite, add_repository(lite, policy=""))
     pull.repository.archive()
-    await on_sqlite.settle()
+    await lite.settle()
     defaults.commit_files({POLICY_PATH: POLICY + "approvals: 2\n"})
-    await on_sqlite.settle(within=30)
+    await lite.settle(within=30)
     pull.repository.archive(False)
-    await on_sqlite.settle()
+    await lite.settle()
     assert pull.check.status == "in_progress"
 
 
-async def test_a_sweep_finds_a_suspension_and_its_end_that_were_never_delivered(on_sqlite):
-    pull = await passing_pull(on_sqlite)
+async def test_a_sweep_finds_a_suspension_and_its_end_that_were_never_delivered(lite):
+    pull = await passing_pull(lite)
     pull.repository.installation.suspend()
-    on_sqlite.sandbox.webhooks.drop()
-    await on_sqlite.sweep(full=False)
-    await on_sqlite.settle(within=30)
-    assert await on_sqlite.service.gate.next_due() is None
+    lite.sandbox.webhooks.drop()
+    await lite.sweep(full=False)
+    await lite.settle(within=30)
+    assert await lite.service.gate.next_due() is None
     pull.dismiss(CODEX)
     pull.repository.installation.unsuspend()
-    on_sqlite.sandbox.webhooks.drop()
-    await on_sqlite.sweep(full=False)
+    lite.sandbox.webhooks.drop()
+    await lite.sweep(full=False)
     assert pull.check.status == "in_progress"
 
 
-async def test_a_sweep_finds_a_policy_push_that_was_never_delivered(on_sqlite):
-    pull = await passing_pull(on_sqlite)
+async def test_a_sweep_finds_a_policy_push_that_was_never_delivered(lite):
+    pull = await passing_pull(lite)
     pull.repository.commit_files({POLICY_PATH: POLICY + "approvals: 2\n"})
-    on_sqlite.sandbox.webhooks.drop()
-    await on_sqlite.sweep(full=False)
+    lite.sandbox.webhooks.drop()
+    await lite.sweep(full=False)
     assert pull.check.status == "in_progress"
 
 
-async def test_the_daily_rotation_finds_a_loss_of_access_that_was_never_delivered(on_sqlite):
-    pull = await passing_pull(on_sqlite, by="maintainer")
+async def test_the_daily_rotation_finds_a_loss_of_access_that_was_never_delivered(lite):
+    pull = await passing_pull(lite, by="maintainer")
     pull.repository.set_permission("maintainer", "read")
-    on_sqlite.sandbox.webhooks.drop()
-    on_sqlite.sandbox.clock.advance(25 * 3600)
-    await on_sqlite.sweep(full=False)
+    lite.sandbox.webhooks.drop()
+    lite.sandbox.clock.advance(25 * 3600)
+    await lite.sweep(full=False)
     assert pull.check.status == "in_progress"
 
 
-async def test_another_default_branch_brings_its_policy(on_sqlite):
-    pull = await passing_pull(on_sqlite)
+async def test_another_default_branch_brings_its_policy(lite):
+    pull = await passing_pull(lite)
     pull.repository.advance([Change("Tighten", {POLICY_PATH: POLICY + "approvals: 2\n"})], branch="next")
     pull.repository.set_default_branch("next")
-    await on_sqlite.settle()
+    await lite.settle()
     assert pull.check.status == "in_progress"
 
 

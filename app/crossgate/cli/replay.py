@@ -5,7 +5,7 @@ import json
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import msgspec
 import typer
@@ -14,6 +14,7 @@ from rich.table import Table
 
 from crossgate.catalog import current_catalog
 from crossgate.cli.policy import exit_on_faults
+from crossgate.cli.refusals import refuse
 from crossgate.replay import DEFAULT_LIMIT, Outcome, Replay, replay
 from crossgate.settings import PREFIX, Settings, SettingsError, from_environment
 from crossgate.store import past
@@ -46,9 +47,9 @@ def command(
     try:
         result = asyncio.run(_replay(_open(), proposed, repository or [], organisation, limit))
     except SettingsError as error:
-        _refuse(str(error))
+        refuse(str(error))
     except StoreError as error:
-        _refuse(f"{PREFIX}DATABASE_URL: {error}")
+        refuse(f"{PREFIX}DATABASE_URL: {error}")
     exit_on_faults(result.faults, result.warnings)
     if as_json:
         fields = {"replayed": result.replayed, "has_more": result.has_more, "changes": result.changes}
@@ -72,7 +73,7 @@ async def _replay(
         names = {id: name.lower() for id, name in (await database.read(past.names)).items()}
         chosen = {name.strip().lower() for name in wanted}
         if unknown := sorted(chosen.difference(names.values())):
-            _refuse(f"the database has no repository {unknown[0]!r}; give it as OWNER/REPO")
+            refuse(f"the database has no repository {unknown[0]!r}; give it as OWNER/REPO")
         ids = [id for id, name in names.items() if name in chosen or not chosen]
         catalog = current_catalog()
         return await replay(database, catalog, proposed, ids, as_organisation=organisation, limit=limit)
@@ -99,8 +100,3 @@ def _print(result: Replay) -> None:
 
 def _said(outcome: Outcome) -> str:
     return f"{outcome.verdict} ({outcome.reason})"
-
-
-def _refuse(message: str) -> NoReturn:
-    typer.echo(f"crossgate: {message}", err=True)
-    raise typer.Exit(2)

@@ -5,6 +5,7 @@ import gc
 
 import typer
 
+from crossgate.cli.refusals import refusing
 from crossgate.cli.signals import until_signalled
 from crossgate.logs import log, log_to_stderr
 from crossgate.registration import app_settings, is_unregistered
@@ -17,15 +18,12 @@ def command() -> None:
 
     Settings are environment variables that start with CROSSGATE_.
     """
-    try:
+    with refusing(SettingsError):
         settings = app_settings()
         log_to_stderr(settings.log_level)
         # Deliveries in flight are many short-lived objects, which the default would scan again and again.
         gc.set_threshold(20_000)
         asyncio.run(until_signalled(_serve(settings), lambda: log.info("stopping")))
-    except SettingsError as error:
-        typer.echo(f"crossgate: {error}", err=True)
-        raise typer.Exit(2) from None
 
 
 async def _serve(settings: Settings) -> None:

@@ -28,11 +28,6 @@ class Account:
         return self.kind == "Bot"
 
     @property
-    def handle(self) -> str:
-        """What the sandbox's own methods call it."""
-        return str(self.actor)
-
-    @property
     def actor(self) -> Actor:
         return Actor(self.id, self.login, self.is_bot)
 

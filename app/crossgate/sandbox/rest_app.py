@@ -41,11 +41,6 @@ def _installation(call: Call) -> Installation:
     raise not_found()
 
 
-@routes.add("GET", "/app/installations/{installation_id}", caller="app")
-def get_installation(call: Call) -> Json:
-    return payloads.installation(_installation(call))
-
-
 @routes.add("POST", "/app/installations/{installation_id}/access_tokens", caller="app", status=201)
 def create_token(call: Call) -> Json:
     sandbox, installation, asked = call.sandbox, _installation(call), call.json(Narrowing)
