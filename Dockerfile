@@ -1,4 +1,4 @@
-FROM python:3.13-slim AS build
+FROM python:3.11-slim AS build
 WORKDIR /source
 COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY checks checks
@@ -6,7 +6,7 @@ COPY app app
 RUN python -m venv /opt/crossgate
 RUN /opt/crossgate/bin/pip install --no-cache-dir --constraint requirements.lock '.[postgres,openai]'
 
-FROM python:3.13-slim
+FROM python:3.11-slim
 RUN useradd --system --uid 10001 --home-dir /data crossgate && install -d -o crossgate -m 700 /data
 COPY --from=build /opt/crossgate /opt/crossgate
 ENV PATH=/opt/crossgate/bin:$PATH CROSSGATE_HOST=0.0.0.0 CROSSGATE_PORT=8080

@@ -13,7 +13,7 @@ serve: .venv/.app
 # Tests that need PostgreSQL, Chromium or the Copilot CLI skip without them, except where CI is set.
 test: .venv/.dev
 	if command -v npm >/dev/null; then .ci/install-copilot; fi
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --quiet --numprocesses 4 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check

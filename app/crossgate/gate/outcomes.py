@@ -7,7 +7,7 @@ from crossgate.reading.observe import reviews_of
 from crossgate.store import ledger, outcomes
 from crossgate.store.outcomes import Effect, Outcome
 from crossgate_checks.accounts import why_unheard
-from crossgate_checks.decision import Reason, Verdict
+from crossgate_checks.decision import Reason
 from crossgate_checks.policy import Policy
 from crossgate_checks.snapshot import ReviewState, Snapshot
 
@@ -25,12 +25,9 @@ def record_merge(connection: Connection, repository_id: int, pull: shapes.Pull, 
         merge_sha=pull.merge_commit.oid if pull.merge_commit else None,
         merged_by=str(shapes.actor(pull.merged_by)),
     )
-    last = ledger.record_merge(connection, merge)
-    current = last if last and last.head == merge.head else None
+    current, passed = ledger.record_merge(connection, merge)
     snapshot = current.snapshot if current else None
-    # Against another base it is another change.
-    same_base = snapshot and merge.base in (snapshot.base, snapshot.stack_base)
-    if not (current and snapshot and same_base and current.decision.verdict is Verdict.PASS):
+    if not (passed and current and snapshot):
         effect = Effect.NO_PASS
     elif _a_person_objected(pull, snapshot, policy):
         effect = Effect.CHANGES_REQUESTED

@@ -120,15 +120,19 @@ def policies_in_force(connection: Connection, repository_id: int) -> PolicySet:
     return decode_policies(data) if data else PolicySet()
 
 
-def record_merge(connection: Connection, merge: Merge) -> Entry | None:
-    """Give the decision that stood at the merge."""
+def record_merge(connection: Connection, merge: Merge) -> tuple[Entry | None, bool]:
+    """Give the decision that stood at the merge, if it was on the merged head, and whether it passed."""
     last = latest(connection, merge.repository_id, merge.number)
     if last and last.decision.verdict is not Verdict.PASS and last.at >= merge.at:
         # A failed or lagging read can withdraw a pass after the merge.
         this = decisions.c.repository_id == merge.repository_id, decisions.c.number == merge.number
         before = or_(decisions.c.at < merge.at, and_(decisions.c.at < merge.at + 1, _IS_PASS))
         last = next(reversed(entries(connection, *this, before)), last)
-    passed = last is not None and last.head == merge.head and last.decision.verdict is Verdict.PASS
+    current = last if last and last.head == merge.head else None
+    snapshot = current.snapshot if current else None
+    # Against another base it is another change.
+    same_base = snapshot is not None and merge.base in (snapshot.base, snapshot.stack_base)
+    passed = current is not None and same_base and current.decision.verdict is Verdict.PASS
     outcome = {"decision_id": last.id if last else None, "passed": passed}
     add_missing(connection, merges, [msgspec.structs.asdict(merge) | outcome])
-    return last
+    return current, passed
