@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo serve test lint bench lock
+.PHONY: demo serve test lint bench bytecode lock
 
 demo: .venv/.app
 	$(BIN)/crossgate demo
@@ -11,7 +11,7 @@ serve: .venv/.app
 	$(BIN)/crossgate serve
 
 # Tests that need PostgreSQL, Chromium or the Copilot CLI skip without them, except where CI is set.
-test: .venv/.dev
+test: .venv/.dev bytecode
 	if command -v npm >/dev/null; then .ci/install-copilot; fi
 	$(BIN)/pytest --quiet --numprocesses 4 --dist worksteal
 
@@ -21,8 +21,12 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev
+bench: .venv/.dev bytecode
 	$(BIN)/python -m bench
+
+# Tests and benchmarks start many processes. Under PYTHONDONTWRITEBYTECODE each would compile the source.
+bytecode: .venv/.dev
+	$(BIN)/python -m compileall -q app checks
 
 # Resolves every dependency anew, to the newest versions that pyproject.toml allows.
 lock:
