@@ -34,7 +34,9 @@ def options():
     parser.add_argument(
         "--enterprise", action="store_true", help="as Enterprise Server, which merges otherwise"
     )
-    parser.add_argument("--replay", type=int, metavar="SEED", help="play one history, and tell each step")
+    parser.add_argument(
+        "--replay", type=int, metavar="SEED", help="play its batch up to this history, and tell its steps"
+    )
     given = parser.parse_args()
     if given.database_url and given.jobs > 1:
         parser.error("--database-url takes one job: each has a GitHub of its own")
@@ -57,7 +59,9 @@ def main():
     counts, cpu_seconds = Counter(), 0
     with ProcessPoolExecutor(given.jobs) as pool:
         if given.replay is not None:
-            results = [run([given.replay], trace=print)]
+            # Earlier histories leave open connections, which change the order of replies.
+            first = given.replay - (given.replay - given.seed) % BATCH
+            results = [run(range(first, given.replay + 1), trace=print)]
         else:
             size = len(seeds) if given.database_url else BATCH
             results = pool.map(run, (seeds[start : start + size] for start in range(0, len(seeds), size)))

@@ -265,7 +265,7 @@ class _Crashes(logging.Handler):
 
 
 async def play(seeds, *, focus=UNFOCUSED, trace=None, until=lambda outcome: False, **settings):
-    """Play these seeds through one app, each in a repository of its own."""
+    """Play these seeds through one app, each in a repository of its own. Only the last is traced."""
     outcome, logger = Outcome(), logging.getLogger("crossgate")
     threads = settings.get("database_url", "").startswith("postgres")
     with Wire().attached(threads=threads) as wire:
@@ -275,7 +275,7 @@ async def play(seeds, *, focus=UNFOCUSED, trace=None, until=lambda outcome: Fals
             for login in (*PEOPLE, OUTSIDER, *FAMILY_OF_APP):
                 world.sandbox.owner(login)
             for seed in seeds:
-                history = History(world, wire, seed, focus, outcome, trace)
+                history = History(world, wire, seed, focus, outcome, trace if seed == seeds[-1] else None)
                 logger.addHandler(crashes := _Crashes(history))
                 try:
                     await history.play()

@@ -2,31 +2,24 @@
 
 import pytest
 
-from crossgate.sandbox.harness import harness
 from tests.gate.build import CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
 
 GUARDED = POLICY + "person_required: {labels: [risky]}\n"
 
 
-@pytest.fixture
-async def world():
-    async with harness() as started:
-        yield started
-
-
-def stop_the_clock(world):
-    world.sandbox.clock.tick()
-    world.sandbox.clock.step = 0
+def stop_the_clock(lite):
+    lite.sandbox.clock.tick()
+    lite.sandbox.clock.step = 0
 
 
 def successes(repository):
     return [run for run in repository.checks.runs if run.conclusion == "success"]
 
 
-async def approved_unheard(world):
+async def approved_unheard(lite):
     """A pull request whose approval, in the present second, is not delivered yet."""
-    pull = await waiting_pull(world, add_repository(world, policy=GUARDED))
-    stop_the_clock(world)
+    pull = await waiting_pull(lite, add_repository(lite, policy=GUARDED))
+    stop_the_clock(lite)
     pull.review(CODEX)
     return pull
 
@@ -39,74 +32,74 @@ async def approved_unheard(world):
         pytest.param(lambda pull: pull.edit(draft=True), id="a draft"),
     ],
 )
-async def test_a_read_that_trails_a_change_of_its_own_second_passes_nothing(world, change):
-    pull = await approved_unheard(world)
-    world.sandbox.faults.lag(pull.repository)
+async def test_a_read_that_trails_a_change_of_its_own_second_passes_nothing(lite, change):
+    pull = await approved_unheard(lite)
+    lite.sandbox.faults.lag(pull.repository)
     change(pull)
-    world.sandbox.webhooks.release(reverse=True)  # Before it hears of the change, a pass would be right.
-    await world.settle(within=20)
-    world.sandbox.faults.clear()
-    await world.settle(within=60)
+    lite.sandbox.webhooks.release(reverse=True)  # Before it hears of the change, a pass would be right.
+    await lite.settle(within=20)
+    lite.sandbox.faults.clear()
+    await lite.settle(within=60)
     assert pull.check.status == "in_progress"
     assert successes(pull.repository) == []
 
 
-async def test_a_harmless_label_in_the_second_of_an_approval_delays_nothing(world):
-    pull = await approved_unheard(world)
+async def test_a_harmless_label_in_the_second_of_an_approval_delays_nothing(lite):
+    pull = await approved_unheard(lite)
     pull.edit(labels=["approved"])
-    await world.settle()
+    await lite.settle()
     assert pull.check.conclusion == "success"
 
 
-async def test_a_pass_that_waited_for_its_second_to_settle_comes_by_itself(world):
-    pull = await approved_unheard(world)
+async def test_a_pass_that_waited_for_its_second_to_settle_comes_by_itself(lite):
+    pull = await approved_unheard(lite)
     pull.rebase()
-    await world.settle(within=45)
+    await lite.settle(within=45)
     assert pull.check.conclusion == "success"
 
 
-async def test_a_reopening_in_the_second_of_the_closing_is_not_missed(world):
-    pull = await approved_unheard(world)
+async def test_a_reopening_in_the_second_of_the_closing_is_not_missed(lite):
+    pull = await approved_unheard(lite)
     pull.close()
-    world.sandbox.faults.lag(pull)
+    lite.sandbox.faults.lag(pull)
     pull.reopen()
-    await world.settle()
-    world.sandbox.faults.clear()
-    await world.settle(within=45)
+    await lite.settle()
+    lite.sandbox.faults.clear()
+    await lite.settle(within=45)
     assert pull.check.conclusion == "success"
 
 
-async def test_a_burst_of_events_does_not_end_the_search_for_a_merge_group(world):
-    pull = await passing_pull(world)
-    world.sandbox.faults.lag(pull.repository)
+async def test_a_burst_of_events_does_not_end_the_search_for_a_merge_group(lite):
+    pull = await passing_pull(lite)
+    lite.sandbox.faults.lag(pull.repository)
     group = pull.repository.queue.add(pull)
     for _ in range(8):
-        await world.sweep(full=False)
-    world.sandbox.faults.clear()
-    await world.settle(within=60)
+        await lite.sweep(full=False)
+    lite.sandbox.faults.clear()
+    await lite.settle(within=60)
     assert group.check.conclusion == "success"
 
 
-async def test_a_sweep_finds_an_unannounced_merge_group_on_any_branch(world):
-    repository = add_repository(world)
+async def test_a_sweep_finds_an_unannounced_merge_group_on_any_branch(lite):
+    repository = add_repository(lite)
     repository.advance(branch="release")
-    pull = await passing_pull(world, repository, base="release")
+    pull = await passing_pull(lite, repository, base="release")
     group = repository.queue.add(pull)
-    world.sandbox.webhooks.drop()
-    await world.sweep(full=False)
+    lite.sandbox.webhooks.drop()
+    await lite.sweep(full=False)
     assert group.check.conclusion == "success"
 
 
-async def test_a_burst_of_events_does_not_end_the_search_for_a_new_pull_request(world):
-    repository = add_repository(world)
-    await world.settle()
-    world.sandbox.faults.lag(repository)
+async def test_a_burst_of_events_does_not_end_the_search_for_a_new_pull_request(lite):
+    repository = add_repository(lite)
+    await lite.settle()
+    lite.sandbox.faults.lag(repository)
     pull = repository.open_pull()
     for _ in range(11):
         pull.review("maintainer")
-        await world.settle()
-    world.sandbox.faults.clear()
-    await world.settle(within=400)
+        await lite.settle()
+    lite.sandbox.faults.clear()
+    await lite.settle(within=400)
     assert pull.check.conclusion == "success"
 
 
@@ -116,73 +109,88 @@ def find_nothing_wrong(pull):
     )
 
 
-async def test_a_clean_comment_that_a_read_of_its_second_lacks_is_looked_for_again(world):
-    pull = await waiting_pull(world)
-    world.sandbox.clock.step = 0
-    world.sandbox.faults.lag(pull)
+async def test_a_clean_comment_that_a_read_of_its_second_lacks_is_looked_for_again(lite):
+    pull = await waiting_pull(lite)
+    lite.sandbox.clock.step = 0
+    lite.sandbox.faults.lag(pull)
     find_nothing_wrong(pull)
-    await world.settle()
-    world.sandbox.faults.clear()
-    await world.settle(within=45)
+    await lite.settle()
+    lite.sandbox.faults.clear()
+    await lite.settle(within=45)
     assert pull.check.conclusion == "success"
 
 
-async def test_a_delivered_dismissal_of_a_review_that_the_read_lacks_passes_nothing(world):
-    pull = await approved_unheard(world)
-    world.sandbox.faults.lag(pull)
+async def test_a_delivered_dismissal_of_a_review_that_the_read_lacks_passes_nothing(lite):
+    pull = await approved_unheard(lite)
+    lite.sandbox.faults.lag(pull)
     pull.review("maintainer", "changes_requested")
-    world.sandbox.webhooks.drop()
+    lite.sandbox.webhooks.drop()
     pull.dismiss("maintainer", by="author")
-    await world.settle(within=20)
+    await lite.settle(within=20)
     assert successes(pull.repository) == []
 
 
-async def test_a_read_two_pushes_behind_a_policy_of_its_second_is_not_believed(world):
-    pull = await passing_pull(world)
+async def test_a_read_two_pushes_behind_a_policy_of_its_second_is_not_believed(lite):
+    pull = await passing_pull(lite)
     repository = pull.repository
-    stop_the_clock(world)
+    stop_the_clock(lite)
     repository.advance(branch="elsewhere")
-    world.sandbox.faults.lag(repository)
+    lite.sandbox.faults.lag(repository)
     repository.advance()
     repository.commit_files({POLICY_PATH: POLICY + "approvals: 2\n"})
-    await world.settle()
-    world.sandbox.faults.clear()
-    await world.settle(within=45)
+    await lite.settle()
+    lite.sandbox.faults.clear()
+    await lite.settle(within=45)
     assert pull.check.status == "in_progress"
 
 
-async def test_a_comment_in_the_second_of_a_retarget_does_not_cover_the_former_base(world):
-    repository = add_repository(world)
+async def test_a_comment_in_the_second_of_a_retarget_does_not_cover_the_former_base(lite):
+    repository = add_repository(lite)
     first = repository.advance(branch="release")
-    pull = await waiting_pull(world, repository, start=first)
-    stop_the_clock(world)
+    pull = await waiting_pull(lite, repository, start=first)
+    stop_the_clock(lite)
     pull.edit(base="release")
     find_nothing_wrong(pull)
-    world.sandbox.clock.advance(60)
+    lite.sandbox.clock.advance(60)
     pull.edit(base="main")
-    await world.settle(within=45)
+    await lite.settle(within=45)
     assert pull.check.status == "in_progress"
 
 
-async def test_a_rebase_in_the_second_of_a_retarget_makes_no_author(world):
-    repository = add_repository(world)
+async def test_a_rebase_in_the_second_of_a_retarget_makes_no_author(lite):
+    repository = add_repository(lite)
     repository.advance(branch="release")
-    pull = await waiting_pull(world, repository)
-    stop_the_clock(world)
+    pull = await waiting_pull(lite, repository)
+    stop_the_clock(lite)
     pull.edit(base="release")
     pull.rebase(by="maintainer")
     pull.review("maintainer")
-    await world.settle(within=45)
+    await lite.settle(within=45)
     assert pull.check.conclusion == "success"
 
 
-async def test_a_restack_after_the_lower_layer_merges_makes_no_author(world):
-    lower = await waiting_pull(world)
-    upper = await waiting_pull(world, lower.repository, base=lower.branch)
+async def test_a_restack_after_the_lower_layer_merges_makes_no_author(lite):
+    lower = await waiting_pull(lite)
+    upper = await waiting_pull(lite, lower.repository, base=lower.branch)
     lower.repository.advance()
-    stop_the_clock(world)
+    stop_the_clock(lite)
     lower.merge()
     lower.restack_those_above("maintainer")
     upper.review("maintainer")
-    await world.settle(within=45)
+    await lite.settle(within=45)
     assert upper.check.conclusion == "success"
+
+
+@pytest.mark.parametrize("base", ["main", "release"])
+async def test_a_successor_does_not_pass_while_its_predecessor_still_reads_as_open(lite, base):
+    repository = add_repository(lite, policy=POLICY + "undeclared: pass\n")
+    repository.advance(["Cut a release"], branch="release")
+    first = await waiting_pull(lite, repository)
+    lite.sandbox.faults.lag(first)
+    first.close()
+    lite.sandbox.webhooks.drop()
+    second = repository.open_pull(branch=first.branch, base=base)
+    await lite.settle()
+    lite.sandbox.faults.clear()
+    await lite.settle(within=60)
+    assert (successes(repository), second.check.status) == ([], "in_progress")

@@ -223,8 +223,14 @@ class PullHead(Shape):
     head_ref_oid: str
 
 
+class Sibling(PullHead):
+    base_ref_name: str
+    head_repository: Id | None
+
+
 class PullRead(Repo):
     recent: Nodes[PullHead]
+    siblings: Nodes[Sibling]
     closed: Nodes[Relative]
     merged: Nodes[Relative]
     pull_request: Pull

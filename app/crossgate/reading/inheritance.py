@@ -49,6 +49,17 @@ async def predecessors(
     ]
 
 
+def shows_predecessor_open(read: shapes.PullRead) -> bool:
+    """Open pull requests from one branch have one head and different bases, so any other has been closed."""
+    pull = read.pull_request
+    return any(
+        other.number != pull.number
+        and other.head_repository == pull.head_repository
+        and (other.base_ref_name == pull.base_ref_name or other.head_ref_oid != pull.head_ref_oid)
+        for other in read.siblings.nodes
+    )
+
+
 def bequest(earlier: Snapshot) -> Inherited:
     number = earlier.number
     retracted = {retraction.key for retraction in earlier.retractions}

@@ -11,7 +11,7 @@ from crossgate.github import shapes
 from crossgate.github.errors import LaggingError, NotFoundError
 from crossgate.github.repository import Repository
 from crossgate.reading import contents, observe
-from crossgate.reading.inheritance import bequest, predecessors
+from crossgate.reading.inheritance import bequest, predecessors, shows_predecessor_open
 from crossgate.reading.policies import repairs_policy
 from crossgate.reading.pushers import trace_pushes
 from crossgate_checks.catalog import Catalog
@@ -40,7 +40,7 @@ class Reading:
     snapshot: Snapshot
     # Other states of the read's own second, any of which may be the later one.
     rivals: tuple[Seen, ...]
-    # It lacks something that was delivered for that second.
+    # It lacks something that is known to have happened by that second.
     trails: bool
 
     @property
@@ -109,7 +109,8 @@ class Reader:
         snapshot = await self._assemble(replace(present, gaps=tuple(dict.fromkeys(gaps))), history)
         if await repairs_policy(self.repository, read, snapshot.paths, self.catalog):
             snapshot = replace(snapshot, repairs_policy=True)
-        trails = self._is_recent(present.state) and lacks_news(present, history)
+        behind = lacks_news(present, history) or shows_predecessor_open(read)
+        trails = behind and self._is_recent(present.state)
         return Reading(read, present, history, snapshot, self.rivals(present.state, history), trails)
 
     async def _present(
