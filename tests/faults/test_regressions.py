@@ -194,3 +194,16 @@ async def test_a_successor_does_not_pass_while_its_predecessor_still_reads_as_op
     lite.sandbox.faults.clear()
     await lite.settle(within=60)
     assert (successes(repository), second.check.status) == ([], "in_progress")
+
+
+async def test_a_repository_that_comes_within_reach_while_reads_lag_is_listed_again(lite):
+    repository = add_repository(lite, installed=False)
+    await lite.settle()
+    lite.sandbox.faults.lag(repository)
+    pull = repository.open_pull()
+    repository.owner.installation.add(repository)
+    await lite.settle()
+    lite.sandbox.faults.clear()
+    await lite.settle(within=90)
+    assert pull.check.status == "in_progress"
+    assert await lite.service.gate.next_due() is None

@@ -13,6 +13,9 @@ from crossgate.store.marks import Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.catalog import Catalog
 
+# A listing, or an answer on someone's access, carries no time, so one that lags can only be outwaited.
+SECOND_LOOK_SECONDS = 60
+
 
 @dataclass(frozen=True)
 class Context:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Text, cast, or_, select
 
 from crossgate.clock import DAY
-from crossgate.gate.context import Context, Job
+from crossgate.gate.context import SECOND_LOOK_SECONDS, Context, Job
 from crossgate.gate.redelivery import redeliver_failed
 from crossgate.gate.sweep import mark_again
 from crossgate.github import payloads
@@ -15,8 +15,6 @@ from crossgate.store import marks, pulls, repositories, retention, tables
 from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Lane, Mark
 from crossgate.store.rows import put
 
-# GitHub's answer on someone's access carries no time, so a lagging one can only be outwaited.
-_SECOND_LOOK_SECONDS = 60
 # A mark of its own, so that its retries do not each start a sweep.
 _REDELIVERY = "redelivery"
 
@@ -136,4 +134,4 @@ def _mark_affected(connection: Connection, mark: Mark, now: float) -> None:
         [mark_again(mark, each, Depth.THOROUGH) for each in pulls.open_ones(connection, *conditions)],
         now,
     )
-    marks.finish(connection, mark, now + _SECOND_LOOK_SECONDS if mark.depth else None, Lane.EVENT)
+    marks.finish(connection, mark, now + SECOND_LOOK_SECONDS if mark.depth else None, Lane.EVENT)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from crossgate.gate.catch_up import catch_up
-from crossgate.gate.context import Context, Job
+from crossgate.gate.context import SECOND_LOOK_SECONDS, Context, Job
 from crossgate.gate.publish import Publisher
 from crossgate.gate.withdrawal import withdraw_if_failing
 from crossgate.github.errors import GitHubError
@@ -19,9 +19,6 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Verdict
 from crossgate_checks.policy import EffectivePolicy
-
-# GitHub's listings can trail the merge or the push that it announced.
-_SECOND_LOOK_SECONDS = 60
 
 
 class StandingJobs:
@@ -39,7 +36,7 @@ class StandingJobs:
             if policy.policy.autonomy and mark.kind is Kind.AUTONOMY:
                 await catch_up(context, row, policy.policy)
                 await self._follow(job, row)
-                again_at = context.clock() + _SECOND_LOOK_SECONDS if mark.depth else None
+                again_at = context.clock() + SECOND_LOOK_SECONDS if mark.depth else None
         await context.database.write(marks.finish, mark, again_at)
 
     async def _follow(self, job: Job, row: RepositoryRow) -> EffectivePolicy:

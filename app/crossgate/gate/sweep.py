@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from crossgate.clock import DAY
 from crossgate.gate import follow_ups
-from crossgate.gate.context import Context, Job
+from crossgate.gate.context import SECOND_LOOK_SECONDS, Context, Job
 from crossgate.gate.judge import PolicyHiddenError, governed_by, note_policies, require_current_policy
 from crossgate.gate.publish import Publisher
 from crossgate.gate.withdrawal import withdraw_if_failing
@@ -100,7 +100,9 @@ class RepositorySweep:
         wanted += [mark.about(Kind.GROUP, sha) for sha in groups.live(connection, row.id)]
         wanted += follow_ups.after_sweep(connection, mark, found.effective(context.catalog).policy)
         marks.add(connection, wanted, now)
-        marks.finish(connection, mark)
+        # What happened just before a repository came within reach has no delivery, and a listing can lag.
+        is_back = mark.depth >= Depth.THOROUGH and mark.lane is Lane.EVENT
+        marks.finish(connection, mark, now + SECOND_LOOK_SECONDS if is_back else None)
         note_policies(connection, row, listing, found, context)
         rows = [
             {"repository_id": row.id, "number": each.number, "branch": each.head_ref_name} for each in moved
