@@ -67,6 +67,7 @@ async def test_the_write_throttle_lets_a_burst_through_and_holds_back_only_that_
 async def test_retries_come_ever_later_up_to_five_minutes():
     async with harness() as world:
         pull = await waiting_pull(world)
+        await world.settle(within=90)  # A new repository's second listing would bring a retry forward.
         world.sandbox.faults.fail("500", "Pull", times=inf)
         world.sandbox.requests.clear()
         pull.review(CODEX)
