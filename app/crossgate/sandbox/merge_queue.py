@@ -69,7 +69,10 @@ class MergeQueue:
         """Merge the group at the front, whatever its checks say."""
         group = self.on(base or self.repository.default_branch)[0]
         self._destroy(group, "merged")
-        group.pull.land(group.head, QUEUE_BOT, "merge_queue_merge")
+        # GitHub builds a group anew when its base moves, so a merge never takes commits off the base.
+        tip = self.repository.branches[group.base]
+        head = group.head if group.head.parents[0] is tip else group.pull.merged_onto(tip)
+        group.pull.land(head, QUEUE_BOT, "merge_queue_merge")
         return group.pull
 
     def _build(self, pull: Pull) -> Group:
