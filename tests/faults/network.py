@@ -113,9 +113,8 @@ class Network:
         if not floors:
             floors.update(told)
         served = self._lag[0] if self._lag else self._record.step
-        floors[number] = Floor(
-            max(told[number].pull, served), max(told[number].policy, served), told[number].access
-        )
+        floor = told[number]
+        floors[number] = floor._replace(pull=max(floor.pull, served), policy=max(floor.policy, served))
 
     def maybe_lag(self):
         repository = self._record.repository

@@ -16,6 +16,8 @@ class Floor(NamedTuple):
     pull: int
     policy: int
     access: int
+    # Those whose last change of access before that step was never delivered.
+    unheard: frozenset = frozenset()
 
 
 def shown(run):
@@ -27,8 +29,8 @@ class Oracle:
         self.record = record
 
     def floors_told(self):
-        told = self.record.told
-        return {number: Floor(told[number], told[POLICY], told[ACCESS]) for number in self.record.pulls}
+        told, unheard = self.record.told, self.record.unheard_access()
+        return {n: Floor(told[n], told[POLICY], told[ACCESS], unheard) for n in self.record.pulls}
 
     def _lenient(self, number, pull):
         """Give each account of a pull request on which a pass is right."""
@@ -69,6 +71,8 @@ class Oracle:
         states = self.record.states
         policies = {state.policy for state in states[floor.policy :]}
         writers = {state.writers for state in states[floor.access :]}
+        for login in floor.unheard:
+            writers |= {each ^ {login} for each in writers}
         for pull in {state.pulls.get(number) for state in states[floor.pull :]}:
             cases = product(self._lenient(number, pull) if pull else (), policies, writers)
             yield pull, any(verdict(*case) == PASS for case in cases)

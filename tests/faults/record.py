@@ -153,6 +153,14 @@ class Record:
         """Give the steps whose news of a subject has not reached the app."""
         return {step for about, step in set(self.news.values()) - self.arrived if about == subject}
 
+    def unheard_access(self):
+        """A delivery about one person's access tells nothing of another's."""
+        lost, unheard = self.missing(ACCESS), frozenset()
+        for step in range(1, self.told[ACCESS] + 1):
+            changed = self.states[step].writers ^ self.states[step - 1].writers
+            unheard = unheard | changed if step in lost else unheard - changed
+        return unheard
+
     def unnamed_pushes(self, number):
         return self.missing(number) | self.unannounced
 

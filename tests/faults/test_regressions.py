@@ -1,5 +1,7 @@
 """Each kind of fault that the random histories have found, in its smallest form."""
 
+from math import inf
+
 import pytest
 
 from tests.gate.build import CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
@@ -207,3 +209,17 @@ async def test_a_repository_that_comes_within_reach_while_reads_lag_is_listed_ag
     await lite.settle(within=90)
     assert pull.check.status == "in_progress"
     assert await lite.service.gate.next_due() is None
+
+
+async def test_a_new_neighbour_that_reads_do_not_show_yet_holds_back_an_old_mark_too(lite):
+    pull = await waiting_pull(lite)
+    lite.sandbox.faults.fail("500", "Pull", times=inf)
+    pull.review(CODEX)
+    await lite.settle(within=400)
+    lite.sandbox.faults.clear()
+    lite.sandbox.faults.lag(pull.repository)
+    pull.repository.open_pull([], start=pull.head)
+    await lite.settle()
+    await lite.service.gate.recheck(pull.repository.id, pull.number)
+    await lite.settle()
+    assert successes(pull.repository) == []

@@ -96,8 +96,8 @@ def test_a_squash_keeps_the_files_and_drops_the_trailers(repo):
     assert (repo.branches["main"], squashed.message, squashed.tree) == (squashed, "Two", pull.head.tree)
 
 
-def test_a_queues_merge_keeps_what_was_pushed_to_the_base_meanwhile(repository):
-    repository.queue.add(repository.open_pull())
-    pushed = repository.advance(["Other work"])
-    repository.queue.land()
-    assert repository.branches["main"].parents[0] is pushed
+def test_a_queues_merge_keeps_what_was_pushed_to_the_base_meanwhile(repo):
+    repo.queue.add(repo.open_pull())
+    pushed = repo.advance(["Other work"])
+    repo.queue.land()
+    assert repo.branches["main"].parents[0] is pushed

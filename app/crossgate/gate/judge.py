@@ -114,7 +114,9 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
     try:
         read = await reader.first_read(number, pull.branch, past)
     except NotFoundError:
-        if pull.evaluated_at is None and reader.asked_at < cause.marked_at + _NEW_PULL_SECONDS:
+        # The mark may be a neighbour's, and far older than this pull request.
+        announced = max([cause.marked_at, *(state.at.timestamp() for state in past.of(Seen))])
+        if pull.evaluated_at is None and reader.asked_at < announced + _NEW_PULL_SECONDS:
             raise LaggingError from None
         return Ended(None)
     if read.pull_request.state == "MERGED" or read.is_archived:
