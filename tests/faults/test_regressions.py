@@ -223,3 +223,18 @@ async def test_a_new_neighbour_that_reads_do_not_show_yet_holds_back_an_old_mark
     await lite.service.gate.recheck(pull.repository.id, pull.number)
     await lite.settle()
     assert successes(pull.repository) == []
+
+
+@pytest.mark.parametrize("salt", range(4))  # Other SHAs, which sort otherwise.
+async def test_an_update_from_the_base_makes_no_author_though_a_push_shares_its_second(lite, salt):
+    repository = add_repository(lite)
+    pull = repository.open_pull([f"Change {salt}"])
+    repository.advance(["Other work"])
+    await lite.settle()
+    stop_the_clock(lite)
+    pull.update_branch(by="maintainer")
+    pull.push()
+    lite.sandbox.clock.advance(60)
+    pull.review("maintainer")
+    await lite.settle(within=60)
+    assert pull.check.conclusion == "success"

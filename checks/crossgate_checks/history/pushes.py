@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from itertools import groupby
 
 from crossgate_checks.history.facts import Anchor, Change, Commit, History, Push, Retarget, Seen
 from crossgate_checks.history.present import Present
@@ -15,7 +16,7 @@ class Chain:
         self._present = present
         self._seen = sorted(history.of(Seen), key=lambda seen: seen.at)
         self._retargets = sorted(history.of(Retarget), key=lambda retarget: retarget.at)
-        self._every_push = sorted(history.of(Push), key=lambda push: (push.at, push.before, push.after))
+        self._every_push = _in_order(history.of(Push))
         self.anchors = sorted(history.of(Anchor), key=lambda anchor: (anchor.at, anchor.how != "opened"))
         self.commits = {commit.sha: commit for commit in history.of(Commit)}
         self.pushes = _distinct(self._every_push)
@@ -101,6 +102,19 @@ class Chain:
                 found.add(sha)
                 waiting += self.commits[sha].parents
         return found
+
+
+def _in_order(pushes: Iterable[Push]) -> list[Push]:
+    """Sort by time. Within one second, a push comes after the one that made the head it replaced."""
+    ordered: list[Push] = []
+    by_time = sorted(pushes, key=lambda push: (push.at, push.before, push.after))
+    for _, group in groupby(by_time, key=lambda push: push.at):
+        left = list(group)
+        while left:
+            made = {push.after for push in left}
+            ordered.append(next((push for push in left if push.before not in made), left[0]))
+            left.remove(ordered[-1])
+    return ordered
 
 
 def _distinct(pushes: Iterable[Push]) -> list[Push]:
