@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from tests.faults.rules import PASS, Change, Hands, Pull, State, verdict
+from tests.faults.rules import PASS, UNKNOWN, Change, Hands, Pull, State, verdict
 
 POLICY, ACCESS = "policy", "access"
 COPILOT = "Co-authored-by: Copilot <223556219+Copilot@users.noreply.github.com>"
@@ -45,6 +45,8 @@ class Record:
         self.moved_at, self.idle_pushers = {}, defaultdict(set)
         self.retargeted_at = defaultdict(set)
         self._declared_heads = defaultdict(set)
+        # By pull request, the earlier ones that passed on a nameless tool's work, and when each ended.
+        self._nameless_bequests = defaultdict(dict)
         # By delivery, its subject (a pull request's number, POLICY or ACCESS) and its step.
         self.news = {}
         self.arrived = set()
@@ -69,15 +71,18 @@ class Record:
     def opened(self, pull, predecessor=None):
         self.own[pull.number].update(pull.commits)
         self.pulls[pull.number] = Pull(pull.author.login, change_of(pull), hands_in(pull.commits))
-        self.saved_body(pull)
         if predecessor:
             self.inherit(pull, predecessor)
+        self.saved_body(pull)
 
     def inherit(self, pull, predecessor):
         earlier = self.pulls[predecessor.number]
         openers = {*self.pulls[pull.number].earlier_openers, *earlier.earlier_openers, earlier.opener}
         authors = earlier.hands.authors.union(login for _, login in earlier.pushers)
-        self.add_hands(pull, Hands(earlier.builders, authors))
+        bequests = self._nameless_bequests[pull.number]
+        if UNKNOWN in earlier.builders:
+            bequests[f"#{predecessor.number}"] = predecessor.closed_at
+        self.add_hands(pull, Hands(earlier.hands.builders, authors, frozenset(bequests)))
         self.amend(pull, earlier_openers=frozenset(openers))
         self.borrowed[pull.number] |= self.borrowed[predecessor.number]
         self.idle_pushers[pull.number] |= self.idle_pushers[predecessor.number]
@@ -94,6 +99,9 @@ class Record:
                 state.pulls[pull.number].change.head for state in self.states if pull.number in state.pulls
             ]
             self.declare(pull, {pull.head.sha, *had})
+            bequests, now = self._nameless_bequests[pull.number], pull.sandbox.clock.second
+            passed_on = (name for name, ended in bequests.items() if ended < now)
+            self.amend(pull, declared=self.pulls[pull.number].declared.union(passed_on))
 
     def pushed(self, pull, by):
         number, before = pull.number, self.pulls[pull.number]

@@ -43,7 +43,7 @@ class Hands:
 
     builders: frozenset = frozenset()
     authors: frozenset = frozenset()
-    # The commits of a tool that names no model.
+    # The commits of a tool that names no model, and the earlier pull requests that passed on such work.
     nameless: frozenset = frozenset()
 
     def __or__(self, other):
@@ -69,7 +69,7 @@ class Pull:
     clean_comments: tuple = ()
     # Who pushed new work, by the step at which they did.
     pushers: tuple = ()
-    # The commits for which a body has named that tool's model.
+    # The nameless work for which a body has named that tool's model.
     declared: frozenset = frozenset()
 
     @property
