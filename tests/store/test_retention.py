@@ -120,7 +120,9 @@ async def test_a_built_in_review_is_kept_for_as_long_as_its_pull_request(databas
         reviewing(database_url=database_url, **engine_settings(gateway=model)) as world,
     ):
         pull = await opened(world)
-        assert len((await days_pass(world, 500))["reviews"]) == 1
+        assert "daily_costs" in await days_pass(world, 399)
+        left = await days_pass(world, 101)
+        assert (len(left["reviews"]), "daily_costs" in left) == (1, False)
         pull.close()
         await world.settle()
         assert "reviews" not in await days_pass(world, 91)

@@ -2,16 +2,15 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from functools import cache
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection
 
 from crossgate.clock import DAY
 from crossgate.store.pulls import PullRow
-from crossgate.store.rows import Upsert, insert_for, to_json
+from crossgate.store.rows import add_to, to_json
 from crossgate.store.tables import WAIT_COLUMNS, daily_counts, weekly_approvals
 from crossgate_checks.decision import CriticStanding, Decision, Reason, Verdict
 from crossgate_checks.evidence import UNKNOWN
@@ -82,13 +81,8 @@ def count(
             days[today][WAIT_COLUMNS[bisect_right(_WAIT_LIMITS, waited)]] += 1
             _count_pairs(connection, last.repository_id, today, decision)
         counted = _Counted(counted.first_day, work, approved or counted.approved)
-    rows = [
-        dict.fromkeys(_amounts(daily_counts), 0)
-        | days[day]
-        | {"day": day, "repository_id": last.repository_id}
-        for day in sorted(days)
-    ]
-    connection.execute(_adding(connection.dialect.name, daily_counts), rows)
+    rows = [{"day": day, "repository_id": last.repository_id, **days[day]} for day in sorted(days)]
+    add_to(connection, daily_counts, rows)
     waits = decision.verdict is not Verdict.PASS and not (snapshot and snapshot.draft)
     return {
         "reason": decision.reason.value,
@@ -118,17 +112,4 @@ def _count_pairs(connection: Connection, repository_id: int, day: int, decision:
         for builder in built_by(decision)
         for reviewer in sorted(reviewers)
     ]
-    if rows:
-        connection.execute(_adding(connection.dialect.name, weekly_approvals), rows)
-
-
-@cache
-def _amounts(table: Table) -> tuple[str, ...]:
-    return tuple(column.name for column in table.columns if not column.primary_key)
-
-
-@cache
-def _adding(dialect: str, table: Table) -> Upsert:
-    insert = insert_for(dialect, table)
-    sums = {name: table.c[name] + insert.excluded[name] for name in _amounts(table)}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=sums)
+    add_to(connection, weekly_approvals, rows)

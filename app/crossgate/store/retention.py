@@ -21,6 +21,7 @@ from crossgate.clock import DAY
 from crossgate.store.marks import Kind
 from crossgate.store.tables import (
     checks,
+    daily_costs,
     daily_counts,
     decisions,
     facts,
@@ -72,6 +73,7 @@ def forget_decisions(connection: Connection, before: float) -> bool:
     unapplied = (~exists().where(table.c.policy_id == policies.c.id) for table in (repositories, decisions))
     return (
         _drop(connection, daily_counts, daily_counts.c.day < day)
+        or _drop(connection, daily_costs, daily_costs.c.day < day)
         or _drop(connection, weekly_approvals, weekly_approvals.c.monday < day - 7)
         or _drop(connection, reviews, reviews.c.at < before, ~reviewed)
         or _drop(connection, merges, merges.c.at < before)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, func, insert, select, update
 
 from crossgate.clock import DAY
+from crossgate.store import review_costs
 from crossgate.store.rows import add_missing, to_json
 from crossgate.store.tables import installations, reviews
 from crossgate_checks.obtaining.values import VERDICTS, Attempt
@@ -50,12 +51,15 @@ def begin(connection: Connection, run: Run, caps: Caps) -> int | str:
     if caps.reviews_in_repository is not None and here >= caps.reviews_in_repository:
         return f"this repository has had its {caps.reviews_in_repository:,} for today (UTC)"
     row = msgspec.structs.asdict(run) | {"outcome": STARTED}
+    review_costs.count_start(connection, row)
     return int(connection.execute(insert(reviews).returning(reviews.c.id), row).scalar_one())
 
 
 def end(connection: Connection, run_id: int, attempt: Attempt | None, **used: Any) -> None:
     ended = {"outcome": attempt.outcome.value, "attempt": to_json(attempt)} if attempt else {}
-    connection.execute(update(reviews).where(reviews.c.id == run_id), {"outcome": CANCELLED, **ended, **used})
+    ending = update(reviews).where(reviews.c.id == run_id).returning(reviews)
+    row = connection.execute(ending, {"outcome": CANCELLED, **ended, **used}).mappings().one()
+    review_costs.count_usage(connection, dict(row))
 
 
 def verdicts_on(connection: Connection, repository_id: int, diff: str) -> list[tuple[int, Attempt]]:

@@ -74,3 +74,18 @@ def put(connection: Connection, table: Table, **row: Any) -> None:
     """Insert a row, or set these columns of the one that has its key."""
     replaced = tuple(name for name in row if name not in table.primary_key.columns)
     connection.execute(_upsert(connection.dialect.name, table, replaced), row)
+
+
+@cache
+def _adding(dialect: str, table: Table) -> tuple[Upsert, dict[str, int]]:
+    insert = insert_for(dialect, table)
+    zeros = {column.name: 0 for column in table.columns if not column.primary_key}
+    sums = {name: table.c[name] + insert.excluded[name] for name in zeros}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=sums), zeros
+
+
+def add_to(connection: Connection, table: Table, rows: Rows) -> None:
+    """Add each row's amounts to the sums under its key."""
+    upsert, zeros = _adding(connection.dialect.name, table)
+    if rows:
+        connection.execute(upsert, [{**zeros, **row} for row in rows])

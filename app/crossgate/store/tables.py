@@ -154,6 +154,25 @@ reviews = Table(
     # Null where nothing that it used has a price.
     Column("money", Double),
     Index("ix_reviews_diff", "repository_id", "diff"),
+    Index("ix_reviews_latest", "repository_id", "at", "id"),
+)
+
+# The sums of `reviews`, by the day on which each began.
+daily_costs = Table(
+    "daily_costs",
+    metadata,
+    key("day", Integer),
+    key("model", Text),
+    key("repository_id"),
+    required("reviews", Integer),
+    required("input_tokens", BigInteger),
+    required("output_tokens", BigInteger),
+    required("premium_requests", Double),
+    required("money", Double),
+    # Reviews with a price, and those that used tokens and have none.
+    required("priced", Integer),
+    required("unpriced", Integer),
+    sqlite_with_rowid=False,
 )
 
 merge_groups = Table(

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from crossgate.clock import DAY
+from crossgate.store.counting import day_of
 from crossgate.store.review_costs import costs
 from crossgate.web.visit import Routes, Visit
 
@@ -13,12 +13,11 @@ routes = Routes()
 @routes.page("/costs")
 async def review_costs(visit: Visit) -> web.Response:
     context, readable = visit.context, list(visit.viewer.repositories)
-    now, settings = context.clock(), context.settings
+    today, settings = day_of(context.clock()), context.settings
     return visit.render(
         "costs.html",
         days=DAYS,
-        costs=await context.database.read(costs, readable, now - DAYS * DAY),
-        today=(await context.database.read(costs, readable, now - now % DAY)).total,
+        costs=await context.database.read(costs, readable, today, DAYS),
         has_engine=bool(settings.review_engines),
         daily_reviews=settings.review_daily_reviews,
         daily_spend=settings.review_daily_spend,

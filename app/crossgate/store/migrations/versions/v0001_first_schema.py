@@ -252,6 +252,22 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_reviews_at"), "reviews", ["at"], unique=False)
     op.create_index("ix_reviews_diff", "reviews", ["repository_id", "diff"], unique=False)
+    op.create_index("ix_reviews_latest", "reviews", ["repository_id", "at", "id"], unique=False)
+    op.create_table(
+        "daily_costs",
+        sa.Column("day", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("model", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("reviews", sa.Integer(), nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("premium_requests", sa.Double(), nullable=False),
+        sa.Column("money", sa.Double(), nullable=False),
+        sa.Column("priced", sa.Integer(), nullable=False),
+        sa.Column("unpriced", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("day", "model", "repository_id"),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "standings",
         sa.Column("repository_id", sa.BigInteger(), autoincrement=False, nullable=False),
