@@ -14,6 +14,7 @@ from crossgate.clock import DAY
 from crossgate.logs import log_to_stderr
 from crossgate.sandbox.harness import Harness
 from crossgate.sandbox.world import Sandbox
+from crossgate.store import ledger, standings
 from crossgate.store.search import Position
 from crossgate.web.query import cursor_for
 from crossgate.web.rendering import utc
@@ -22,6 +23,7 @@ from tests.postgres import running_cluster
 from tests.web.client import visitor
 
 REPOSITORIES = 200
+FILES = {POLICY_PATH: POLICY + "autonomy: {earn_after: 20, areas: {code: [src], docs: [docs]}}\n"}
 # Each viewer reads these of the repositories, which are listed from the busiest down.
 VIEWERS = {"lead": slice(None), "team": slice(1, None, 10), "newcomer": slice(-1, None)}
 
@@ -54,6 +56,7 @@ def pages(now):
         "what-if editor": "/what-if",
         "health": "/health",
         "autonomy": "/autonomy",
+        "a repository's autonomy": "/autonomy/{id}",
         "review costs": "/costs",
         "API": "/api/v1/decisions",
     }
@@ -65,14 +68,18 @@ async def seeded_site(stack, database_url, stories, size):
     site = Harness(sandbox, {"database_url": database_url})
     await site.start()
     stack.push_async_callback(site.stop)
-    repositories = [sandbox.add_repository(f"acme/r{n}", {POLICY_PATH: POLICY}) for n in range(REPOSITORIES)]
+    repositories = [sandbox.add_repository(f"acme/r{n}", FILES) for n in range(REPOSITORIES)]
     for login, share in VIEWERS.items():
         for repository in repositories[share]:
             repository.collaborators[sandbox.accounts[login]] = "read"
     await site.settle()
-    with site.service.gate.context.database.engine.connect() as connection:
+    context = site.service.gate.context
+    with context.database.engine.connect() as connection:
         ids = [repository.id for repository in repositories]
         await asyncio.to_thread(seed, connection, stories, ids, size, sandbox.clock())
+        for each in ids:  # As the gate does after each merge.
+            autonomy = ledger.policies_in_force(connection, each).effective(context.catalog).policy.autonomy
+            standings.save(connection, each, standings.tally(connection, each, autonomy))
         connection.commit()
         if connection.dialect.name == "postgresql":  # As its autovacuum would have by now.
             connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM ANALYZE")

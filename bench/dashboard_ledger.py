@@ -11,16 +11,19 @@ from sqlalchemy import insert
 from crossgate.clock import DAY
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.sample_history import play_history
-from crossgate.store import counting, ledger, tables
+from crossgate.store import counting, ledger, review_costs, tables
+from crossgate.store.outcomes import Effect
 from crossgate.store.pulls import PullRow
 from crossgate.store.rows import add_missing, digest, to_json
 from crossgate_checks.decision import Verdict
+from crossgate_checks.obtaining.values import Asked, Attempt, Outcome
 from crossgate_checks.snapshot import Actor
 
 DAYS = 400
 PEOPLE = 2000
 _BATCH = 5000
 _OPEN_DAYS = 14
+_MODELS = ("gpt-6-luna", "claude-sonnet-5.5", "gemini-3-pro")
 
 
 async def sample_stories():
@@ -33,7 +36,7 @@ async def sample_stories():
 
 
 class Sums:
-    """Stands in for the connection that `counting` adds to, which a row at a time would take an hour."""
+    """Stands in for the connection that sums are added to, which a row at a time would take an hour."""
 
     def __init__(self, dialect):
         self.dialect, self._sums = dialect, defaultdict(lambda: defaultdict(Counter))
@@ -69,6 +72,20 @@ def _store(connection, rows_by_table):
     connection.connection.commit()
 
 
+def _review(chance, this, at):
+    model, tokens = chance.choice(_MODELS), chance.randrange(1000, 50_000)
+    attempt = Attempt(Asked.MODEL, model, Outcome.APPROVED, datetime.fromtimestamp(at, UTC), "Nothing found.")
+    run = {"at": at, "installation_id": 1, "diff": digest(this), "model": model, "seconds": 30}
+    used = {"input_tokens": tokens, "output_tokens": 500, "premium_requests": 0, "money": tokens / 1e6}
+    return this | run | used | {"outcome": attempt.outcome.value, "attempt": to_json(attempt)}
+
+
+def _outcome(this, entry, passed):
+    effect, paths = Effect.CLEAN if passed else Effect.NO_PASS, entry.snapshot and entry.snapshot.paths
+    merged = {"event": f"merged {this['number']}", "commits": f" {entry.head}", "folded": False}
+    return this | merged | {"effect": effect.value, "paths": to_json(paths)}
+
+
 def seed(connection, stories, repository_ids, size, now):
     """Store `size` decisions over DAYS days, so that a larger ledger is a busier one, not a longer one."""
     chance, sums, kinds = random.Random(1), Sums(connection.dialect), set()
@@ -94,9 +111,13 @@ def seed(connection, stories, repository_ids, size, now):
         passed = decision.verdict is Verdict.PASS
         is_open = opened > now - (1 if passed else _OPEN_DAYS) * DAY
         rows[tables.pulls].append(asdict(replace(pull, is_open=is_open, decision_id=made)))
+        rows[tables.reviews].append(review := _review(chance, this, at))
+        review_costs.count_start(sums, review)
+        review_costs.count_usage(sums, review)
         if not is_open and (passed or chance.random() < 0.2):
             merge = {"at": at, "head": entry.head, "base": "main", "merged_by": opener.login}
             rows[tables.merges].append(this | merge | {"decision_id": made, "passed": passed})
+            rows[tables.outcomes].append(_outcome(this, entry, passed) | {"at": at})
         if len(rows[tables.decisions]) >= _BATCH:
             _store(connection, rows)
             rows.clear()
