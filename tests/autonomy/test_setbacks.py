@@ -6,7 +6,7 @@ from crossgate.gate.merger import DOUBT_SECONDS, MAX_TRIES
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.merges import BASE_MOVED, Rules
 from tests.autonomy.build import ALWAYS, MERGE_REQUESTS, approved, asked, finish_check, repository_with
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, add_repository
+from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository
 
 
 def is_merge_request(request):
@@ -132,6 +132,51 @@ async def test_a_request_that_is_still_running_is_followed_and_not_repeated(lite
     repository.merges.refusals.append("Frozen")
     repository.merges.run()
     assert "Frozen" in (await shown_once(lite, pull)).summary
+
+
+async def close_and_reopen(world, pull):
+    pull.close()
+    await world.settle()
+    pull.reopen()
+
+
+async def turn_merging_off_and_on(world, pull):
+    pull.repository.commit_files({POLICY_PATH: POLICY})
+    await world.settle()
+    pull.repository.commit_files({POLICY_PATH: POLICY + ALWAYS})
+
+
+async def push_and_take_it_back(world, pull):
+    head = pull.head
+    world.sandbox.faults.fail("500", is_merge_request)
+    pull.push()
+    pull.review(CODEX)
+    await world.settle()
+    world.sandbox.faults.clear()
+    pull.set_head(head)
+    pull.review(CODEX)
+
+
+@pytest.mark.parametrize("detour", [close_and_reopen, turn_merging_off_and_on, push_and_take_it_back])
+async def test_no_detour_shortens_the_wait_for_a_request_in_doubt(either, detour):
+    repository = await repository_with(either, ALWAYS)
+    either.sandbox.faults.fail("502-html", is_merge_request)
+    pull = await approved(either, repository)
+    await detour(either, pull)
+    await either.settle(within=DOUBT_SECONDS / 2)
+    assert (pull.state, asked(either)) == ("OPEN", 1)
+    await either.settle(within=DOUBT_SECONDS)
+    assert (pull.state, asked(either)) == ("MERGED", 2)
+
+
+async def test_a_reopening_earns_a_refused_merge_another_try(lite):
+    repository = await repository_with(lite, ALWAYS)
+    repository.merges.refusals.append("Frozen")
+    pull = await approved(lite, repository)
+    await shown_once(lite, pull)
+    await close_and_reopen(lite, pull)
+    await lite.settle()
+    assert (pull.state, asked(lite)) == ("MERGED", 2)
 
 
 async def test_a_route_that_keeps_failing_is_given_up_on(lite):

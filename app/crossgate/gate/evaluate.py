@@ -148,13 +148,15 @@ class Evaluator:
             connection, tables.pulls, repository_id=mark.scope, number=number, is_open=False, evaluated_at=now
         )
         stacks.note_bases(connection, row, number, None, None, now)
-        merging.forget(connection, mark.scope, number)
         if read and read.pull_request.state == "MERGED":
+            merging.forget_merged(connection, mark.scope, number)
             policy = policies_of(read, self._context.catalog).effective(self._context.catalog).policy
             record_merge(connection, mark.scope, read.pull_request, policy)
             if policy.autonomy:
                 follow = mark.about(Kind.AUTONOMY, lane=Lane.EVENT, depth=Depth.THOROUGH)
                 marks.add(connection, [follow], now)
+        else:
+            merging.give_up(connection, mark.scope, number)
 
     async def _fail_closed(self, job: Job, row: RepositoryRow, number: int, error: Exception) -> None:
         """Say on each head that the pull request may have that it cannot be read."""

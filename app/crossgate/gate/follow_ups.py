@@ -43,5 +43,5 @@ def after_sweep(connection: Connection, mark: Mark, policy: Policy) -> list[Mark
         heads = merging.wanted_heads(connection, mark.scope)
         follow = [mark.about(Kind.MERGE, head, depth=Depth.USUAL) for head in heads]
     elif mark.lane is Lane.EVENT:  # The policy may just have turned merging off.
-        merging.forget_all(connection, mark.scope)
+        merging.give_up_all(connection, mark.scope)
     return [*follow, mark.about(Kind.AUTONOMY, depth=Depth.USUAL)] if policy.autonomy else follow

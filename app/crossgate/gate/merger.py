@@ -77,7 +77,8 @@ class Merger:
         if failures is not None:
             await self._tell_of_failures(job, waiting, failures, _UNREAD_NEWS)
             return max(_SOON_SECONDS, backoff(failures))
-        if attempt and attempt.head != waiting.head:
+        # A request for a replaced head matters while it is in doubt, as that head may be pushed back.
+        if attempt and attempt.head != waiting.head and not self._doubt_left(attempt):
             if waiting.setback:
                 return await self._show(job, waiting, None, None)
             attempt = None
@@ -101,7 +102,7 @@ class Merger:
             return await self._show(
                 job, waiting, None, Attempt(waiting.head, circumstances, 0, enqueued=True)
             )
-        if attempt and attempt.is_open and (doubt := attempt.at + DOUBT_SECONDS - context.clock()) > 0:
+        if attempt and (doubt := self._doubt_left(attempt)):
             return doubt
         if pull.merge_state_status == "UNKNOWN":
             raise LaggingError
@@ -119,6 +120,9 @@ class Merger:
             return _SECOND_LOOK_SECONDS if job.mark.depth else None
         tries = attempt.tries + 1 if attempt else 1
         return await self._merge(job, row, waiting, pull, Attempt(waiting.head, circumstances, 0, tries))
+
+    def _doubt_left(self, attempt: Attempt) -> float:
+        return max(attempt.at + DOUBT_SECONDS - self._context.clock(), 0) if attempt.is_open else 0
 
     async def _merge(
         self, job: Job, row: RepositoryRow, waiting: Waiting, pull: github.Candidate, attempt: Attempt
@@ -182,15 +186,16 @@ class Merger:
         context = self._context
         if answer and answer.status == "enqueued":
             return await self._show(job, waiting, None, replace(attempt, enqueued=True))
+        if answer and answer.status == "failed":  # Nothing is in doubt, so the next try need not wait.
+            attempt = replace(attempt, at=0)
         if answer and answer.status == "failed" and not github.is_passing_trouble(answer):
             now = await github.readiness(context.repository(row), waiting.number, waiting.base)
             if (now.pull_request.state, now.pull_request.head_ref_oid) != ("OPEN", attempt.head):
+                await context.database.write(merging.save, waiting, attempt=attempt)
                 await context.database.write(self._evaluate_again, job.mark, waiting)
                 return None
             refusal = MergeSetback(Obstacle.REFUSED, attempt.head, answer.details.message[:500])
             return await self._show(job, waiting, refusal, replace(attempt, refusal=refusal))
-        if answer and answer.status == "failed":  # Nothing is in doubt, so the next try need not wait.
-            attempt = replace(attempt, at=0)
         # A request that is still running may be one for an earlier head.
         uuid = answer.details.uuid if answer and answer.details.expected_head_sha == attempt.head else None
         await context.database.write(merging.save, waiting, attempt=replace(attempt, uuid=uuid))

@@ -97,9 +97,23 @@ def save(connection: Connection, /, waiting: Waiting, **values: Attempt | MergeS
     connection.execute(update(table).where(*_this(waiting.repository_id, waiting.number)).values(columns))
 
 
-def forget(connection: Connection, repository_id: int, number: int) -> None:
+def forget_merged(connection: Connection, repository_id: int, number: int) -> None:
     connection.execute(delete(table).where(*_this(repository_id, number)))
 
 
-def forget_all(connection: Connection, repository_id: int) -> None:
-    connection.execute(delete(table).where(table.c.repository_id == repository_id))
+def give_up(connection: Connection, repository_id: int, number: int) -> None:
+    """Forget all but when a request that may still be running was sent, so that none is sent on top of it."""
+    this = _this(repository_id, number)
+    attempt = _attempt(connection.scalar(select(table.c.attempt).where(*this)))
+    if attempt and attempt.is_open:
+        sent = to_json(Attempt(attempt.head, attempt.circumstances, attempt.at))
+        connection.execute(update(table).where(*this).values(wanted=False, setback=None, attempt=sent))
+    else:
+        connection.execute(delete(table).where(*this))
+
+
+def give_up_all(connection: Connection, repository_id: int) -> None:
+    for number in connection.scalars(
+        select(table.c.number).where(_HERE), {"repository": repository_id}
+    ).all():
+        give_up(connection, repository_id, number)
