@@ -209,15 +209,12 @@ class History:
     async def _repair(self):
         if self.network.lost_any:
             await self._sweep()
-            # A change that leaves no trace in the list of pull requests waits for their daily reading.
-            if self.network.dropped_any and any(self._amiss()):
-                self.counts["histories repaired only by the daily reading"] += 1
-                self._clock.advance(DAY)
-                await self._sweep()
+            await self._wait_a_day_for(self._amiss())
             self._report("after repair")
         if self.merging.overdue():
             self.counts["histories whose merge waited for a sweep"] += 1
             await self._sweep()
+            await self._wait_a_day_for(self.merging.overdue())
             for pull in self.merging.overdue():
                 self.found(STUCK, f"#{pull.number} is not merged, and its check does not say why")
         for sha, true, fair in self.oracle.standing():
@@ -225,6 +222,13 @@ class History:
             if (seen := self._shown(sha)) != true and seen in fair:
                 self.counts[f"checks {'laxer' if seen == PASS else 'stricter'} than true"] += 1
                 self.say(f"{sha[:7]} shows {seen}; its true verdict, {true}, cannot be proved")
+
+    async def _wait_a_day_for(self, unrepaired):
+        """An undelivered change with no trace in the list of pull requests waits for their daily reading."""
+        if unrepaired and self.network.dropped_any:
+            self.counts["repairs that waited for the daily reading"] += 1
+            self._clock.advance(DAY)
+            await self._sweep()
 
     async def _sweep(self):
         self.say("a sweep repairs")

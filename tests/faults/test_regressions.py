@@ -4,6 +4,8 @@ from math import inf
 
 import pytest
 
+from crossgate.clock import DAY
+from tests.autonomy.build import repository_with
 from tests.gate.build import CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
 
 GUARDED = POLICY + "person_required: {labels: [risky]}\n"
@@ -238,3 +240,25 @@ async def test_an_update_from_the_base_makes_no_author_though_a_push_shares_its_
     pull.review("maintainer")
     await lite.settle(within=60)
     assert pull.check.conclusion == "success"
+
+
+async def test_an_undelivered_merge_in_the_second_of_another_change_is_not_taken_for_lag(lite):
+    pull = await passing_pull(lite)
+    stop_the_clock(lite)
+    pull.edit(labels=["ready"])
+    lite.sandbox.webhooks.muted.add("pull_request.closed")
+    pull.merge()
+    await lite.settle(within=120)
+    assert pull.check.conclusion == "success"
+
+
+async def test_an_undelivered_merge_label_in_the_second_of_the_last_read_is_found_within_a_day(lite):
+    pull = await waiting_pull(lite, await repository_with(lite, "merge: {}"))
+    stop_the_clock(lite)
+    pull.review(CODEX)
+    await lite.settle()
+    pull.edit(labels=["automerge"])
+    lite.sandbox.webhooks.drop()
+    lite.sandbox.clock.advance(DAY)
+    await lite.sweep(full=False)
+    assert pull.state == "MERGED"

@@ -79,8 +79,9 @@ class Reader:
         state = observe.state_of(pull)
         if lags(state, {review.full_database_id for review in pull.reviews.nodes}, history):
             raise LaggingError
-        # A read that matches no state known for its second may be older than them all.
-        if self.rivals(state, history) and not any(same_second(state, history).values()):
+        # A read that matches no state known for its second may be older than them all. A merge is final.
+        matches_none = self.rivals(state, history) and not any(same_second(state, history).values())
+        if matches_none and pull.state != "MERGED":
             raise LaggingError
         return read
 
