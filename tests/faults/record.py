@@ -8,16 +8,19 @@ from tests.faults.rules import PASS, UNKNOWN, Change, Hands, Pull, State, verdic
 POLICY, ACCESS = "policy", "access"
 COPILOT = "Co-authored-by: Copilot <223556219+Copilot@users.noreply.github.com>"
 DECLARATION = "Assisted-by: Copilot:gpt-6-luna"
+UNKNOWN_MODEL = "Aayudha-Model: unknown"
 MARKS = {"claude-sonnet-5.5": "anthropic", "gpt-6-luna": "openai", "gemini-3-pro": "google"}
 
 
 def builders_in(text):
-    return frozenset(family for mark, family in MARKS.items() if mark in text)
+    marks = MARKS | {UNKNOWN_MODEL: UNKNOWN}
+    return frozenset(family for mark, family in marks.items() if mark in text)
 
 
 def hands_in(commits):
     builders = (family for commit in commits for family in builders_in(commit.message))
-    nameless = (commit.sha for commit in commits if COPILOT in commit.message)
+    # The app's own squash can put a tool and its model in one commit.
+    nameless = (c.sha for c in commits if COPILOT in c.message and not builders_in(c.message))
     return Hands(
         frozenset(builders), frozenset(commit.author.name for commit in commits), frozenset(nameless)
     )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.faults.record import COPILOT, DECLARATION, Record
+from tests.faults.record import COPILOT, DECLARATION, UNKNOWN_MODEL, Record
 from tests.faults.rules import UNKNOWN, Policy
 from tests.gate.build import add_repository
 
@@ -23,3 +23,21 @@ async def test_only_a_later_body_names_the_model_for_inherited_work(lite, body, 
     await lite.settle(within=60)
     assert record.pulls[second.number].builders == builders
     assert set((await lite.decision(second)).builders) == builders
+
+
+@pytest.mark.parametrize(
+    ("lines", "body", "builders"),
+    [
+        (DECLARATION, "", {"openai"}),
+        (f"Aayudha-Model: gemini-3-pro\n{UNKNOWN_MODEL}", "", {"google", UNKNOWN}),
+        (UNKNOWN_MODEL, DECLARATION, {"openai", UNKNOWN}),
+    ],
+)
+async def test_a_squashed_commit_says_which_model_its_tool_ran(lite, lines, body, builders):
+    repository = add_repository(lite)
+    record = Record(repository, Policy(), frozenset())
+    pull = repository.open_pull([f"Work\n\n{lines}\n{COPILOT}"], body=body)
+    record.opened(pull)
+    await lite.settle(within=60)
+    assert record.pulls[pull.number].builders == builders
+    assert set((await lite.decision(pull)).builders) == builders
