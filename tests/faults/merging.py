@@ -1,7 +1,7 @@
 """Watch the app merge: only a head that passed, and never twice."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 
 from crossgate.sandbox.merges import Rules
 from tests.faults.mix import TRUNKS
@@ -21,7 +21,7 @@ class Merging:
         self._merges.holding = history.dice.random() < 0.4
         self._merges.on_merge = self._check_merge
         self._labels = {AUTOMERGE} if history.story.merge_when == "label" else set()
-        self._asked_for, self._on_the_way = set(), Counter()
+        self._asked_for, self._on_the_way = set(), defaultdict(set)
         self._noted = 0
 
     def asked_in(self, method, url, body):
@@ -45,13 +45,13 @@ class Merging:
         if merged or self._on_the_way[number, sha]:
             history.found(DOUBLE_MERGE, f"a merge of #{number} was asked for again")
         self._asked_for.add((number, sha))
-        self._on_the_way[number, sha] += 1
+        self._on_the_way[number, sha].add(send)
 
         async def arrive():
             try:
                 return await send()
             finally:
-                self._on_the_way[number, sha] -= 1
+                self._on_the_way[number, sha].discard(send)
                 self._note_effects()
 
         return arrive
