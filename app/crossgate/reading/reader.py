@@ -145,21 +145,31 @@ class Reader:
     async def _read_replaced_heads(self, present: Present, history: History, gaps: list[str]) -> None:
         """Gather the commits of heads that were pushed over before any evaluation saw them."""
         chain = Chain(present, history)
-        for head in sorted(chain.heads - {present.change.head}):
+        bases = {
+            head: chain.change_at(head, chain.arrivals.get(head, present.opened_at)).base_sha
+            for head in sorted(chain.heads - {present.change.head})
+        }
+        # The present base stands in for an unknown one and may add commits, so those come last, and are
+        # not stored: a late delivery may yet name the base.
+        for head, base in sorted(bases.items(), key=lambda each: each[1] is None):
             if any(commit.sha == head for commit in history.of(Commit)):
                 continue
-            base = chain.change_at(head, chain.arrivals.get(head, present.opened_at)).base_sha
             try:
                 commits, whole = await self.repository.commits_between(
                     base or present.change.base_sha or "", head
                 )
             except NotFoundError:
                 commits, whole = [], False
-            history.learn(observe.commit_fact(commit, self.catalog) for commit in commits)
+            found = [observe.commit_fact(commit, self.catalog) for commit in commits]
             if not whole:
                 gaps.append(f"the commits of the replaced head {head[:7]} cannot all be read")
             elif not commits:
-                history.learn([Commit(head)])
+                found = [Commit(head)]
+            if base:
+                history.learn(found)
+            else:
+                for fact in found:
+                    history.assume(fact)
 
     async def _inherit(
         self,
