@@ -5,8 +5,9 @@ from math import inf
 import pytest
 
 from crossgate.clock import DAY
+from crossgate.sandbox.git import Change
 from tests.autonomy.build import repository_with
-from tests.gate.build import CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
+from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
 
 GUARDED = POLICY + "person_required: {labels: [risky]}\n"
 
@@ -262,3 +263,52 @@ async def test_an_undelivered_merge_label_in_the_second_of_the_last_read_is_foun
     lite.sandbox.clock.advance(DAY)
     await lite.sweep(full=False)
     assert pull.state == "MERGED"
+
+
+async def test_a_restack_heard_of_before_the_opening_borrows_no_author_from_the_lower_layer(lite):
+    repository = add_repository(lite)
+    lower = await waiting_pull(lite, repository, by="maintainer")
+    upper = repository.open_pull([BY_CLAUDE], base=lower.branch)
+    opening = lite.sandbox.webhooks.pending[:]
+    lite.sandbox.webhooks.drop()
+    lower.merge()
+    lower.restack_those_above("author")
+    upper.review("maintainer")
+    await lite.settle()
+    lite.sandbox.webhooks.pending += opening
+    await lite.settle(within=200)
+    assert upper.check.conclusion == "success"
+
+
+def lose_reach_once(lite, repository, request_name):
+    """Put the repository out of the app's reach for one request, with no delivery."""
+    faults, left_out = lite.sandbox.faults, repository.installation.left_out
+
+    def shut_out(request):
+        if request.name == request_name:
+            left_out.add(repository.id)
+            faults.on_request, faults.on_reply = None, lambda _: left_out.clear()
+
+    faults.on_request = shut_out
+
+
+async def test_a_moment_out_of_reach_does_not_cost_the_opener_their_write_access(lite):
+    repository = add_repository(lite)
+    await lite.settle(within=120)
+    lose_reach_once(lite, repository, "get_permission")
+    pull = await waiting_pull(lite, repository)
+    pull.review(CODEX)
+    await lite.settle(within=60)
+    assert pull.check.conclusion == "success"
+
+
+async def test_a_moment_out_of_reach_does_not_hide_who_pushed(lite):
+    pull = await waiting_pull(lite)
+    await lite.settle(within=120)
+    pull.push([Change("More", by="author")], by="maintainer")
+    pull.review("maintainer")
+    lite.sandbox.webhooks.drop()
+    lose_reach_once(lite, pull.repository, "list_activity")
+    await lite.sweep()
+    assert lite.sandbox.faults.on_request is None
+    assert successes(pull.repository) == []

@@ -1,7 +1,9 @@
 """Reads and writes on one repository, with GitHub's paging and its silent caps dealt with."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -75,6 +77,13 @@ class Repository:
             raise RepositoryNotFoundError("another repository has taken this one's name")
         return read
 
+    async def confirming_absence(self, read: Callable[[], Awaitable[T]]) -> T:
+        """Raise NotFoundError only for the thing asked for: a repository out of reach answers 404 too."""
+        with suppress(NotFoundError):
+            return await read()
+        self._verified(await self._read(shapes.Id, "RepositoryId"))
+        return await read()  # It may have come back within reach only just now.
+
     async def pull(self, number: int, branch: str) -> shapes.PullRead:
         """Read a pull request's first pages. `branch` is its head branch, as last known."""
         read = await self._read(shapes.PullRead, "Pull", number=number, branch=branch, **self._own_runs)
@@ -124,8 +133,9 @@ class Repository:
     async def _compare(self, base: str, head: str, per_page: int, page: int = 1) -> _Comparison:
         url = _REPO + "/compare/{base}...{head}{?per_page,page}"
         paging = {"per_page": str(per_page), "page": str(page)}
+        read = partial(self.client.fetch, _Comparison, url, **self.url_names, base=base, head=head, **paging)
         try:
-            return await self.client.fetch(_Comparison, url, **self.url_names, base=base, head=head, **paging)
+            return await self.confirming_absence(read)
         except GitHubError as error:
             if error.status == 422:  # The diff is too large for GitHub to make.
                 raise NotFoundError(str(error), error.status) from error
@@ -167,8 +177,9 @@ class Repository:
     async def permission(self, login: str) -> str:
         """Give `admin`, `write`, `read` or `none`."""
         url = _REPO + "/collaborators/{login}/permission"
+        read = partial(self.client.fetch, _Permission, url, **self.url_names, login=login)
         try:
-            return (await self.client.fetch(_Permission, url, **self.url_names, login=login)).permission
+            return (await self.confirming_absence(read)).permission
         except NotFoundError:
             return "none"
 

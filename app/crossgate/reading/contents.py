@@ -51,13 +51,13 @@ async def read_paths(repository: Repository, pull: shapes.Pull, gaps: list[str])
     if pull.files is None and not pull.changed_files:  # With no list, a count of none proves nothing.
         gaps.append("GitHub does not list the changed files")
     if len(shown) < pull.changed_files or any(file.change_type == "RENAMED" for file in shown):
-        try:
-            if pull.changed_files < MAX_COMPARED_FILES:
+        if pull.changed_files >= MAX_COMPARED_FILES:
+            files = [file async for file in repository.files(pull.number)]
+        else:
+            try:
                 files = await repository.diff(pull.base_ref_oid, pull.head_ref_oid)
-            else:
-                files = [file async for file in repository.files(pull.number)]
-        except NotFoundError:
-            files = []
+            except NotFoundError:
+                files = []
         if len(files) < pull.changed_files:
             gaps.append(f"GitHub lists only {len(files):,} of the {pull.changed_files:,} changed files")
         paths.update(name for file in files for name in (file.filename, file.previous_filename) if name)

@@ -54,7 +54,10 @@ def _may_have_early_pushers(present: Present, chain: Chain) -> bool:
 
 
 async def _from_activity(repository: Repository, pull: shapes.Pull, present: Present) -> list[Fact]:
-    entries = await _entries(repository, pull)
+    try:
+        entries = await repository.confirming_absence(lambda: _entries(repository, pull))
+    except NotFoundError:  # Older Enterprise Servers keep no activity log.
+        return []
     if not entries:
         return []
     since = [each for each in entries if each.timestamp >= pull.created_at and each.before.strip("0")]
@@ -72,16 +75,13 @@ async def _entries(repository: Repository, pull: shapes.Pull) -> list[Activity]:
     """Give the branch's pushes back from the one that made the present head; none if that is not there."""
     entries: list[Activity] = []
     early = 0
-    try:
-        async for entry in repository.activity(pull.head_ref_name):
-            too_late = pull.closed_at is not None and entry.timestamp > pull.closed_at
-            reached = entries or (entry.after == pull.head_ref_oid and not too_late)
-            if reached and entry.after.strip("0"):
-                entries.append(entry)
-            if entry.timestamp < pull.created_at:
-                early += 1
-                if not entry.before.strip("0") or early >= _MAX_EARLY_PUSHES:
-                    break
-    except NotFoundError:  # Older Enterprise Servers keep no activity log.
-        return []
+    async for entry in repository.activity(pull.head_ref_name):
+        too_late = pull.closed_at is not None and entry.timestamp > pull.closed_at
+        reached = entries or (entry.after == pull.head_ref_oid and not too_late)
+        if reached and entry.after.strip("0"):
+            entries.append(entry)
+        if entry.timestamp < pull.created_at:
+            early += 1
+            if not entry.before.strip("0") or early >= _MAX_EARLY_PUSHES:
+                break
     return entries
