@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from crossgate.gate.context import SECOND_LOOK_SECONDS
 from crossgate.github.budget import Budget
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
@@ -74,6 +75,6 @@ async def test_a_pass_is_not_written_if_a_dismissal_came_while_it_waited(monkeyp
         pull.review(CODEX)
         await world.sandbox.webhooks.flush()
         world.sandbox.clock.advance(backlog_seconds)
-        await world.settle()
+        await world.settle(within=2 * SECOND_LOOK_SECONDS)  # A new repository may be listed once more.
         assert [run.conclusion for run in pull.repository.checks.on(pull.head.sha)] == [None, None]
         assert await world.service.gate.next_due() is None
