@@ -1,5 +1,6 @@
 """What really happened in one repository, step by step, and how much of it the app has been told."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ COPILOT = "Co-authored-by: Copilot <223556219+Copilot@users.noreply.github.com>"
 DECLARATION = "Assisted-by: Copilot:gpt-6-luna"
 UNKNOWN_MODEL = "Aayudha-Model: unknown"
 MARKS = {"claude-sonnet-5.5": "anthropic", "gpt-6-luna": "openai", "gemini-3-pro": "google"}
+_CO_AUTHOR = re.compile(r"^Co-authored-by: .* <(\w+)@example\.com>$", re.MULTILINE)
 
 
 def builders_in(text):
@@ -19,11 +21,10 @@ def builders_in(text):
 
 def hands_in(commits):
     builders = (family for commit in commits for family in builders_in(commit.message))
-    # The app's own squash can put a tool and its model in one commit.
+    # The app's own squash can put a tool and its model in one commit, and credits other people in it.
     nameless = (c.sha for c in commits if COPILOT in c.message and not builders_in(c.message))
-    return Hands(
-        frozenset(builders), frozenset(commit.author.name for commit in commits), frozenset(nameless)
-    )
+    authors = (login for c in commits for login in (c.author.name, *_CO_AUTHOR.findall(c.message)))
+    return Hands(frozenset(builders), frozenset(authors), frozenset(nameless))
 
 
 def ancestry(commit):

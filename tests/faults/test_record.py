@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.faults.record import COPILOT, DECLARATION, UNKNOWN_MODEL, Record
+from crossgate.sandbox.git import Change
+from tests.autonomy.build import ALWAYS, repository_with
+from tests.faults.record import COPILOT, DECLARATION, UNKNOWN_MODEL, Record, hands_in
 from tests.faults.rules import UNKNOWN, Policy
 from tests.gate.build import add_repository
 
@@ -41,3 +43,11 @@ async def test_a_squashed_commit_says_which_model_its_tool_ran(lite, lines, body
     await lite.settle(within=60)
     assert record.pulls[pull.number].builders == builders
     assert set((await lite.decision(pull)).builders) == builders
+
+
+async def test_those_whom_a_squash_credits_are_its_authors(lite):
+    repository = await repository_with(lite, ALWAYS)
+    pull = repository.open_pull([Change("Work"), Change("More", by="maintainer2")])
+    pull.review("maintainer")
+    await lite.settle(within=60)
+    assert hands_in([pull.merge_commit]).authors == {"author", "maintainer2"}
