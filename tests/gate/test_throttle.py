@@ -1,4 +1,6 @@
 import asyncio
+from functools import partial
+from itertools import takewhile
 
 import pytest
 
@@ -78,3 +80,38 @@ async def test_a_pass_is_not_written_if_a_dismissal_came_while_it_waited(monkeyp
         await world.settle(within=2 * SECOND_LOOK_SECONDS)  # A new repository may be listed once more.
         assert [run.conclusion for run in pull.repository.checks.on(pull.head.sha)] == [None, None]
         assert await world.service.gate.next_due() is None
+
+
+def deliver_during_reads(world, changes):
+    """Make and deliver one of these changes during each read of the pull request."""
+
+    async def interrupt(request):
+        if request.name == "Pull" and (change := next(changes, None)):
+            change()
+            await world.sandbox.webhooks.flush()
+
+    world.sandbox.faults.on_reply = interrupt
+
+
+async def test_a_pass_held_back_once_long_ago_still_waits_for_a_dismissal(lite):
+    pull = await waiting_pull(lite)
+
+    def dismiss_much_later():
+        lite.sandbox.clock.advance(40)
+        pull.dismiss(CODEX)
+
+    deliver_during_reads(lite, iter([lambda: pull.edit(title="Retry"), dismiss_much_later]))
+    pull.review(CODEX)
+    await lite.settle()
+    assert [run.conclusion for run in pull.repository.checks.on(pull.head.sha)] == [None, None]
+
+
+async def test_a_stream_of_deliveries_does_not_hold_a_pass_back_for_ever(lite):
+    pull = await waiting_pull(lite)
+    titles = [f"Title {number}" for number in range(40)]
+    before_the_pass = takewhile(lambda _: pull.check.conclusion is None, titles)
+    deliver_during_reads(lite, (partial(pull.edit, title=title) for title in before_the_pass))
+    pull.review(CODEX)
+    await lite.settle()
+    assert pull.check.conclusion == "success"
+    assert pull.title in titles[3:15]

@@ -29,8 +29,9 @@ _DOUBT_SECONDS = 120
 LOOK_AGAIN_SECONDS = 15
 # GitHub turns a run that is 14 days incomplete into a stale one.
 RENEW_SECONDS = 12 * DAY
-# A stream of deliveries may hold a pass back no longer than this.
+# Deliveries are a stream once they have held a pass back this long and this often. It is then written.
 _HOLD_BACK_SECONDS = 10
+_HOLD_BACK_TIMES = 3
 # With backoff, about 1.5 and 15 seconds.
 _ATTEMPTS_BEFORE_WITHDRAWAL = 3
 _ATTEMPTS_BEFORE_ERROR = 6
@@ -53,7 +54,7 @@ class Publisher:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._locks: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
-        self._unwritten_since: LRUCache[tuple[int, str], float] = LRUCache(1000)
+        self._held_back: LRUCache[tuple[int, str], tuple[float, int]] = LRUCache(1000)
 
     def turn(self, repository_id: int, sha: str) -> asyncio.Lock:
         """Whoever publishes on a SHA must hold this."""
@@ -71,8 +72,8 @@ class Publisher:
         context = self._context
         # What comes during the read, or the throttle's wait, may be a dismissal: a new pass then waits.
         passing, place = posting.text.conclusion in _PASSING, (row.id, posting.sha)
-        began = self._unwritten_since.setdefault(place, context.clock())
-        yields = passing and context.clock() < began + _HOLD_BACK_SECONDS
+        since, times = self._held_back.get(place, (context.clock(), 0))
+        yields = passing and (times < _HOLD_BACK_TIMES or context.clock() < since + _HOLD_BACK_SECONDS)
         before, intent = await context.database.write(self._prepare, job, row, posting, record, yields)
         if intent is not None:
             before_writing()
@@ -84,8 +85,11 @@ class Publisher:
                 await context.database.write(checks.save, before)
             else:
                 before = await self._write(job, row, posting, intent)
-        if not passing or before.digest == digest(posting.text):
-            self._unwritten_since.pop(place, None)
+        unwritten = passing and before.digest != digest(posting.text)
+        if unwritten and await context.database.read(marks.was_marked_again, job.mark):
+            self._held_back[place] = since, times + 1
+        else:
+            self._held_back.pop(place, None)
         now = context.clock()
         if posting.provisional:
             return now + LOOK_AGAIN_SECONDS
