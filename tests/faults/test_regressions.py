@@ -6,6 +6,7 @@ import pytest
 
 from crossgate.clock import DAY
 from crossgate.sandbox.git import Change
+from crossgate.store.tables import marks
 from tests.autonomy.build import repository_with
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
 
@@ -312,3 +313,33 @@ async def test_a_moment_out_of_reach_does_not_hide_who_pushed(lite):
     await lite.sweep()
     assert lite.sandbox.faults.on_request is None
     assert successes(pull.repository) == []
+
+
+@pytest.mark.parametrize("failing", ["Pull", "create_check_run"])
+async def test_work_dropped_with_a_repository_is_done_though_a_delivery_brings_it_back_first(lite, failing):
+    pull = await passing_pull(lite)
+    repository, installation = pull.repository, pull.repository.installation
+    stop_the_clock(lite)
+    pull.edit(title="Retry")
+    await lite.settle()
+    lite.sandbox.faults.fail("500", failing)
+    pull.dismiss(CODEX)
+    await lite.settle()
+    installation.remove(repository)
+    await lite.settle()
+    installation.add(repository)
+    lite.sandbox.webhooks.drop()
+    await waiting_pull(lite, repository)
+    assert pull.check.conclusion == "success"
+    await lite.sweep(full=False)
+    assert pull.check.status == "in_progress"
+
+
+async def test_a_sweep_makes_up_for_a_write_that_failed_as_its_repository_was_dropped(lite):
+    pull = await passing_pull(lite)
+    lite.sandbox.faults.fail("500", "create_check_run")
+    pull.dismiss(CODEX)
+    await lite.settle()
+    await lite.service.gate.context.database.write(lambda connection: connection.execute(marks.delete()))
+    await lite.sweep(full=False)
+    assert pull.check.status == "in_progress"

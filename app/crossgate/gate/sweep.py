@@ -13,7 +13,7 @@ from crossgate.gate.withdrawal import withdraw_if_failing
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError
 from crossgate.reading.policies import PolicySet, policies_of
-from crossgate.store import groups, marks, pulls, repositories, tables
+from crossgate.store import checks, groups, marks, pulls, repositories, tables
 from crossgate.store.groups import Group
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.pulls import PullRow
@@ -77,13 +77,14 @@ class RepositorySweep:
             return
         governing = governed_by(found, listing, context)
         unlisted = {pull.number: pull for pull in known}
+        unconfirmed = checks.unconfirmed(connection, row.id)
         wanted, unchanged, moved = [], [], []
         for listed in listing.page.nodes:
             pull = unlisted.pop(listed.number, None) or PullRow(row.id, listed.number)
             same = (pull.head, pull.updated_at) == (listed.head_ref_oid, listed.updated_at.timestamp())
             if not same:
                 moved.append(listed)
-            if mark.depth >= Depth.THOROUGH or not same:
+            if mark.depth >= Depth.THOROUGH or not same or pull.head in unconfirmed:
                 wanted.append(mark.about(Kind.PULL, pull.number, lane=Lane.BACKGROUND))
             if pull.governed_by not in (None, governing):
                 wanted.append(mark_again(mark, pull))

@@ -34,3 +34,9 @@ def get(connection: Connection, repository_id: int, sha: str) -> CheckRow:
 
 def save(connection: Connection, row: CheckRow) -> None:
     put(connection, checks, **asdict(row))
+
+
+def unconfirmed(connection: Connection, repository_id: int) -> set[str]:
+    """Give the SHAs whose last write is not known to have landed."""
+    here = checks.c.repository_id == repository_id
+    return set(connection.scalars(select(checks.c.sha).where(here, checks.c.pending)))
