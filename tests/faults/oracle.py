@@ -49,6 +49,8 @@ class Oracle:
         # Even delivered, a comment does not say which side of a retarget in its own second it came on.
         clear = (each for each in pull.clean_comments if each.at not in record.retargeted_at[number])
         pull = replace(pull, clean_comments=tuple(clear))
+        if lost or any(map(record.missing, record.predecessors[number])):
+            pull = replace(pull, hands=pull.hands | Hands(authors=frozenset(record.idle_pushers[number])))
         if not lost:
             return pull
         from_fork = record.repository.pulls[number].from_fork
@@ -63,7 +65,6 @@ class Oracle:
             reviews=tuple(each if bound(each) else replace(each, saw=nothing) for each in pull.reviews),
             clean_comments=tuple(each for each in pull.clean_comments if bound(each)),
             declared=frozenset(),
-            hands=pull.hands | Hands(authors=frozenset(record.idle_pushers[number])),
         )
 
     def _since(self, number, floor):

@@ -47,7 +47,7 @@ class Record:
         # The steps at which a closed pull request was pushed to, which no delivery tells.
         self.unannounced = set()
         self.moved_at, self.idle_pushers = {}, defaultdict(set)
-        self.retargeted_at = defaultdict(set)
+        self.retargeted_at, self.predecessors = defaultdict(set), defaultdict(set)
         self._declared_heads = defaultdict(set)
         # By pull request, the earlier ones that passed on a nameless tool's work, and when each ended.
         self._nameless_bequests = defaultdict(dict)
@@ -77,6 +77,8 @@ class Record:
         self.pulls[pull.number] = Pull(pull.author.login, change_of(pull), hands_in(pull.commits))
         if predecessor:
             self.inherit(pull, predecessor)
+            # Its branch was pushed to in the second of its opening, before or after.
+            self.moved_at[pull.number] = pull.sandbox.clock.second
         self.saved_body(pull)
 
     def inherit(self, pull, predecessor):
@@ -88,6 +90,7 @@ class Record:
             bequests[f"#{predecessor.number}"] = predecessor.closed_at
         self.add_hands(pull, Hands(earlier.hands.builders, authors, frozenset(bequests)))
         self.amend(pull, earlier_openers=frozenset(openers))
+        self.predecessors[pull.number] |= {predecessor.number, *self.predecessors[predecessor.number]}
         self.borrowed[pull.number] |= self.borrowed[predecessor.number]
         self.idle_pushers[pull.number] |= self.idle_pushers[predecessor.number]
 
