@@ -343,3 +343,22 @@ async def test_a_sweep_makes_up_for_a_write_that_failed_as_its_repository_was_dr
     await lite.service.gate.context.database.write(lambda connection: connection.execute(marks.delete()))
     await lite.sweep(full=False)
     assert pull.check.status == "in_progress"
+
+
+async def test_a_merge_group_is_judged_after_a_short_absence_though_the_listing_lacks_it(lite):
+    pull = await passing_pull(lite)
+    repository = pull.repository
+    lite.sandbox.faults.lag(repository)
+    repository.queue.add(pull)
+    [group] = repository.queue.groups
+    await lite.settle()
+    repository.installation.suspend()
+    await lite.settle()
+    pull.review("maintainer")
+    repository.installation.unsuspend()
+    pull.edit(title="Retry")
+    lite.sandbox.webhooks.release(reverse=True)
+    await lite.settle()
+    lite.sandbox.faults.clear()
+    await lite.settle(within=120)
+    assert repository.checks.latest(group.head.sha).conclusion == "success"

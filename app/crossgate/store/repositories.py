@@ -10,7 +10,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, Table, bindparam, case, delete, select, update
 
 from crossgate.store.rows import Upsert, insert_all, insert_for, put, to_json
-from crossgate.store.tables import installations, marks, merge_groups, pulls, repositories
+from crossgate.store.tables import installations, marks, pulls, repositories
 from crossgate_checks.policy import LastValid
 
 
@@ -117,7 +117,6 @@ def retire(connection: Connection, ids: Collection[int]) -> None:
     """Stop working on repositories that cannot be written to. Their history and ledger stay."""
     for repository_id in sorted(ids):
         connection.execute(delete(marks).where(marks.c.scope == repository_id))
-        connection.execute(delete(merge_groups).where(merge_groups.c.repository_id == repository_id))
         # With their marks gone, its pull requests must look changed to the first sweep after its return.
         still_open = update(pulls).where(pulls.c.repository_id == repository_id, pulls.c.is_open)
         connection.execute(still_open.values(updated_at=None, opener_can_write=None))

@@ -42,7 +42,10 @@ _BATCH = 500
 
 def forget_history(connection: Connection, before: float, now: float) -> bool:
     """Drop what is known of pull requests that are long closed or out of reach."""
-    retired = pulls.c.repository_id.in_(select(repositories.c.id).where(~repositories.c.active))
+    out_of_reach = select(repositories.c.id).where(~repositories.c.active)
+    # These outlast a short absence, after which a listing may not show them yet.
+    connection.execute(delete(merge_groups).where(merge_groups.c.repository_id.in_(out_of_reach)))
+    retired = pulls.c.repository_id.in_(out_of_reach)
     # One that went out of reach before its first evaluation has no time to age from.
     connection.execute(update(pulls).where(retired, pulls.c.evaluated_at.is_(None)).values(evaluated_at=now))
     # It may have been opened again.
