@@ -57,6 +57,8 @@ class Oracle:
 
         def bound(review):
             moved = record.moved_at.get(number, 0) >= review.at
+            if moved and number in record.undermined:  # Which tip of the base it saw is not known.
+                return False
             return review.id not in lost or not (moved or from_fork)
 
         nothing = replace(pull.change, head="", diff=None)

@@ -46,6 +46,8 @@ class Record:
         self.own, self.borrowed = defaultdict(set), defaultdict(set)
         # The steps at which a closed pull request was pushed to, which no delivery tells.
         self.unannounced = set()
+        # The pull requests whose base was rewritten under them, which no delivery tells either.
+        self.undermined = set()
         self.moved_at, self.idle_pushers = {}, defaultdict(set)
         self.retargeted_at, self.predecessors = defaultdict(set), defaultdict(set)
         self._declared_heads = defaultdict(set)
@@ -132,6 +134,8 @@ class Record:
                 self.retargeted_at[number].add(pull.sandbox.clock.second)
             if (was.head, was.base) != (pull.head.sha, pull.base):
                 self.moved_at[number] = pull.sandbox.clock.second
+            elif was != change_of(pull):
+                self.undermined.add(number)
             self.amend(
                 pull,
                 change=change_of(pull),
