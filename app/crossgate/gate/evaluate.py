@@ -149,7 +149,7 @@ class Evaluator:
         )
         stacks.note_bases(connection, row, number, None, None, now)
         if read and read.pull_request.state == "MERGED":
-            merging.forget_merged(connection, mark.scope, number)
+            merging.forget(connection, mark.scope, number)
             policy = policies_of(read, self._context.catalog).effective(self._context.catalog).policy
             record_merge(connection, mark.scope, read.pull_request, policy)
             if policy.autonomy:

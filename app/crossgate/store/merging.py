@@ -59,6 +59,10 @@ def _attempt(data: str | None) -> Attempt | None:
     return msgspec.json.decode(data, type=Attempt) if data else None
 
 
+def _stored_attempt(connection: Connection, repository_id: int, number: int) -> Attempt | None:
+    return _attempt(connection.scalar(select(table.c.attempt).where(*_this(repository_id, number))))
+
+
 def waiting_on(connection: Connection, repository_id: int, sha: str) -> list[Waiting]:
     return [
         Waiting(repository_id, row.number, sha, row.base, _attempt(row.attempt), _setback(row, sha))
@@ -86,10 +90,9 @@ def stop_wanting(connection: Connection, repository_id: int, number: int) -> Non
 
 def forget_answer(connection: Connection, repository_id: int, number: int) -> None:
     """Let GitHub be asked again. A request that may still be running is not forgotten."""
-    this = _this(repository_id, number)
-    attempt = _attempt(connection.scalar(select(table.c.attempt).where(*this)))
+    attempt = _stored_attempt(connection, repository_id, number)
     if attempt and not attempt.is_open:
-        connection.execute(update(table).where(*this).values(attempt=None))
+        connection.execute(update(table).where(*_this(repository_id, number)).values(attempt=None))
 
 
 def save(connection: Connection, /, waiting: Waiting, **values: Attempt | MergeSetback | None) -> None:
@@ -97,19 +100,19 @@ def save(connection: Connection, /, waiting: Waiting, **values: Attempt | MergeS
     connection.execute(update(table).where(*_this(waiting.repository_id, waiting.number)).values(columns))
 
 
-def forget_merged(connection: Connection, repository_id: int, number: int) -> None:
+def forget(connection: Connection, repository_id: int, number: int) -> None:
     connection.execute(delete(table).where(*_this(repository_id, number)))
 
 
 def give_up(connection: Connection, repository_id: int, number: int) -> None:
     """Forget all but when a request that may still be running was sent, so that none is sent on top of it."""
-    this = _this(repository_id, number)
-    attempt = _attempt(connection.scalar(select(table.c.attempt).where(*this)))
+    attempt = _stored_attempt(connection, repository_id, number)
     if attempt and attempt.is_open:
         sent = to_json(Attempt(attempt.head, attempt.circumstances, attempt.at))
-        connection.execute(update(table).where(*this).values(wanted=False, setback=None, attempt=sent))
+        this = update(table).where(*_this(repository_id, number))
+        connection.execute(this.values(wanted=False, setback=None, attempt=sent))
     else:
-        connection.execute(delete(table).where(*this))
+        forget(connection, repository_id, number)
 
 
 def give_up_all(connection: Connection, repository_id: int) -> None:
