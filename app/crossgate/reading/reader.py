@@ -147,7 +147,7 @@ class Reader:
         chain = Chain(present, history)
         bases = {
             head: chain.change_at(head, chain.arrivals.get(head, present.opened_at)).base_sha
-            for head in sorted(chain.heads - {present.change.head})
+            for head in sorted(chain.heads - {present.change.head, *chain.commits})
         }
         # The present base stands in for an unknown one and may add commits, so those come last, and are
         # not stored: a late delivery may yet name the base.
