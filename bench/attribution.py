@@ -59,6 +59,11 @@ SHAPES = {
     "fences": ("", "```\n"),
     "fences that never close": ("", "```a\n"),
     "fences too short to close": ("````\n", "```\n"),
+    "squashed commits": ("T (#1)", "\n\n* {n}\n\nAssisted-by: Crush:glm-5\nModel: gpt-6"),
+    "squashed subjects": ("T (#1)\n\n* a\nMade-with: Cursor", "\n\n* a"),
+    "git's squashed commits": ("", "\ncommit 0a1b2c3\nAuthor: Zorp AI <ai{n}@example.com>\n"),
+    "trailers between prose": ("", "Co-authored-by: a\n\nb\n"),
+    "quoted notes": ("", "> This was\n> written by a\n"),
     "list markers": ("\n", "- "),
 }
 

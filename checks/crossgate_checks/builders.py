@@ -25,10 +25,10 @@ def resolve(
     left out, since most are not agents.
     """
     pieces = sorted(set(evidence), key=_canonical)
-    named: dict[tuple[int | None, str], set[_Pair]] = {}
+    named: dict[tuple[int | None, str, int], set[_Pair]] = {}
     for piece in pieces:
         if piece.model and not piece.critic:
-            named.setdefault((piece.inherited_from, piece.source), set()).add((piece.tool, piece.model))
+            named.setdefault(_place(piece), set()).add((piece.tool, piece.model))
     beside = {source: frozenset(pairs) for source, pairs in named.items()}
 
     # A pull request's commits mostly say the same thing, so each case is worked out once.
@@ -41,7 +41,7 @@ def resolve(
         elif piece.tool and piece.tool.endswith(BOT_SUFFIX):
             families = tuple(sorted(apps.get(piece.tool.removesuffix(BOT_SUFFIX), ())))
         else:
-            pairs = beside.get((piece.inherited_from, piece.source), frozenset())
+            pairs = beside.get(_place(piece), frozenset())
             families = without_model(piece.tool, pairs, piece.declared, piece.source == BODY)
         builders.append(Builder(piece, families))
     return tuple(builder for builder in builders if builder.families)
@@ -101,6 +101,11 @@ class _Resolver:
         return tuple(sorted(families))
 
 
+def _place(piece: Evidence) -> tuple[int | None, str, int]:
+    """The one commit or text that a piece is about."""
+    return piece.inherited_from, piece.source, piece.part
+
+
 def _canonical(piece: Evidence) -> tuple[object, ...]:
     return (
         piece.inherited_from or 0,
@@ -110,4 +115,5 @@ def _canonical(piece: Evidence) -> tuple[object, ...]:
         piece.tool or "",
         piece.model or "",
         piece.declared,
+        piece.part,
     )

@@ -21,6 +21,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     declared: tuple[str, ...] = ()
     # The pull request that this piece was passed on from.
     inherited_from: int | None = None
+    # Tells apart the commits inside a squash. A tool takes a model only from its own part.
+    part: int = 0
 
     @property
     def key(self) -> str:

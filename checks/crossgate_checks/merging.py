@@ -27,6 +27,8 @@ def trailers(decision: Decision) -> Iterator[str]:
     """Name every builder and reviewer, also those that only the description or a replaced commit named."""
     # On the one commit that is left, a critic of some commits would seem to have seen them all.
     keeps_critic = decision.critic in (CriticStanding.COUNTS, CriticStanding.SHOWN)
+    with_model = [each for each in decision.evidence if each.evidence.model and not each.evidence.critic]
+    named = {family for each in with_model for family in each.families}
     for builder in decision.evidence:
         piece = builder.evidence
         models = [piece.model] if piece.model else [*piece.declared]
@@ -39,5 +41,8 @@ def trailers(decision: Decision) -> Iterator[str]:
         # Beside another commit's model, a tool that named none would seem to have run that one.
         if UNKNOWN in builder.families and not models:
             yield f"Aayudha-Model: {UNKNOWN}"
+        # For the same reason it would lose its vendor, or the families that policy gives it.
+        if piece.tool and named and not named.issuperset({*builder.families} - {UNKNOWN}):
+            yield f"Assisted-by: {piece.tool}:{UNKNOWN}"
     yield from (f"Reviewed-by: {review.reviewer}" for review in decision.reviews if review.counted)
     yield from (f"Overridden-by: {made.by}" for made in decision.overrides if made.holds)

@@ -34,3 +34,36 @@ def test_an_app_is_a_builder_only_if_policy_lists_it():
 @pytest.mark.parametrize("line", ["Assisted-by: AI", f"Assisted-by: {APP.name}"])
 def test_an_unlisted_app_does_not_hide_that_an_agent_helped(line):
     assert built_by(commit(line, author=APP)) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("name", "address", "families"),
+    [
+        ("Zorp AI", "ai@shop.example", "unknown"),
+        ("Zorp AI", "hello@zorp.example", "unknown"),
+        ("Zorp Coding Agent", "zorp@shop.example", "unknown"),
+        ("Zorp", "zorp-agent@shop.example", "unknown"),
+        ("Mina Okoro (via Codex)", "mina@example.com", "openai"),
+        ("open-swe[bot]", "mina@example.com", "unknown"),
+        ("ShopBot", "noreply@openai.com", "openai"),
+        ("shop-agent-2", "noreply@anthropic.com", "anthropic"),
+        ("shop-ci", "noreply@anthropic.com", "anthropic"),
+        ("Mina Ai", "ai@example.com", ""),
+        ("mina-agent", "mina@example.com", ""),
+        ("Mina AI", "mina.ai@example.com", ""),
+        ("MINA AI", "ai@example.com", ""),
+        ("Mina Okoro", "agent@example.com", ""),
+        ("Mina Okoro", "secret-agent@example.com", ""),
+        ("Build Agent", "agent@example.com", ""),
+        ("Shop Bot", "bot@example.com", ""),
+        ("shop-agent[bot]", f"7+shop-agent[bot]{GITHUB}", ""),
+    ],
+)
+def test_a_name_that_the_catalog_lacks(name, address, families):
+    for evidence in commit(author=Identity(name, address)), commit(f"Co-authored-by: {name} <{address}>"):
+        assert built_by(evidence) == families
+
+
+def test_policy_gives_families_to_an_agent_that_the_catalog_lacks():
+    evidence = commit("Co-authored-by: Zorp AI <ai@shop.example>")
+    assert built_by(evidence, tools={"Zorp AI": ["mistral"]}) == "mistral"

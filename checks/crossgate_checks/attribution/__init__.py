@@ -21,15 +21,14 @@ def read_commit(
     source: str, message: str, author: Identity, committer: Identity, catalog: Catalog
 ) -> tuple[Evidence, ...]:
     reader = reader_for(catalog)
-    found = reader.scan(message) + reader.author(author.name, author.email)
+    identities = reader.author(author.name, author.email)
     if committer != author:
-        found += reader.committer(committer.name, committer.email)
-    return reader.evidence(source, found) if found else ()
+        identities = identities + reader.committer(committer.name, committer.email)
+    return reader.read(source, message, identities)
 
 
 def read_body(body: str, catalog: Catalog) -> tuple[Evidence, ...]:
-    reader = reader_for(catalog)
-    return reader.evidence(BODY, reader.scan(declaring_text(body)))
+    return reader_for(catalog).read(BODY, declaring_text(body), [])
 
 
 def read_opener(account: Actor, catalog: Catalog) -> tuple[Evidence, ...]:

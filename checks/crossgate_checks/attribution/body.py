@@ -18,6 +18,12 @@ _UNINDENTED = re.compile(r"\n\S")
 _BLANK_LINE = re.compile(r"\n[ \t]*+\n")
 _LINE_OF_CODE = re.compile(r"\n`([^`\n]++)`(?= *+\n)")
 _LINE_BREAK = re.compile(r"<(?:br ?/?|/p|/li|/div|/summary)>", re.IGNORECASE)
+# Agents and people set a note about the text itself as a quote, to make it stand out.
+_QUOTED_NOTE = re.compile(
+    r"\n[ \t]*+>[^\w\n>]*+_*+(?:this |(?:ai )?discl(?:aimer|osure)\b|prompted[- ]by\b"
+    r"|\w++ by [^\n]{1,80}? (?:on behalf of |for @))[^\n]*+",
+    re.IGNORECASE,
+)
 
 
 def declaring_text(body: str) -> str:
@@ -52,6 +58,8 @@ def declaring_text(body: str) -> str:
             continue
         kept.append(text[copied:start])
         copied = position
+        if token["quote"]:
+            kept += _QUOTED_NOTE.findall(f"\n{token['quote']}")
         if token["tag"] and not token["closing"]:
             quotes.append((token["tag"].lower(), len(kept)))
         elif token["tag"] and quotes and quotes[-1][0] == token["tag"].lower():

@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from crossgate_checks.attribution.names import Credit, pair
+from crossgate_checks.attribution.names import Credit, names_a_model, pair
 from crossgate_checks.catalog import Catalog, Tool
 
-# "Tool" and "Model" are everyday words: they count only as a pair, and only as trailers are written.
+# "Tool" and "Model" are everyday words: they count as a pair, written as trailers are.
+# "Model" also counts beside another sign of an agent.
 PLAIN_KEYS = ("Tool", "Model")
 KEYS = "aayudha-(?:host|model|critic-model)|coding-agent|tool|model"
+# The key given to "model" when it is in another case, in bold or in a list.
+LOOSE_MODEL = "loose-model"
 
 
 class Declaration(NamedTuple):
@@ -32,6 +35,31 @@ def read_declarations(declarations: Iterable[Declaration], catalog: Catalog) -> 
     if models:
         agents |= {name: line for name, line in given.get("tool", {}).items() if catalog.tool(name)}
     return found + _joined(agents, models, catalog) if agents else found
+
+
+def read_lone_models(
+    declarations: Iterable[Declaration], text: str, signs: set[str], catalog: Catalog
+) -> list[tuple[str, Credit]]:
+    """Read the `Model` lines of a text in which other lines, its `signs`, credit an agent.
+
+    One that does not stand with the trailers may be part of a bug report. It counts, but is no tool's model.
+    """
+    lone = [
+        each
+        for each in sorted(declarations)
+        if each.key in ("model", LOOSE_MODEL)
+        and each.line not in signs
+        and names_a_model(each.value, catalog)
+    ]
+    if not lone:
+        return []
+    *earlier, last = (set(map(str.strip, part.split("\n"))) for part in text.strip().split("\n\n"))
+    trailers = last.union(*(lines for lines in earlier if not signs.isdisjoint(lines)))
+    return [
+        (line, Credit(model=value, apart=line not in trailers))
+        for line, key, value in lone
+        if key == "model" or line in trailers
+    ]
 
 
 def _joined(hosts: dict[str, str], models: dict[str, str], catalog: Catalog) -> list[tuple[str, Credit]]:

@@ -2,6 +2,7 @@
 
 import re
 
+from crossgate_checks.attribution import strangers
 from crossgate_checks.attribution.names import Credit, Mention, credits_of, is_model_id, pair, read_mentions
 from crossgate_checks.catalog import BOT_SUFFIX, NOREPLY, UNNAMED_AGENT, Catalog, Tool
 
@@ -17,6 +18,12 @@ _DENIAL = re.compile(r"(?:no|none|false|n/?a|nobody|nothing|not)(?![\w-])|\W*+$"
 _LOGIN_WITH_DIGITS = re.compile(r"[A-Za-z]++[0-9][A-Za-z0-9]*+")
 _APP_ADDRESS = re.compile(rf"(?:[0-9]++\+)?([\w.-]++\[bot\]){re.escape(NOREPLY)}", re.IGNORECASE)
 _AIDER_SUFFIX = " (aider)"
+_VIA = re.compile(r"\(via ([^()]++)\)$")
+_FOR_WHOM = re.compile(r" (?:(on behalf of|at the request of)|for)(?: |$)(.*+)")
+_LOGIN = re.compile(r"\[?@[\w-]++.*+|[a-z][a-z0-9_-]*+")
+_SOMEONE = re.compile(rf"\[?@[\w-]++.*+|[A-Za-z][\w.-]*+|{_FULL_NAME.pattern}")
+_GROUP = re.compile(r"(?:the|our|my|an?) ")
+_MODEL_UNKNOWN = re.compile(r"[\w-]++:unknown")
 
 
 def read_identity(name: str, address: str, catalog: Catalog) -> set[Credit]:
@@ -32,7 +39,14 @@ def read_identity(name: str, address: str, catalog: Catalog) -> set[Credit]:
     impersonal = not address or _NOBODY.match(address) is not None
     if not impersonal and _LOGIN_WITH_DIGITS.fullmatch(name):
         return set()  # Such as kimi2, at a person's address.
-    return credits_of(m for m in read_mentions(name, catalog) if m.distinctive or (impersonal and m.exact))
+    if credits := credits_of(
+        m for m in read_mentions(name, catalog) if m.distinctive or (impersonal and m.exact)
+    ):
+        return credits
+    if via := _VIA.search(name):
+        return credits_of(m for m in read_mentions(via[1], catalog) if m.exact)
+    is_stranger = not is_app and strangers.is_agent(name, address)
+    return {Credit(name.partition("(")[0].strip().lower())} if is_stranger else set()
 
 
 def read_writer(name: str, address: str, catalog: Catalog) -> set[Credit]:
@@ -49,7 +63,8 @@ def _read_agent(tool: Tool, name: str, catalog: Catalog, *, is_login: bool) -> s
     models = [model for mention in mentions for model in mention.models]
     named = {other for mention in mentions for other in mention.tools if other.id != UNNAMED_AGENT}
     versioned = tool.family and any(map(str.isdigit, name))
-    if not (models or named or is_login) and (versioned or is_model_id(name)):
+    is_account = is_login or strangers.is_house_bot(name)
+    if not (models or named or is_account) and (versioned or is_model_id(name)):
         models = [name]  # A model that the catalog lacks, so it may not be the vendor's.
     others = {other for other in named if other.family or not catalog.is_ambiguous(other.name)}
     return pair({tool} if tool.suggests else {tool, *others}, models)
@@ -76,6 +91,8 @@ def read_helper_trailer(value: str, catalog: Catalog) -> set[Credit]:
     if is_person or _DENIAL.match(name):
         return set()
     mentions = read_mentions(name, catalog)
+    if _MODEL_UNKNOWN.fullmatch(name):  # Written so that the tool is not taken to have run a model beside it.
+        return {credit._replace(apart=not credit.model) for credit in credits_of(mentions)}
     # With no address, Claude Marchand could be anyone or anything, but is no reason to say Anthropic.
     if (mentions[0].exact or not _FULL_NAME.fullmatch(name)) and (credits := credits_of(mentions)):
         return credits
@@ -92,6 +109,13 @@ def read_agent_trailer(value: str, catalog: Catalog) -> set[Credit]:
     return credits_of(read_mentions(_split_address(value)[0], catalog)) or {Credit(UNNAMED_AGENT)}
 
 
+def read_prompter_trailer(value: str, _: Catalog) -> set[Credit]:
+    """Read `Prompted-by`, which names the person behind an agent. It may also give a change's cause."""
+    name, address = _split_address(value)
+    is_person = address or _SOMEONE.fullmatch(name)
+    return {Credit(UNNAMED_AGENT)} if is_person and not _DENIAL.match(value) else set()
+
+
 def read_maker_trailer(value: str, catalog: Catalog) -> set[Credit]:
     """Read `Generated-by`, which may also name an ordinary code generator. A link is to a policy on AI."""
     if value.startswith(("https://", "http://")):
@@ -103,21 +127,31 @@ def read_footer(opening: str, rest: str, catalog: Catalog, *, by_a_robot: bool) 
     """Read a sentence such as `Generated with` `Crush`, and pass over prose that only starts like one."""
     agent = _SENTENCE_END.split(_HELP_OF.sub("", rest), maxsplit=1)[0]
     opening = opening.lower()
-    about_this_change = opening.startswith(("this ", "these "))
+    about_this_change = not {"this", "these"}.isdisjoint(opening.split())
     could_be_a_person = opening.endswith(" by") and "generated" not in opening
+    delegated = False
+    if for_whom := _FOR_WHOM.search(agent):
+        agent, whom = agent[: for_whom.start()], for_whom[2]
+        # People write for a team or a purpose, and agents for one person.
+        delegated = could_be_a_person and bool(
+            not _GROUP.match(whom) if for_whom[1] else _LOGIN.fullmatch(whom)
+        )
     mentions = read_mentions(_split_address(agent)[0], catalog)
     first = mentions[0]
     if first.exact:
         is_agent = first.distinctive or "](" in agent or _is_unnamed(first)
-        is_agent |= bool(first.tools) and (about_this_change or not (could_be_a_person or "built" in opening))
+        is_certain = about_this_change or delegated or not (could_be_a_person or "built" in opening)
+        is_agent |= bool(first.tools) and is_certain
     else:
         # "This PR was generated by Copilot and ..." may go on, where "Generated with Crush line" may not.
-        lead = agent.removeprefix("an ").partition(" ")[0]
+        lead = agent.removeprefix("an ").removeprefix("a ").partition(" ")[0]
         is_agent = (
             about_this_change and bool(first.tools) and (lead == "AI" or not catalog.is_ambiguous(lead))
         )
     if is_agent:
         return credits_of([first, *(m for m in mentions[1:] if m.distinctive or (m.exact and m.tools))])
+    if delegated and strangers.is_agents_name(agent):
+        return {Credit(UNNAMED_AGENT)}
     if could_be_a_person and (joint := _PERSON_AND.fullmatch(agent)):
         return credits_of(m for m in read_mentions(joint[1], catalog) if m.distinctive)
     if by_a_robot and opening == "generated with" and (stranger := _PRODUCT.match(agent)):

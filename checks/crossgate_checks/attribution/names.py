@@ -45,6 +45,8 @@ class Credit(NamedTuple):
     tool: str | None = None
     model: str | None = None
     critic: bool = False
+    # It neither takes a model from the lines beside it nor gives them one.
+    apart: bool = False
 
 
 class Mention(Struct):
@@ -173,6 +175,13 @@ def _could_be_a_model(text: str, catalog: Catalog) -> bool:
     return catalog.models.is_router(text) or bool(
         _MODEL_SHAPE.fullmatch(text) and not _FILLER.fullmatch(text)
     )
+
+
+def names_a_model(text: str, catalog: Catalog) -> bool:
+    """Whether text is a model's name, known or not, and not a sentence or the name of a class."""
+    name = text.partition("(")[0].strip()
+    is_word = " " not in name and catalog.models.recognises(name)
+    return is_word or _is_model_name(name, catalog) or _could_be_a_model(name, catalog)
 
 
 def is_model_id(text: str) -> bool:

@@ -5,13 +5,15 @@ many characters are read any further. So the time taken is linear in the text.
 """
 
 import re
+from bisect import bisect_right
 from functools import lru_cache
 
 from crossgate_checks.attribution import declarations, lines
-from crossgate_checks.attribution.declarations import Declaration, read_declarations
+from crossgate_checks.attribution.declarations import Declaration, read_declarations, read_lone_models
 from crossgate_checks.attribution.names import Credit
+from crossgate_checks.attribution.squash import WHOLE, Found, Kind, Section, find_sections, number_parts
 from crossgate_checks.catalog import BOT_SUFFIX, UNNAMED_AGENT, Catalog
-from crossgate_checks.evidence import UNKNOWN, Evidence
+from crossgate_checks.evidence import BODY, UNKNOWN, Evidence
 
 MAX_LINES = 250
 MAX_LINES_WITH_REPEATS = 2500
@@ -23,7 +25,7 @@ _SHOWN = 200
 _DECORATION = (
     r"(?:[^\w\n<\[\\:`\"'\u201c\u2610\u2b1c]++|_|\[x\]|\[(?! *+\])|[0-9]{1,3}[.)] |:[a-z_]{3,20}+:"
     r"|\\u[0-9a-f]{4,8}+|</?(?:p|li|su[bp]|small|i|em|b|strong|div)>"
-    r"|note:|disclosure:|ai (?:disclosure|assistance|use|usage):){0,8}+"
+    r"|(?:note|(?:ai )?discl(?:osure|aimer)|ai (?:assistance|use|usage))\*{0,2}:){0,8}+"
 )
 _TRAILERS = {
     "person": "co[- ]?authored[- ]?by|co-author|co-developed-by|authored-by|signed-off-by",
@@ -32,30 +34,33 @@ _TRAILERS = {
         "ai-(?:assisted(?:-by)?|generated(?:-by)?|(?:tool|model|agent|assistant)s?)"
         "|agent-signature|entire-agent|claude-generated-by"
     ),
+    "prompter": "prompted[- ]by",
     "maker": "(?:co[a-z]{2,6}+-)?generated[- ](?:by|with)|made-with",
 }
 _READERS = {
     "person": lines.read_person_trailer,
     "helper": lines.read_helper_trailer,
     "agent": lines.read_agent_trailer,
+    "prompter": lines.read_prompter_trailer,
     "maker": lines.read_maker_trailer,
 }
 _FOOTER = (
-    r"(?:(?:this |these |the )?(?:pr|pull request|comment|commit|changes?|patch|code|fix|contribution"
-    r"|squash) (?:description |body |message )?(?:was |were |is |has been |have been )?)?"
+    r"(?:(?:(?:parts|portions|some|most) of )?(?:(?:this |these |the )?(?:pr|pull request|comment|commit"
+    r"|changes?|patch|code|fix|contribution|squash|description|message) (?:description |body |message )?"
+    r"|this (?=was |is |has ))(?:was |were |is |has been |have been |contains changes )?)?"
     r"(?:(?:mostly|partly|partially|originally|initially|largely|entirely|fully|automatically) "
     r"|ai-|auto-|co-)?"
     r"(?:generated|created|made|written|authored|implemented|built|developed|assisted|prepared|produced"
-    r"|drafted|ultraworked)(?: automatically| in part)? (?:with|by|using|via)(?![^ \n])"
+    r"|drafted|ultraworked|opened|submitted|posted)(?: automatically| in part)?"
+    r" (?:with|by|using|via)(?![^ \n])"
 )
 _ROBOT = "\N{ROBOT FACE}"
 _MID_LINE_FOOTER = re.compile(rf"{_ROBOT}(?<=[\w.)] .)(?= Generated )")
 # A squash wraps the body of its pull request, and may leave a footer open at the end of a line.
-_OPEN_END = re.compile(r"(?:\[[\w ]*+| (?:with|by|of|from|an?|the))$")
+_OPEN_END = re.compile(r"(?:\[[\w ]*+| (?:with|by|of|from|an?|the|on|behalf|for))$")
 # "ai-agent: fix the retry loop" names the part of a project that was changed.
 _SCOPED_SUBJECT = re.compile(r"(?:\* )?ai-(?:tool|model|agent|assistant)s?: \S++ \S")
 
-Found = list[tuple[str, Credit]]
 _UNREAD = Credit(model=UNKNOWN)
 _SOME_AGENT = Credit(UNNAMED_AGENT)
 
@@ -80,44 +85,100 @@ class Reader:
         self.author = lru_cache(maxsize=4096)(self._author)
         self.committer = lru_cache(maxsize=4096)(self._committer)
 
-    def scan(self, text: str) -> Found:
+    def read(self, source: str, text: str, identities: Found) -> tuple[Evidence, ...]:
+        """Read a description, or a commit's message beside what its author and committer show."""
         # A shell that does not expand escapes leaves a whole message on one line.
         text = "\n" + text.replace("\\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
         text = _MID_LINE_FOOTER.sub(f"\n{_ROBOT}", text)
-        candidates: set[str] = set()
-        found: Found = []
+        folded = _folded(text)
+        candidates, complete = self._find_lines(text, folded)
+        sections = [WHOLE]
+        if source != BODY:
+            first = candidates[0][0] if candidates else 0 if identities else len(text)
+            sections = find_sections(text, first, lambda start: self._candidates.match(folded, start))
+        if len(sections) > MAX_LINES_WITH_REPEATS:
+            sections, complete = sections[:MAX_LINES_WITH_REPEATS], False
+        found = self._read_sections(text, sections, candidates, identities)
+        if not complete:
+            found[WHOLE].append(("Too many attribution lines to read", _UNREAD))
+        if not identities and not any(found.values()):
+            return ()
+        pieces = number_parts(*self._without_explained(found, identities))
+        # Parts matter only where one line could take another's model.
+        if len({credit.model is None for _, credit, _ in pieces}) == 1:
+            pieces = [(line, credit, 0) for line, credit, _ in pieces]
+        evidence = {Evidence(source, line, c.tool, c.model, c.critic, part=part) for line, c, part in pieces}
+        return tuple(sorted(evidence, key=lambda e: (e.line, e.tool or "", e.model or "", e.part)))
+
+    def _find_lines(self, text: str, folded: str) -> tuple[list[tuple[int, str]], bool]:
+        """Give the lines that may credit an agent, each after its offset, and whether that is all of them."""
+        candidates: list[tuple[int, str]] = []
+        distinct: set[str] = set()
         size = 0
-        for count, match in enumerate(self._candidates.finditer(_folded(text))):
+        for count, match in enumerate(self._candidates.finditer(folded)):
             start, end = match.span()
             line = text[start + 1 : end][: MAX_LINE + 1]
             if match["footer"] and line[-1].isalpha() and _OPEN_END.search(line):
-                line += " " + text[end + 1 : end + _SHOWN].partition("\n")[0]
-            if line not in candidates:
-                candidates.add(line)
+                line += " " + text[end + 1 : end + _SHOWN].partition("\n")[0].lstrip("> ")
+            candidates.append((start, line))
+            if line not in distinct:
+                distinct.add(line)
                 size += len(line)
-            if len(candidates) > MAX_LINES or size > MAX_CHARACTERS or count >= MAX_LINES_WITH_REPEATS:
-                found.append(("Too many attribution lines to read", _UNREAD))
-                break
-        declared: list[Declaration] = []
-        for line in candidates:
-            credits, more = self._read_line(line)
-            found += credits
-            declared += more
-        return found + read_declarations(declared, self._catalog) if declared else found
+            if len(distinct) > MAX_LINES or size > MAX_CHARACTERS or count >= MAX_LINES_WITH_REPEATS:
+                return candidates, False
+        return candidates, True
 
-    def evidence(self, source: str, found: Found) -> tuple[Evidence, ...]:
-        if len(found) > 1:
-            specific = [item for item in found if item[1] != _SOME_AGENT]
-            if len(specific) < len(found) and any(self._names_the_agent(credit) for _, credit in specific):
-                found = specific
-            found = sorted(set(found), key=lambda item: (item[0], item[1].tool or "", item[1].model or ""))
-        return tuple([Evidence(source, line, *credit) for line, credit in found])
+    def _read_sections(
+        self, text: str, sections: list[Section], candidates: list[tuple[int, str]], identities: Found
+    ) -> dict[Section, Found]:
+        starts = [section.start for section in sections]
+        found = {section: [*self.author(*section.author)] if section.author else [] for section in sections}
+        declared: dict[int, set[Declaration]] = {}
+        for start, line in candidates:
+            index = bisect_right(starts, start) - 1
+            credits, more = self._read_line(line.removeprefix("    ") if sections[index].author else line)
+            found[sections[index]] += credits
+            if more:
+                declared.setdefault(index, set()).update(more)
+        if not declared:
+            return found
+        for index, declarations_here in declared.items():
+            found[sections[index]] += read_declarations(declarations_here, self._catalog)
+        signs = {
+            line for group in (identities, *found.values()) for line, credit in group if _is_sign(credit)
+        }
+        for index, declarations_here in declared.items() if signs else ():
+            own_text = text[starts[index] : starts[index + 1] if index + 1 < len(starts) else None]
+            found[sections[index]] += read_lone_models(declarations_here, own_text, signs, self._catalog)
+        return found
+
+    def _without_explained(
+        self, sections: dict[Section, Found], identities: Found
+    ) -> tuple[dict[Section, Found], Found]:
+        """Drop each line that says only that some agent took part, if one about the same work says which."""
+
+        def named_in(found: Found) -> bool:
+            return any(self._names_the_agent(credit) for _, credit in found)
+
+        def specific(found: Found) -> Found:
+            return [item for item in found if item[1] != _SOME_AGENT]
+
+        in_identities = named_in(identities)
+        if not in_identities and not any(map(named_in, sections.values())):
+            return sections, identities
+        return {
+            section: specific(found)
+            if section.kind is not Kind.COMMIT or in_identities or named_in(found)
+            else found
+            for section, found in sections.items()
+        }, specific(identities)
 
     def _names_the_agent(self, credit: Credit) -> bool:
         """Whether this explains a line that says only that some agent took part."""
         tool = self._catalog.tools.get(credit.tool or "")
         only_suggests = tool.suggests if tool else (credit.tool or "").endswith(BOT_SUFFIX)
-        return not credit.critic and credit.tool != UNNAMED_AGENT and not only_suggests
+        is_aside = credit.critic or (credit.apart and not credit.tool)
+        return not is_aside and credit.tool != UNNAMED_AGENT and not only_suggests
 
     def _author(self, name: str, address: str) -> Found:
         credits = lines.read_writer(name[:MAX_LINE].strip(), address[:MAX_LINE].strip(), self._catalog)
@@ -144,7 +205,9 @@ class Reader:
             return [(shown, credit) for credit in credits], []
         key = match["declared"]
         if key and key.title() in declarations.PLAIN_KEYS and not line.startswith(declarations.PLAIN_KEYS):
-            return [], []
+            if key != "model" or line[0].isspace():
+                return [], []
+            key = declarations.LOOSE_MODEL
         found = [(shown, _UNREAD)] if len(line) > MAX_LINE else []
         if key:
             return found, [Declaration(shown, key, part) for part in _listed(value)]
@@ -153,6 +216,11 @@ class Reader:
         if credits == {_SOME_AGENT} and _SCOPED_SUBJECT.match(line):
             credits = set()
         return found + [(shown, credit) for credit in credits], []
+
+
+def _is_sign(credit: Credit) -> bool:
+    """Whether an agent built something. An app that the catalog lacks may be no agent."""
+    return not credit.critic and not (credit.tool or "").endswith(BOT_SUFFIX)
 
 
 def _folded(text: str) -> str:
