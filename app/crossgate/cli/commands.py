@@ -14,6 +14,7 @@ COMMANDS = {
     "db": "Back the database up, or copy it from SQLite to PostgreSQL.",
     "check": "Show the verdict for a real pull request, writing nothing.",
     "audit": "Show who built a local repository's history.",
+    "backtest": "Show how many of a local repository's pull requests could merge with no person.",
     "attribute": "Read commits as JSON Lines and say which families built each.",
     "family": "Print the family of each model name.",
     "pick": "Print the reviewer model for work that these models built.",

@@ -1,0 +1,89 @@
+"""A clone's default branch, and the files on it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+from crossgate.agent.git import GitError
+from crossgate.local.backtest.diffs import Differ
+from crossgate.local.git import Git
+from crossgate_checks.policy import MAX_POLICY_BYTES, POLICY_PATHS, PolicyFile
+
+_LOCAL, _REMOTE = "refs/heads/", "refs/remotes/origin/"
+_USUAL_BRANCHES = ("main", "master")
+_HOSTED = re.compile(r"(?:\w+://[^/]+/|[^/:]{2,}:)([\w.-]+)/[\w.-]+/?")
+
+
+class Clone:
+    """Use it in a `with` block, which ends its git process."""
+
+    def __init__(self, path: Path) -> None:
+        self.git = Git(path)
+        # Each head after a merge asks for the same one.
+        self.merge_base = lru_cache(maxsize=256)(self._merge_base)
+        self.branch, self.tip = self._default_branch()
+        self.differ = Differ(self.git)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.differ.close()
+
+    def _default_branch(self) -> tuple[str, str]:
+        """A work tree's HEAD is wherever its user is working, so it is the last resort."""
+        current = self._answer("symbolic-ref", "--quiet", "HEAD").removeprefix(_LOCAL)
+        published = self._answer("symbolic-ref", "--quiet", f"{_REMOTE}HEAD").removeprefix(_REMOTE)
+        settled = current if not self.git.work_tree or current in _USUAL_BRANCHES else ""
+        for name in filter(None, (published, settled, *_USUAL_BRANCHES, current)):
+            local, remote = self.object_at(_LOCAL + name), self.object_at(_REMOTE + name)
+            if local or remote:
+                is_current = local and (not remote or self.merge_base(local, remote) == remote)
+                return name, local if is_current else remote
+        if detached := self.object_at("HEAD"):
+            return "HEAD", detached
+        raise GitError("the default branch has no commits yet")
+
+    def _answer(self, *arguments: str) -> str:
+        """For commands that say "none" by their exit status."""
+        with suppress(GitError):
+            return self.git.ask(*arguments)
+        return ""
+
+    def object_at(self, name: str) -> str:
+        return self._answer("rev-parse", "--verify", "--quiet", name)
+
+    def _merge_base(self, one: str, other: str) -> str:
+        return self._answer("merge-base", one, other)
+
+    def hosted_by(self) -> set[str]:
+        """The accounts that its `origin` and `upstream` belong to."""
+        addresses = (self._answer("config", f"remote.{name}.url") for name in ("origin", "upstream"))
+        return {match[1].lower() for address in addresses if (match := _HOSTED.fullmatch(address))}
+
+    def policy_files(self) -> tuple[PolicyFile, ...]:
+        """The work tree's, so that an edit can be tried before it is committed; else the default branch's."""
+        if self.git.work_tree and (found := tuple(_saved_policies(self.git.work_tree))):
+            return found
+        return tuple(
+            self._committed_policy(path, blob)
+            for path in POLICY_PATHS
+            if (blob := self.object_at(f"{self.tip}:{path}"))
+        )
+
+    def _committed_policy(self, path: str, blob: str) -> PolicyFile:
+        size = int(self.git.ask("cat-file", "-s", blob))
+        if size > MAX_POLICY_BYTES or self.git.ask("cat-file", "-t", blob) != "blob":
+            return PolicyFile(path, None, size)
+        return PolicyFile.from_bytes(path, self.git.content(blob))
+
+
+def _saved_policies(work_tree: Path) -> Iterator[PolicyFile]:
+    for path in POLICY_PATHS:
+        file = work_tree.resolve() / path
+        if file.is_file() and file.resolve() == file:  # A link could lead out of the clone.
+            with file.open("rb") as saved:
+                yield PolicyFile.from_bytes(path, saved.read(MAX_POLICY_BYTES + 1))

@@ -1,0 +1,130 @@
+"""Give a merged pull request to the gate's own `assemble` and `decide`, with every reviewer approving."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from crossgate.audit.log import Commit
+from crossgate.github import shapes
+from crossgate.local.backtest.clone import Clone
+from crossgate.local.backtest.people import account_of, co_authors, is_via_web, made_up_id
+from crossgate.local.backtest.pulls import MergedPull, merge_base
+from crossgate.reading.observe import commit_fact
+from crossgate_checks.attribution import Identity
+from crossgate_checks.catalog import BOT_SUFFIX, Catalog
+from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS, independent_models
+from crossgate_checks.decide import decide
+from crossgate_checks.decision import Decision
+from crossgate_checks.history import facts
+from crossgate_checks.history.assemble import assemble
+from crossgate_checks.history.present import CleanComment, Present, ShownReview
+from crossgate_checks.obtaining.builtin import allowed_models
+from crossgate_checks.obtaining.values import Asked, Attempt, Outcome
+from crossgate_checks.policy import EffectivePolicy, Policy
+from crossgate_checks.policy.apps import listed_apps
+from crossgate_checks.snapshot import Actor, ReviewState, Signal
+
+_RULES_FILE = "AGENTLTL.yaml"
+# Git's dates say nothing sure of when a commit was pushed, and only the order of events matters.
+_OPENED = datetime(2000, 1, 1, tzinfo=UTC)
+_DESCRIBED = _OPENED + timedelta(days=1)
+_REVIEWED = _OPENED + timedelta(days=2)
+
+
+class Judge:
+    """One judge serves any number of pull requests and policies."""
+
+    def __init__(self, clone: Clone, catalog: Catalog) -> None:
+        self._clone, self._catalog = clone, catalog
+        self._has_rules = bool(clone.object_at(f"{clone.tip}:{_RULES_FILE}"))
+
+    def decide(self, pull: MergedPull, policy: EffectivePolicy) -> Decision:
+        change = facts.Change(pull.commits[-1].sha, self._clone.branch, pull.base)
+        history = facts.History(self._facts(pull, change))
+        present = self._approved(self._present(pull, change), history, policy.policy)
+        snapshot, wanted = assemble(present, history, self._catalog)
+        if wanted:
+            history.learn(self._fingerprints(pull))
+            snapshot, _ = assemble(present, history, self._catalog)
+        return decide(replace(snapshot, offered_models=_offered(policy.policy)), policy, self._catalog)
+
+    def _fingerprints(self, pull: MergedPull) -> Iterator[facts.Fingerprint]:
+        """Give that of each head that was pushed. They can be compared only if they are made together."""
+        heads = [push.head for push in pull.pushes]
+        starts = ((merge_base(self._clone, pull.base, pull.commits, head), head) for head in heads)
+        digests = self._clone.differ.fingerprints([(start, head) for start, head in starts if start])
+        return (facts.Fingerprint(pull.base, head, digest) for (_, head), digest in digests.items())
+
+    def _present(self, pull: MergedPull, change: facts.Change) -> Present:
+        # A commit is stamped with the rules of its own day.
+        rules = self._clone.object_at(f"{pull.base}:{_RULES_FILE}") if self._has_rules else ""
+        return Present(
+            repository="",
+            number=pull.number,
+            title=pull.title,
+            opener=pull.opener,
+            opened_at=_OPENED,
+            state=facts.Seen(_REVIEWED, change, is_open=True, draft=False, labels=()),
+            opener_can_write=pull.opener_can_write,
+            from_fork=pull.from_fork,
+            paths=pull.paths,
+            commits=tuple(commit.sha for commit in pull.commits),
+            gaps=pull.gaps,
+            rules_digest=rules or None,
+        )
+
+    def _facts(self, pull: MergedPull, change: facts.Change) -> Iterator[facts.Fact]:
+        yield from (commit_fact(self._as_github_shows(commit), self._catalog) for commit in pull.commits)
+        first = pull.pushes[0]
+        yield facts.Anchor(first.head, _OPENED, "opened")
+        if first.by != pull.opener:
+            yield facts.EarlyPusher(first.by)
+        for count, push in enumerate(pull.pushes):
+            at = _OPENED + timedelta(seconds=count)
+            yield facts.Seen(at, replace(change, head=push.head), is_open=True, draft=False, labels=())
+            if count:
+                yield facts.Push(pull.pushes[count - 1].head, push.head, push.by, at)
+        yield facts.Body(pull.description, _DESCRIBED)
+
+    def _as_github_shows(self, commit: Commit) -> shapes.Commit:
+        return shapes.Commit(
+            oid=commit.sha,
+            id=commit.sha,
+            message=commit.message,
+            authored_date=_OPENED,
+            committed_via_web=is_via_web(commit),
+            committer=self._writer(commit.committer),
+            parents=shapes.Nodes([shapes.Oid(parent) for parent in commit.parents]),
+            authors=shapes.Nodes([self._writer(each) for each in (commit.author, *co_authors(commit))]),
+        )
+
+    def _writer(self, identity: Identity) -> shapes.Writer:
+        account = account_of(identity, self._catalog)
+        who = shapes.Who(login=str(account), database_id=account.id)
+        return shapes.Writer(name=identity.name, email=identity.email, user=who)
+
+    def _approved(self, present: Present, history: facts.History, policy: Policy) -> Present:
+        """Add each approval in the form that counts for it. `decide` works out which are independent."""
+        authors = [present.opener, *(each for fact in history.of(facts.Commit) for each in fact.writers)]
+        ids = {author.login.lower(): author.id for author in authors if author.bot}
+        reviews, comments = [], []
+        for number, app in enumerate(listed_apps(policy, self._catalog), 1):
+            account = Actor(app.id or ids.get(app.slug) or made_up_id(app.slug + BOT_SUFFIX), app.slug, True)
+            known = self._catalog.reviewer(app.slug)
+            if Signal.APPROVAL in app.accept:
+                head = present.change.head
+                reviews.append(ShownReview(number, account, ReviewState.APPROVED, _REVIEWED, False, head))
+                history.learn([facts.Reviewed(number, ReviewState.APPROVED, _REVIEWED, present.change)])
+            elif known and Signal.COMMENT in known.signals:
+                comments.append(CleanComment(account, _REVIEWED, present.change.head))
+        models = allowed_models(_offered(policy), policy) if policy.review.builtin else []
+        for model in independent_models((), models, self._catalog, policy.models).values():
+            verdict = Attempt(Asked.MODEL, model, Outcome.APPROVED, _REVIEWED, reported=(model,))
+            history.learn([facts.Attempted(verdict, present.change)])
+        return replace(present, reviews=tuple(reviews), clean_comments=tuple(comments))
+
+
+def _offered(policy: Policy) -> tuple[str, ...]:
+    """An operator is taken to offer the models that a policy asks for."""
+    return policy.review.models or DEFAULT_REVIEWER_MODELS

@@ -1,0 +1,116 @@
+"""Reads a repository that may be a stranger's: nothing in its settings is run, and nothing is fetched."""
+
+import os
+import secrets
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from io import TextIOWrapper
+from pathlib import Path
+
+from crossgate.agent.git import GitError
+
+_CHUNK = 1 << 16
+# Git sets these for its hooks, and they would win over the path.
+_OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_READ_ONLY = {
+    # A partial clone fetches what it lacks, with whatever commands its settings name.
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+    # No such file. Reading the real index is slow in a large work tree, and starts its `core.fsmonitor`.
+    "GIT_INDEX_FILE": "",
+}
+# The second keeps a long-lived git from growing by 96 MB.
+_SETTINGS = ("-c", "core.fsmonitor=", "-c", "core.deltaBaseCacheLimit=16m")
+
+
+class Git:
+    """Give it plumbing commands only: the others take diff drivers and more from the settings."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_dir():
+            raise GitError("not a folder; give the path of a local clone")
+        self._folder = path
+        inherited = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
+        self._environment = inherited | _READ_ONLY
+        questions = ("--is-shallow-repository", "--is-inside-work-tree", "--show-cdup")
+        is_shallow, in_work_tree, *way_up = self.ask("rev-parse", *questions).split("\n")
+        self.is_shallow = is_shallow == "true"
+        self.work_tree = path.joinpath(*way_up) if in_work_tree == "true" else None
+        # In a subfolder, git would show only the files under it.
+        self._folder = self.work_tree or path
+
+    def ask(self, *arguments: str) -> str:
+        return "\0".join(self.fields(*arguments)).strip()
+
+    def content(self, blob: str) -> bytes:
+        with self._start(("cat-file", "blob", blob)) as git:
+            assert isinstance(git.stdout, TextIOWrapper)
+            content: bytes = git.stdout.buffer.read()
+            _finish(git)
+        return content
+
+    def fields(self, *arguments: str, separator: str = "\0") -> Iterator[str]:
+        """Yield the output piece by piece, as `str.split` would cut it. Git stops when the reader does."""
+        with self._start(arguments) as git:
+            assert git.stdout
+            try:
+                unfinished = ""
+                while chunk := git.stdout.read(max(_CHUNK, len(unfinished))):
+                    *finished, unfinished = (unfinished + chunk).split(separator)
+                    yield from finished
+                _finish(git)
+            finally:
+                git.kill()
+        if unfinished:
+            yield unfinished
+
+    def converse(self, *arguments: str) -> "Conversation":
+        return Conversation(self._start(arguments, subprocess.PIPE))
+
+    def _start(self, arguments: tuple[str, ...], stdin: int = subprocess.DEVNULL) -> subprocess.Popen[str]:
+        try:
+            return subprocess.Popen(
+                ["git", "-C", self._folder, *_SETTINGS, *arguments],
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=self._environment,
+                encoding="utf-8",
+                errors="replace",
+            )
+        except FileNotFoundError as error:
+            raise GitError("git is not installed, or not on the PATH") from error
+
+
+class Conversation:
+    """A `git diff-tree --stdin`. It repeats a line that names no object, which marks the end of an answer."""
+
+    def __init__(self, git: subprocess.Popen[str]) -> None:
+        self._git = git
+        self._end = f"end-{secrets.token_hex()}\n"
+
+    def ask(self, question: str) -> str:
+        git = self._git
+        assert git.stdin
+        assert isinstance(git.stdout, TextIOWrapper)
+        with suppress(BrokenPipeError):  # It has stopped, and will say why.
+            git.stdin.write(f"{question}\n{self._end}")
+            git.stdin.flush()
+        lines = []
+        for line in git.stdout.buffer:
+            lines.append(line.decode(errors="replace"))
+            if lines[-1].endswith(self._end):
+                return "".join(lines).removesuffix(self._end)
+        _finish(git)
+        raise GitError("git stopped before it answered")
+
+    def close(self) -> None:
+        with suppress(BrokenPipeError), self._git:
+            self._git.kill()
+
+
+def _finish(git: subprocess.Popen[str]) -> None:
+    complaint = git.communicate()[1].strip().removeprefix("fatal: ")
+    if git.returncode:
+        raise GitError(complaint or f"git stopped with status {git.returncode}")
