@@ -1,13 +1,18 @@
 """A squash has the builders that its commits had."""
 
+from itertools import combinations
+
 import msgspec
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from crossgate_checks.attribution import Identity, read_commit
+from crossgate_checks.attribution.squash import MAX_SECTIONS
 from crossgate_checks.evidence import Evidence
+from crossgate_checks.merging import trailers
 from tests.attribution.reading import CATALOG, CLAUDE, CODEX, COPILOT, CURSOR, GITHUB, OPUS, PERSON, built_by
+from tests.rules.build import decided
 
 GLM_IN_CLAUDE = "Co-authored-by: Claude (glm-5) <noreply@anthropic.com>"
 GPT_IN_COPILOT = "Assisted-by: Copilot:gpt-6"
@@ -124,3 +129,26 @@ def test_parts_are_stored_and_evidence_without_them_resolves_as_one_commit():
 @given(st.lists(st.sampled_from([*STAMPS, "T (#7)", "* ", "* A", DASHES, " ", logged("A"), *["\n"] * 9])))
 def test_no_layout_loses_a_model(pieces):
     assert "deepseek" in built_by(read("".join(pieces), "Assisted-by: Crush:deepseek-v5"))
+
+
+def test_commits_past_the_limit_could_be_anyones():
+    commits = [logged(OPUS)] * MAX_SECTIONS
+    assert built_by(read("Retry", *commits[:-2])) == "anthropic"
+    assert built_by(read("Retry", *commits, logged("A", Identity("Codex", "codex@openai.com")))) == BOTH
+
+
+@pytest.mark.parametrize("stamps", list(combinations(STAMPS[1:], 2)))
+def test_crossgates_own_squash_has_the_families_of_its_commits(stamps):
+    evidence = [
+        piece
+        for n, stamp in enumerate(stamps)
+        for piece in read_commit(f"c{n}", f"Step\n\n{stamp}", PERSON, PERSON, CATALOG)
+    ]
+    credits = [line for stamp in stamps for line in stamp.splitlines() if line.startswith("Co-auth")]
+    for tools in {}, {"cursor": ["xai"], "copilot": ["meta"]}:
+        lines = [*trailers(decided({"tools": tools}, evidence=evidence)), *credits]
+        squashed = built_by(read("Retry (#7)", "* A\n* B", "\n".join(lines)), tools=tools)
+        before, after = set(built_by(evidence, tools=tools).split()), set(squashed.split())
+        # Beside an unknown model, a tool may also have run any that policy gives it.
+        possible = {family for each in tools.values() for family in each if "unknown" in before}
+        assert before <= after <= before | possible

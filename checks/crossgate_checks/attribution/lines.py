@@ -22,6 +22,9 @@ _VIA = re.compile(r"\(via ([^()]++)\)$")
 _FOR_WHOM = re.compile(r" (?:(on behalf of|at the request of)|for)(?: |$)(.*+)")
 _LOGIN = re.compile(r"\[?@[\w-]++.*+|[a-z][a-z0-9_-]*+")
 _SOMEONE = re.compile(rf"\[?@[\w-]++.*+|[A-Za-z][\w.-]*+|{_FULL_NAME.pattern}")
+# As in "Generated with Zorp • Model: gpt-6 • Thinking: high".
+_MODEL_FIELD = re.compile(r"[•·|,] models?: ", re.IGNORECASE)
+_OTHER_FIELD = re.compile(r" [•·] (?!models?:)\w++:[^•·]*?(?= [•·]|$)", re.IGNORECASE)
 _GROUP = re.compile(r"(?:the|our|my|an?) ")
 _MODEL_UNKNOWN = re.compile(r"[\w-]++:unknown")
 
@@ -125,7 +128,7 @@ def read_maker_trailer(value: str, catalog: Catalog) -> set[Credit]:
 
 def read_footer(opening: str, rest: str, catalog: Catalog, *, by_a_robot: bool) -> set[Credit]:
     """Read a sentence such as `Generated with` `Crush`, and pass over prose that only starts like one."""
-    agent = _SENTENCE_END.split(_HELP_OF.sub("", rest), maxsplit=1)[0]
+    agent = _OTHER_FIELD.sub("", _SENTENCE_END.split(_HELP_OF.sub("", rest), maxsplit=1)[0])
     opening = opening.lower()
     about_this_change = not {"this", "these"}.isdisjoint(opening.split())
     could_be_a_person = opening.endswith(" by") and "generated" not in opening
@@ -150,6 +153,8 @@ def read_footer(opening: str, rest: str, catalog: Catalog, *, by_a_robot: bool) 
         )
     if is_agent:
         return credits_of([first, *(m for m in mentions[1:] if m.distinctive or (m.exact and m.tools))])
+    if _MODEL_FIELD.search(agent) and any(mention.models for mention in mentions):
+        return credits_of(mentions)
     if delegated and strangers.is_agents_name(agent):
         return {Credit(UNNAMED_AGENT)}
     if could_be_a_person and (joint := _PERSON_AND.fullmatch(agent)):

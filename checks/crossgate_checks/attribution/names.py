@@ -15,7 +15,7 @@ _ASIDE = re.compile(
 )
 _AND = re.compile(" (?:and|[+/\N{LARGE CIRCLE}]) ")
 _CLAUSE = re.compile(r"(?:[^(,&]|\([^)]*+\)?|,(?= ?model:))++")
-_SEGMENTS = re.compile(r"[ (](?:via|in|using|with|through|running|[-\u2013\u2014]) |[()\[\]<>,;&+|]")
+_SEGMENTS = re.compile(r"[ (](?:via|in|using|with|through|running|[-\u2013\u2014]) |[()\[\]<>,;&+|•·]")
 _TRIMMED = re.compile(r"(?:\b(?:an?|the) )?([^\W_](?:.*[^\W_])?)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 _VERSION = re.compile(r"(?<![0-9])[0-9](?![0-9])")

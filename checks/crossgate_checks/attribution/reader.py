@@ -11,7 +11,15 @@ from functools import lru_cache
 from crossgate_checks.attribution import declarations, lines
 from crossgate_checks.attribution.declarations import Declaration, read_declarations, read_lone_models
 from crossgate_checks.attribution.names import Credit
-from crossgate_checks.attribution.squash import WHOLE, Found, Kind, Section, find_sections, number_parts
+from crossgate_checks.attribution.squash import (
+    MAX_SECTIONS,
+    WHOLE,
+    Found,
+    Kind,
+    Section,
+    find_sections,
+    number_parts,
+)
 from crossgate_checks.catalog import BOT_SUFFIX, UNNAMED_AGENT, Catalog
 from crossgate_checks.evidence import BODY, UNKNOWN, Evidence
 
@@ -57,7 +65,7 @@ _FOOTER = (
 _ROBOT = "\N{ROBOT FACE}"
 _MID_LINE_FOOTER = re.compile(rf"{_ROBOT}(?<=[\w.)] .)(?= Generated )")
 # A squash wraps the body of its pull request, and may leave a footer open at the end of a line.
-_OPEN_END = re.compile(r"(?:\[[\w ]*+| (?:with|by|of|from|an?|the|on|behalf|for))$")
+_OPEN_END = re.compile(r"(?:\[[\w ]*+| (?:with|by|of|from|an?|the|on|behalf|for|Model:|•))$")
 # "ai-agent: fix the retry loop" names the part of a project that was changed.
 _SCOPED_SUBJECT = re.compile(r"(?:\* )?ai-(?:tool|model|agent|assistant)s?: \S++ \S")
 
@@ -96,17 +104,23 @@ class Reader:
         if source != BODY:
             first = candidates[0][0] if candidates else 0 if identities else len(text)
             sections = find_sections(text, first, lambda start: self._candidates.match(folded, start))
-        if len(sections) > MAX_LINES_WITH_REPEATS:
-            sections, complete = sections[:MAX_LINES_WITH_REPEATS], False
+        if len(sections) > MAX_SECTIONS:
+            sections, complete = sections[:MAX_SECTIONS], False
         found = self._read_sections(text, sections, candidates, identities)
         if not complete:
             found[WHOLE].append(("Too many attribution lines to read", _UNREAD))
-        if not identities and not any(found.values()):
-            return ()
-        pieces = number_parts(*self._without_explained(found, identities))
+        items = [item for group in (identities, *found.values()) for item in group]
+        if len(items) < 2:
+            return tuple([Evidence(source, line, c.tool, c.model, c.critic) for line, c in items])
+        if any(credit == _SOME_AGENT for _, credit in items):
+            found, identities = self._without_explained(found, identities)
+            items = [item for group in (identities, *found.values()) for item in group]
         # Parts matter only where one line could take another's model.
-        if len({credit.model is None for _, credit, _ in pieces}) == 1:
-            pieces = [(line, credit, 0) for line, credit, _ in pieces]
+        could_borrow = len({credit.model is None for _, credit in items}) > 1
+        if could_borrow and (len(sections) > 1 or any(credit.apart for _, credit in items)):
+            pieces = number_parts(found, identities)
+        else:
+            pieces = [(line, credit, 0) for line, credit in items]
         evidence = {Evidence(source, line, c.tool, c.model, c.critic, part=part) for line, c, part in pieces}
         return tuple(sorted(evidence, key=lambda e: (e.line, e.tool or "", e.model or "", e.part)))
 
@@ -118,7 +132,8 @@ class Reader:
         for count, match in enumerate(self._candidates.finditer(folded)):
             start, end = match.span()
             line = text[start + 1 : end][: MAX_LINE + 1]
-            if match["footer"] and line[-1].isalpha() and _OPEN_END.search(line):
+            is_open = match["footer"] and not line.endswith((" ", "[")) and _OPEN_END.search(line)
+            if is_open or (match["prompter"] and not match["value"]):
                 line += " " + text[end + 1 : end + _SHOWN].partition("\n")[0].lstrip("> ")
             candidates.append((start, line))
             if line not in distinct:

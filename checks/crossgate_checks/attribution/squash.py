@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Callable, Hashable
-from enum import Enum, auto
+from enum import IntEnum, auto
+from itertools import islice
 from typing import NamedTuple
 
 from crossgate_checks.attribution.names import Credit
 
 Found = list[tuple[str, Credit]]
 
+MAX_SECTIONS = 1000
+
+# Most messages have none of the lines below, and this shows it in one pass.
+_ANY_CUT = re.compile(r"\n(?:\* |-{9}|commit |# This )")
 _BULLET = re.compile(r"\n\n(?=\* )")
 _OPENS_WITH_BULLET = re.compile(r"\s*+[^\n]++\n\n++\* [^\n]*+(?P<tight>\n\* )?")
 _PULL_NUMBER = re.compile(r"\s*+[^\n]{0,300}\(#[0-9]++\) *+\n")
@@ -25,7 +30,7 @@ _LOGGED_COMMIT = re.compile(
 _REBASED_COMMIT = re.compile(r"\n# This is the (?:1st commit message|commit message #[0-9]++):")
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     # One of the squashed commits.
     COMMIT = auto()
     # Co-authors that were gathered from all the commits.
@@ -47,13 +52,15 @@ WHOLE = Section(0, Kind.TEXT)
 def find_sections(text: str, first_sign: int, is_sign: Callable[[int], object]) -> list[Section]:
     """Cut a message, in order. `is_sign` says whether the line after an offset may credit an agent."""
     sections = [WHOLE]
-    logged = list(_LOGGED_COMMIT.finditer(text))
+    if not _ANY_CUT.search(text) and not _TRAILER_THEN_BLANK.search(text, first_sign):
+        return sections
+    logged = _matches(_LOGGED_COMMIT, text)
     if len(logged) > 1 or _GIT_HEADING in text:
         for commit in logged:
             sections.append(Section(commit.start(), Kind.COMMIT, (commit[1].strip(), commit[2])))
             sections.append(Section(commit.end(), Kind.TEXT))
     if first_sign < len(text):
-        sections += (Section(found.start(), Kind.COMMIT) for found in _REBASED_COMMIT.finditer(text))
+        sections += (Section(found.start(), Kind.COMMIT) for found in _matches(_REBASED_COMMIT, text))
         sections += _in_prose(text, first_sign, is_sign)
     # Of two that start together, the one that says more is kept.
     ordered = sorted(sections, key=lambda section: (section.start, section.kind is not Kind.TEXT))
@@ -61,8 +68,8 @@ def find_sections(text: str, first_sign: int, is_sign: Callable[[int], object]) 
 
 
 def _in_prose(text: str, first_sign: int, is_sign: Callable[[int], object]) -> list[Section]:
-    sections = [Section(found.start(), Kind.GATHERED) for found in _DASHES.finditer(text)]
-    bullets = [found.start() for found in _BULLET.finditer(text)]
+    sections = [Section(found.start(), Kind.GATHERED) for found in _matches(_DASHES, text)]
+    bullets = [found.start() for found in _matches(_BULLET, text)]
     opening = _OPENS_WITH_BULLET.match(text)
     from_github = bool(sections or _PULL_NUMBER.match(text))
     # An ordinary message has bullets too, but its trailers come after them all.
@@ -72,8 +79,8 @@ def _in_prose(text: str, first_sign: int, is_sign: Callable[[int], object]) -> l
     elif opening and opening["tight"] and from_github:
         sections.append(Section(bullets[0], Kind.GATHERED))  # Only the subjects were kept.
     else:
-        sections += (Section(start, Kind.TEXT) for start in bullets if start > first_sign)
-    for trailer in _TRAILER_THEN_BLANK.finditer(text):
+        sections += (Section(found.start(), Kind.TEXT) for found in _matches(_BULLET, text, first_sign))
+    for trailer in _matches(_TRAILER_THEN_BLANK, text):
         start = trailer.end(1) - 1
         if listed and _ONLY_CO_AUTHORS.match(text, start + 1):
             sections.append(Section(start, Kind.GATHERED))
@@ -81,6 +88,11 @@ def _in_prose(text: str, first_sign: int, is_sign: Callable[[int], object]) -> l
         elif not listed and not _TRAILER.match(text, start + 1) and not is_sign(start):
             sections.append(Section(start, Kind.TEXT))
     return sections
+
+
+def _matches(pattern: re.Pattern[str], text: str, start: int = 0) -> list[re.Match[str]]:
+    """Stop once there are more than will be read."""
+    return list(islice(pattern.finditer(text, start), MAX_SECTIONS + 1))
 
 
 def number_parts(sections: dict[Section, Found], identities: Found) -> list[tuple[str, Credit, int]]:
