@@ -12,6 +12,7 @@ PLAIN_KEYS = ("Tool", "Model")
 KEYS = "aayudha-(?:host|model|critic-model)|coding-agent|tool|model"
 # The key given to "model" when it is in another case, in bold or in a list.
 LOOSE_MODEL = "loose-model"
+LONE_KEYS = ("model", LOOSE_MODEL)
 
 
 class Declaration(NamedTuple):
@@ -47,9 +48,7 @@ def read_lone_models(
     lone = [
         each
         for each in sorted(declarations)
-        if each.key in ("model", LOOSE_MODEL)
-        and each.line not in signs
-        and names_a_model(each.value, catalog)
+        if each.key in LONE_KEYS and each.line not in signs and names_a_model(each.value, catalog)
     ]
     if not lone:
         return []

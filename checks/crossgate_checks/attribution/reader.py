@@ -112,7 +112,7 @@ class Reader:
         items = [item for group in (identities, *found.values()) for item in group]
         if len(items) < 2:
             return tuple([Evidence(source, line, c.tool, c.model, c.critic) for line, c in items])
-        if any(credit == _SOME_AGENT for _, credit in items):
+        if _SOME_AGENT in [credit for _, credit in items]:
             found, identities = self._without_explained(found, identities)
             items = [item for group in (identities, *found.values()) for item in group]
         # Parts matter only where one line could take another's model.
@@ -159,6 +159,8 @@ class Reader:
             return found
         for index, declarations_here in declared.items():
             found[sections[index]] += read_declarations(declarations_here, self._catalog)
+        if not any(each.key in declarations.LONE_KEYS for group in declared.values() for each in group):
+            return found
         signs = {
             line for group in (identities, *found.values()) for line, credit in group if _is_sign(credit)
         }
