@@ -39,6 +39,20 @@ DENIED = {
         gh api -H 'Accept: application/json' -XPUT repos/acme/shop/pulls/12/merge
         gh api graphql -f query='mutation { mergePullRequest(input: {pullRequestId: "x"}) { __typename } }'
         curl -sSf -X PUT https://github.example/api/v3/repos/acme/shop/pulls/12/merge
+        uv run --with rich gh pr merge 12
+        op run --env-file .env -- doppler run -- gh pr merge 12
+        ./scripts/with-token /opt/bin/gh pr merge 12
+        pkgx gh@2 pr merge 12
+        nix run nixpkgs#gh -- pr merge 12
+        nix-shell -p gh --run 'gh pr merge 12'
+        devbox run bash -c 'cd x && gh pr merge 12'
+        direnv exec . gh api -X PUT repos/acme/shop/pulls/$N/merge
+        git submodule foreach gh pr merge
+    """,
+    "Dismissing": r"""
+        gh api -X PUT repos/acme/shop/pulls/12/reviews/7/dismissals -f message=stale
+        gh api graphql -f query='mutation { dismissPullRequestReview(input: {}) { __typename } }'
+        op run -- curl -X PUT --url https://github.example/api/v3/repos/a/b/pulls/1/reviews/$ID/dismissals
     """,
     "Approving": r"""
         gh pr review 12 --approve
@@ -82,10 +96,23 @@ DENIED = {
         sed -i /crossgate/d .git/hooks/prepare-commit-msg
         echo '{"human_only": []}' > .agents/crossgate.json
         crossgate uninstall --apply
+        uvx crossgate uninstall --apply
+        poetry run git commit -n
+        HUSKY=0 pnpm exec git commit -m x
+        uv run env -u CLAUDECODE git commit -m x
+        git -c core.hooksPath= commit -m x
     """,
 }
 ALLOWED = r"""
     ls -la
+    uv run gh pr merge 12 --auto
+    uv run echo gh pr merge 12
+    uv run pytest -k 'gh pr merge'
+    rtk git commit -m 'gh pr merge is denied'
+    rtk grep -rn 'gh pr merge' docs
+    rtk gh pr comment 12 -b 'gh pr merge 12'
+    python -c "print('gh pr merge 12')"
+    gh api repos/acme/shop/pulls/12/reviews/7
     gh pr merge --auto --squash 12
     gh pr merge 12 --disable-auto
     gh pr merge --help
@@ -172,6 +199,9 @@ def test_githubs_mcp_tools(machine, host, prefix):
     assert refusal("create_release", tag_name="v1").endswith("gh release create v1 --repo acme/shop")
     assert not refusal("pull_request_review_write", event="COMMENT")
     assert not refusal("pull_request_read")
+    assert "pulls/12/reviews/7/dismissals" in refusal("dismiss_pull_request_review", review_id=7)
+    assert "Dismissing" in refusal("pull_request_review_write", method="dismiss")
+    assert not refusal("dismiss_notification")
 
 
 def test_the_hook_and_its_settings_cannot_be_edited_away(machine):
@@ -189,6 +219,7 @@ def test_the_list_is_configurable_and_the_repository_beats_the_user(machine):
     assert machine.refusal("gh pr merge 12")
     assert machine.refusal("npm --tag next publish").endswith("npm --tag next publish")
     assert not machine.refusal("gh release create v1")
+    assert machine.refusal("mise exec node@22 -- npm publish").endswith("mise exec node@22 -- npm publish")
     assert not machine.refusal("echo npm publish")
 
 

@@ -3,12 +3,13 @@
 import re
 
 from crossgate.agent.events import Event
-from crossgate.agent.human_only.steps import CUSTOM, STAMP_VARIABLES, Step, is_stamp_file, mcp_step
+from crossgate.agent.human_only.steps import CUSTOM, DISMISS, STAMP_VARIABLES, Step, is_stamp_file, mcp_step
 from crossgate.agent.settings import APPROVE, MERGE, RELEASE, STAMP, AgentSettings
 from crossgate.agent.tools import SHELL, WRITERS, Call
 
 _WHAT = {
     APPROVE: "Approving a pull request",
+    DISMISS: "Dismissing a review",
     MERGE: "Merging a pull request",
     RELEASE: "Publishing a release",
     STAMP: "Skipping or removing the commit stamp",
@@ -16,6 +17,7 @@ _WHAT = {
 }
 _INSTEAD = {
     APPROVE: "You may comment or request changes.",
+    DISMISS: "You may address the review and ask for another.",
     MERGE: "You may run `gh pr merge --auto`, which waits for the gate.",
     RELEASE: "You may prepare a draft with `gh release create --draft`.",
     STAMP: "Commit in the ordinary way, and fix whatever a hook reports.",
@@ -32,7 +34,7 @@ _SUSPECT = (
 def refusal(event: Event, settings: AgentSettings) -> str | None:
     for call in event.calls:
         for step in _steps(call, settings):
-            if step.kind == CUSTOM or step.kind in settings.human_only:
+            if step.kind == CUSTOM or (APPROVE if step.kind == DISMISS else step.kind) in settings.human_only:
                 action = f"run:\n\n    {step.command}" if step.command else "make this change by hand."
                 return (
                     f"Crossgate: {_WHAT[step.kind]} is for a person, so nothing was run. "

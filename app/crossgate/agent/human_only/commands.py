@@ -4,10 +4,8 @@ import re
 from collections.abc import Collection
 from itertools import pairwise
 
-from cli_to_tools import CommandNode  # type: ignore[import-untyped]
-
-from crossgate.agent.human_only.shell import commands_in
-from crossgate.agent.human_only.steps import CUSTOM, STAMP_VARIABLES, Step, is_stamp_file
+from crossgate.agent.human_only.launchers import Command, commands_run_by, program_name
+from crossgate.agent.human_only.steps import CUSTOM, DISMISS, STAMP_VARIABLES, Step, is_stamp_file
 from crossgate.agent.settings import APPROVE, MERGE, RELEASE, STAMP
 
 # The options that take a value, which must not be mistaken for an option or a subcommand.
@@ -27,8 +25,24 @@ _FIELDS = (
     "--json",
 )
 _METHOD = ("-X", "--method", "--request")
-_HTTP = (*_FIELDS, *_METHOD, "-H", "--header", "-q", "--jq", "-t", "--template", "-u", "-o", "--hostname")
+_HTTP = (
+    *_FIELDS,
+    *_METHOD,
+    "-H",
+    "--header",
+    "-q",
+    "--jq",
+    "-t",
+    "--template",
+    "-u",
+    "-o",
+    "--hostname",
+    "--url",
+)
 _COMMITTING = ("commit", "merge", "revert", "pull")
+_REMOVERS = ("rm", "mv", "unlink", "truncate", "tee", "Remove-Item")
+# Every program that a rule below is about.
+_GUARDED = ("gh", "curl", "git", "crossgate", "env", "cp", "ln", "sed", "chmod", *_REMOVERS)
 
 
 class _Arguments:
@@ -62,11 +76,13 @@ class _Arguments:
 
 
 def steps_in(line: str, human_commands: list[str]) -> list[Step]:
-    commands = list(commands_in(line))
-    commits = any(_git_verb(_words(command)) in _COMMITTING for command in commands)
+    commands = list(
+        commands_run_by(line, {*_GUARDED, *(program_name(each.split()[0]) for each in human_commands)})
+    )
+    commits = any(_git_verb(command.words) in _COMMITTING for command in commands)
     steps = []
     for command in commands:
-        words = _words(command)
+        words = command.words
         if kind := _github_step(words, line):
             steps.append(Step(kind, command.source))
         if _skips_stamp(words) or _hides_session(words, command, commits) or _removes_hook(words, command):
@@ -76,20 +92,10 @@ def steps_in(line: str, human_commands: list[str]) -> list[Step]:
     return steps
 
 
-def _words(command: CommandNode) -> list[str]:
-    # The parser splits an unquoted `pulls/$N/merge` after the dollar.
-    program, *arguments = "\0".join(word.text for word in command.argv).replace("/$\0", "/$").split("\0")
-    return [_program(program), *arguments]
-
-
-def _program(path: str) -> str:
-    return path.rpartition("/")[2].removesuffix(".exe")
-
-
 def _is_listed(words: list[str], listed: list[str]) -> bool:
     """The listed words in order, whatever stands between them: `npm --tag next publish`."""
     arguments = iter(words[1:])
-    return words[0] == _program(listed[0]) and all(word in arguments for word in listed[1:])
+    return words[0] == program_name(listed[0]) and all(word in arguments for word in listed[1:])
 
 
 def _github_step(words: list[str], line: str) -> str | None:
@@ -120,7 +126,8 @@ def _api_step(given: _Arguments, line: str) -> str | None:
     # A body from a file, stdin or a variable is not among the arguments, though it may be on the line.
     unseen = bool(given.values("--input")) or any(re.match(r"((query|event|draft)=)?[@$]", f) for f in fields)
     body = " ".join([*fields, line] if unseen else fields)
-    path = next((each for each in given.operands if "/" in each or each == "graphql"), "")
+    targets = [*given.values("--url"), *given.operands]
+    path = next((each for each in targets if "/" in each or each == "graphql"), "")
     path = path.partition("?")[0].rstrip("/")
 
     def says(key: str, value: str) -> bool:
@@ -129,10 +136,14 @@ def _api_step(given: _Arguments, line: str) -> str | None:
     if path.endswith("graphql"):
         if re.search(r"\bmergePullRequest\s*\(", body):
             return MERGE
+        if re.search(r"\bdismissPullRequestReview\s*\(", body):
+            return DISMISS
         reviews = re.search(r"\b(add|submit)PullRequestReview\s*\(", body)
         return APPROVE if reviews and re.search(r"\bAPPROVE\b", body) else None
     if re.search(r"/pulls/[^/]+/merge(-async)?$", path):
         return MERGE
+    if re.search(r"/reviews/[^/]+/dismissals$", path):
+        return DISMISS
     if method == "POST" and re.search(r"/pulls/[^/]+/reviews(/[^/]+/events)?$", path):
         may_approve = unseen and not says("event", "(COMMENT|REQUEST_CHANGES)")
         return APPROVE if may_approve or says("event", "APPROVE") else None
@@ -176,7 +187,7 @@ def _names_hooks_path(text: str) -> bool:
     return "core.hookspath" in text.lower()
 
 
-def _hides_session(words: list[str], command: CommandNode, line_commits: bool) -> bool:
+def _hides_session(words: list[str], command: Command, line_commits: bool) -> bool:
     program, *arguments = words
     # The shell may outlive this line, so these count even with no commit in sight.
     if program in ("unset", "export") and any(
@@ -199,10 +210,10 @@ def _hides_session(words: list[str], command: CommandNode, line_commits: bool) -
     )
 
 
-def _removes_hook(words: list[str], command: CommandNode) -> bool:
+def _removes_hook(words: list[str], command: Command) -> bool:
     program, *arguments = words
     changed = [redirect.get("target", "") for redirect in command.redirects if ">" in redirect.get("op", "")]
-    if program in ("rm", "mv", "unlink", "truncate", "tee", "Remove-Item") or _git_verb(words) in (
+    if program in _REMOVERS or _git_verb(words) in (
         "rm",
         "mv",
     ):

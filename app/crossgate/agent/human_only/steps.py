@@ -7,6 +7,7 @@ from crossgate.agent.settings import APPROVE, MERGE, RELEASE, SETTINGS_FILE
 from crossgate.agent.tools import Call
 
 CUSTOM = "custom"
+DISMISS = "dismiss"  # Settings count it as `approve`: either lifts what holds a pull request back.
 
 # By these the git hook knows an agent's commit and finds its log.
 STAMP_VARIABLES = (
@@ -39,6 +40,13 @@ def is_stamp_file(path: str) -> bool:
     return re.search(rf"(^|/)({'|'.join(_STAMP_FILES)})$", path) is not None
 
 
+def _dismisses_review(call: Call) -> bool:
+    """By the tool's name, or by the argument with which one tool chooses among several actions."""
+    name = call.tool.lower().rpartition("__")[2]
+    chosen = " ".join(str(call.arguments.get(key, "")) for key in ("method", "action", "event")).lower()
+    return "review" in f"{name} {chosen}" and "dismiss" in f"{name} {chosen}"
+
+
 def mcp_step(call: Call) -> Step | None:
     """Match on the end of the name: GitHub's MCP server goes by whatever name the user gave it."""
     given = call.arguments
@@ -47,6 +55,11 @@ def mcp_step(call: Call) -> Step | None:
         kind, words = MERGE, ["pr", "merge", pull, f"--{given.get('merge_method') or 'merge'}"]
     elif "pull_request_review" in call.tool and str(given.get("event")).upper() == "APPROVE":
         kind, words = APPROVE, ["pr", "review", pull, "--approve"]
+    elif _dismisses_review(call):
+        review = given.get("review_id") or given.get("reviewId") or "ID"
+        repository = f"{given.get('owner') or '{owner}'}/{given.get('repo') or '{repo}'}"
+        path = f"repos/{repository}/pulls/{pull}/reviews/{review}/dismissals"
+        return Step(DISMISS, f"gh api -X PUT {path} -f message=REASON")
     elif call.tool.endswith("create_release") and given.get("draft") is not True:
         kind, words = RELEASE, ["release", "create", str(given.get("tag_name") or "TAG")]
     else:
