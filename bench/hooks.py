@@ -119,6 +119,8 @@ def main():
         os.environ.update(HOME=folder, PATH=os.defpath)
         subprocess.run(["git", "init", "-q", f"{folder}/repo"], check=True)
         with chdir(f"{folder}/repo"):
+            # As in use: the session's start adds the git hook, which each commit then checks.
+            measure([CROSSGATE, "hook", "copilot", "sessionStart"], payload(""))
             plain = before_tool("git commit -am 'Add a greeting' && pytest -q", count)
             Path("AGENTLTL.yaml").write_text(RULES)
             record_commands(200)
@@ -127,7 +129,7 @@ def main():
 
     figures = Figures()
     ratio = median(seconds(hook) / seconds(empty) for hook, empty in plain)
-    figures.at_most("before a tool, no rule, over an empty Python", ratio, 3, "times")
+    figures.at_most("before a tool, no rule, over an empty Python", ratio, 2, "times")
     figures.under(
         "before a tool, with a rule file", median(seconds(hook) for hook, _ in ruled) * 1e3, 300, "ms"
     )

@@ -100,6 +100,7 @@ def imported_by(machine, arguments, payload, **variables):
 
 
 def test_a_harmless_call_gets_no_answer_and_loads_no_parser(machine):
+    machine.hook("copilot", Moment.START)
     printed, modules = imported_by(machine, "copilot preToolUse", tool_call("git commit -m 'Add a greeting'"))
     assert printed == ""
     assert not modules & {"typer", "cli_to_tools", "agentltl_coding", "subprocess", "dataclasses"}

@@ -228,6 +228,9 @@ def test_installing_in_a_worktree_covers_every_worktree(machine, monkeypatch):
 def test_a_user_install_covers_any_repository_and_its_own_hooks_still_run(machine):
     machine.crossgate("install --host copilot --user --apply")
     machine.sh("git init -q ../new")
+    assert machine.sh("git config core.hooksPath", check=False).stdout == ""
+    machine.hook("copilot", "sessionStart", cwd=str(machine.repo.parent / "new"))
+    machine.hook("copilot", "sessionStart")
     assert agent_commits(machine, machine.repo.parent / "new") == STAMP
     machine.write(".git/hooks/pre-commit", "#!/bin/sh\necho Lint failed; exit 1\n", mode=0o755)
     assert machine.sh("git commit --allow-empty -m Work", check=False).stderr == "Lint failed\n"
@@ -257,12 +260,6 @@ def test_a_user_install_reaches_a_husky_repository_with_nothing_to_commit(machin
 def test_a_fresh_clone_gets_its_git_hook_when_a_session_starts(machine):
     assert machine.hook("copilot", "sessionStart") == {}
     assert agent_commits(machine) == STAMP
-
-
-def test_a_session_does_not_write_into_a_committed_hooks_folder(machine):
-    machine.sh("git config core.hooksPath .githooks")
-    assert "will not be stamped" in machine.hook("copilot", "sessionStart")["additionalContext"]
-    assert not (machine.repo / ".githooks").exists()
 
 
 JSON = st.recursive(

@@ -79,7 +79,7 @@ def test_resolving_a_conflict_is_the_agents_work(machine):
     machine.sh(
         "git rebase main; echo 3 > a && git add a && git rebase --continue", GIT_EDITOR="true", **IN_COPILOT
     )
-    assert message(machine).splitlines() == ["Mine", "", *STAMP]
+    assert message(machine).splitlines() == ["Mine", "", *STAMP, "Aayudha-Model: unknown"]
 
 
 def test_squashing_adds_no_duplicates(machine):

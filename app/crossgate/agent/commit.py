@@ -1,45 +1,117 @@
-"""The git hook: stamps an agent's commit, and keeps the stamps of the commits that anyone's replaces."""
+"""The git hook: stamps a commit with every agent whose work is in it, whoever commits."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from crossgate.agent.git import ask_git, git
+from crossgate.agent.git import GitError, ask_git, git
+from crossgate.agent.hosts import HOSTS
+from crossgate.agent.places import MESSAGE_HOOK
 from crossgate.agent.sessions import Session
-from crossgate.agent.trailers import STAMP_LINE, is_rules_line, joined
+from crossgate.agent.trailers import STAMP_LINE, is_rules_line, joined, with_unknown
+from crossgate.agent.work import changes, watch
+from crossgate.agent.work.journal import Journal
+from crossgate.agent.work.replaced import History
 
 
 def stamp_commit(message_file: str, sessions: list[Session]) -> None:
     path = Path(message_file)
     message = path.read_bytes().decode(errors="surrogateescape")
-    command, folded = _git_command(), _folded_commits()
+    history = History(os.path.realpath(git("rev-parse", "--show-toplevel")))
+    command, folded, picked = _git_command(), history.folded(), history.picked()
+    amends = any(len(word) > 3 and "--amend".startswith(word) for word in command)
     # Git leaves out their messages for `fixup` and `--amend -m`.
-    replaced = [*folded, "HEAD"] if folded or "--amend" in command else []
-    earlier = [stamp for commit in replaced if (stamp := _stamp_of(commit))]
+    replaced = [*folded, "HEAD"] if folded or amends else picked
+    editors: list[Session] = []
+    earlier: list[list[str]] = []
+    unsure = False
+    if "commit" not in command and (folded or picked):
+        sessions = []  # A clean pick by rebase or cherry-pick only moves a commit, which may be a person's.
+    else:
+        try:
+            editors, sources = _sources_of_staged_work(history, sessions)
+            replaced = [*replaced, *sources]
+        except (GitError, OSError) as error:
+            print(f"crossgate: cannot tell who else worked on this commit: {error}", file=sys.stderr)
+            unsure = True
+        # `cherry-pick -n` leaves no trace of its commit but this message.
+        earlier += filter(None, [STAMP_LINE.findall(history.text("MERGE_MSG"))])
+    stamps = {commit: stamp_of(commit) for commit in dict.fromkeys(replaced)}
+    earlier += filter(None, stamps.values())
+    unsure = unsure or any(not stamp and changes_files(commit) for commit, stamp in stamps.items())
+
     written = STAMP_LINE.findall(message)
-    # A clean pick by rebase or cherry-pick only moves a commit, which may be a person's.
-    only_keeps = not sessions or ("commit" not in command and bool(folded or _is_picking()))
-    if only_keeps and set(written).issuperset(joined(earlier)):
+    if sessions or editors:
+        lines = _restamped(sessions, editors, written, earlier)
+    else:
+        lines = joined([written, *earlier])
+    # Amending or squashing does not bring earlier work under the rules.
+    ruled = [line for line in lines if not unsure and all(line in stamp for stamp in earlier)]
+    lines = [line for line in lines if not is_rules_line(line) or line in ruled]
+    # Without this, the stamp would vouch for the work of a commit that had none.
+    lines = with_unknown(lines) if unsure else lines
+    if not lines or (not sessions and not folded and set(lines) == set(written)):
         return
-    # Trailers would make an empty message look written, and git would no longer abort.
-    if not _on_message(message, "stripspace", "--strip-comments"):
-        return
+    message = STAMP_LINE.sub("", message)
+    if _is_written(message):
+        message = _with_trailers(message, lines)
+    elif os.environ.get("GIT_EDITOR") != ":" and (_keeps_abort(history.root) or not sessions):
+        message = "\n".join(["", "", *lines, message])  # The subject is yet to be written, above these.
+    path.write_bytes(message.encode(errors="surrogateescape"))
 
-    lines = joined([written, *earlier]) if only_keeps else _restamped(sessions, written, earlier)
-    path.write_bytes(_with_trailers(STAMP_LINE.sub("", message), lines).encode(errors="surrogateescape"))
+
+def _keeps_abort(root: str) -> bool:
+    """Leaving the editor with no message aborts a commit, but git would take a stamp for a message."""
+    from crossgate.agent.install.git_hook import plan_missing_hook
+    from crossgate.agent.install.plan import InstallError
+
+    with suppress(InstallError, OSError):
+        plan_missing_hook(root, MESSAGE_HOOK).apply()
+        return True
+    return False
 
 
-def _restamped(sessions: list[Session], written: list[str], earlier: list[list[str]]) -> list[str]:
-    from crossgate.agent.stamp import stamp_for  # A person's commit need not wait for this import.
+def drop_lone_stamp(message_file: str) -> None:
+    path = Path(message_file)
+    message = path.read_bytes().decode(errors="surrogateescape")
+    if STAMP_LINE.search(message) and not _is_written(STAMP_LINE.sub("", message)):
+        path.write_bytes(b"")
 
-    lines, notes = stamp_for(sessions)
+
+def _is_written(message: str) -> bool:
+    # Below the scissors, `commit --verbose` shows the diff.
+    return bool(_on_message(re.split(r"(?m)^. -+ >8 -+$", message)[0], "stripspace", "--strip-comments"))
+
+
+def _sources_of_staged_work(history: History, sessions: list[Session]) -> tuple[list[Session], list[str]]:
+    """The other sessions that edited what is staged, and the commits that it comes from."""
+    root, tree = history.root, git("write-tree")
+    journal = Journal(root)
+    staged = changes.diff(root, "diff-tree", changes.head_or_nothing(root), tree)
+    watch.before_commit(root)
+    commits = [*history.squashed(), *history.undone(journal, tree), *history.copied(staged)]
+    authors = journal.take(staged, tree, history.recent_trees())
+    committing = {(session.host.name, session.id) for session in sessions}
+    editors = [
+        Session(HOSTS[author.host], author.session, author.log)
+        for author in authors
+        if author.host and (author.host, author.session) not in committing
+    ]
+    return editors, commits + [author.commit for author in authors if author.commit]
+
+
+def _restamped(
+    sessions: list[Session], editors: list[Session], written: list[str], earlier: list[list[str]]
+) -> list[str]:
+    from crossgate.agent.stamp import stamp_for  # A person's own commit need not wait for this import.
+
+    lines, notes = stamp_for(sessions, others=editors)
     for note in notes:
         print(f"crossgate: {note}", file=sys.stderr)
-    # Amending does not bring earlier work under the rules.
-    lines = [line for line in lines if not is_rules_line(line) or all(line in stamp for stamp in earlier)]
     kept = [
         [line for line in stamp if not is_rules_line(line)]
         for stamp in (written, *earlier)
@@ -49,18 +121,13 @@ def _restamped(sessions: list[Session], written: list[str], earlier: list[list[s
     return joined([lines, *kept])
 
 
-def _stamp_of(commit: str) -> list[str]:
-    return STAMP_LINE.findall(git("log", "-1", "--no-show-signature", "--format=%B", commit, "--"))
+def stamp_of(commit: str) -> list[str]:
+    return STAMP_LINE.findall(ask_git("log", "-1", "--no-show-signature", "--format=%B", commit, "--") or "")
 
 
-def _is_picking() -> bool:
-    return ask_git("rev-parse", "--quiet", "--verify", "CHERRY_PICK_HEAD") is not None
-
-
-def _folded_commits() -> list[str]:
-    """Those that a rebase is squashing into HEAD, the latest first."""
-    steps = Path(git("rev-parse", "--git-path", "rebase-merge/current-fixups"))
-    return [step.split()[-1] for step in steps.read_text().splitlines()[::-1]] if steps.exists() else []
+def changes_files(commit: str) -> bool:
+    """False for an empty commit and for a clean merge. One that git no longer has may have changed any."""
+    return ask_git("diff-tree", "-r", "--cc", "--root", "--name-only", "--no-commit-id", commit, "--") != ""
 
 
 def _git_command() -> list[str]:

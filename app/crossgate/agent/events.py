@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 
 from crossgate.agent.hosts import CLAUDE, COPILOT, GEMINI, Host, Moment
 from crossgate.agent.tools import SHELL, Call, calls_of
@@ -44,6 +45,19 @@ class Event:
         """The command line, if this is a call of the host's shell tool."""
         is_shell = len(self.calls) == 1 and self.calls[0].tool == SHELL
         return self.calls[0].arguments["command"] if is_shell else None
+
+    @property
+    def folder(self) -> str:
+        """Where the call runs. Some hosts let the model choose that for each command."""
+        given = self.calls[0].arguments if self.command is not None else {}
+        chosen = given.get("workdir") or given.get("dir_path") or ""
+        return os.path.abspath(os.path.join(self.cwd, str(chosen)))  # noqa: PTH100, PTH118
+
+    @property
+    def sender(self) -> Host:
+        """Copilot CLI also runs Claude Code's hooks, with a timestamp that Claude Code does not send."""
+        by_copilot = self.host is CLAUDE and "COPILOT_CLI" in os.environ and "timestamp" in self.payload
+        return COPILOT if by_copilot else self.host
 
     def _calls(self) -> list[Call]:
         if not (tool := self.text("toolName", "tool_name")):

@@ -1,21 +1,25 @@
 """`crossgate hook HOST EVENT`: a payload on stdin, and one JSON answer or nothing on stdout."""
 
 import json
-import os
 import sys
 
 from crossgate.agent import human_only
+from crossgate.agent.commit_line import may_commit
 from crossgate.agent.events import Answer, Event, PayloadError, render
-from crossgate.agent.hosts import CLAUDE, COPILOT, GEMINI, HOSTS, Host, Moment
-from crossgate.agent.places import RULE_FILE, nearest, repository_root
-from crossgate.agent.settings import AgentSettings
-
-GIT_HOOK = "prepare-commit-msg"
+from crossgate.agent.hosts import COPILOT, GEMINI, HOSTS, Host, Moment
+from crossgate.agent.places import GIT_HOOK, MESSAGE_HOOK, RULE_FILE, nearest, repository_root
+from crossgate.agent.settings import STAMP, AgentSettings
+from crossgate.agent.work import calls
 
 
 def run_hook(host_name: str, event_name: str, arguments: list[str]) -> int:
     if (host_name, event_name) == ("git", GIT_HOOK) and arguments:
         return _stamp(arguments[0])
+    if (host_name, event_name) == ("git", MESSAGE_HOOK) and arguments:
+        from crossgate.agent.commit import drop_lone_stamp
+
+        drop_lone_stamp(arguments[0])
+        return 0
     if (host := HOSTS.get(host_name)) is None:
         return _usage(f"there is no host {host_name!r}", list(HOSTS))
     if event_name not in host.events:
@@ -40,43 +44,84 @@ def answer_to(host: Host, name: str, raw: bytes, *, user_level: bool = False) ->
 
 def _answer(event: Event) -> Answer:
     root = repository_root(event.cwd)
-    if _copilot_answers_itself(event, root):
-        return Answer()
+    if event.sender is not event.host and (COPILOT.is_installed(root) or COPILOT.is_installed(None)):
+        return Answer()  # Copilot CLI's own hooks answer.
     if event.host is GEMINI:
         from crossgate.agent import gemini
 
         gemini.unwrap(event)
 
-    if event.moment is Moment.BEFORE_TOOL and (refusal := human_only.refusal(event, AgentSettings(root))):
+    if event.moment is Moment.BEFORE_TOOL and (refusal := _refusal(event, AgentSettings(root))):
         return Answer(refusal=refusal)
 
+    # Before the rules, so that a fault of theirs cannot lose the record of an edit.
+    note = _record_work(event)
     answer = Answer()
     if rule_file := nearest(RULE_FILE, event.cwd):
         from crossgate.agent.rules import enforce
 
         answer = enforce(event, rule_file, root or event.cwd)
 
+    answer.note = "\n\n".join(filter(None, [answer.note, note]))
     if event.moment is Moment.START:
         answer.warning = "\n".join(filter(None, [answer.warning, *_setup_faults(event.host, root)]))
-    elif event.moment is Moment.BEFORE_TOOL and event.host is GEMINI:
-        answer.command = gemini.wrap(event)
+    elif event.moment is Moment.BEFORE_TOOL:
+        if calls.may_write(event) and (answer.ask or not answer.refusal):
+            calls.note_start(event)
+        if event.host is GEMINI:
+            answer.command = gemini.wrap(event)
     return answer
 
 
-def _copilot_answers_itself(event: Event, root: str | None) -> bool:
-    """Copilot CLI also runs Claude Code's hooks, with a timestamp that Claude Code does not send."""
-    sent_by_copilot = event.host is CLAUDE and "COPILOT_CLI" in os.environ and "timestamp" in event.payload
-    return sent_by_copilot and (COPILOT.is_installed(root) or COPILOT.is_installed(None))
+def _refusal(event: Event, settings: AgentSettings) -> str | None:
+    if refusal := human_only.refusal(event, settings):
+        return refusal
+    if _commits_with_hooks(event):
+        from crossgate.agent.hook_check import fault_before_commit
+
+        if (fault := fault_before_commit(event)) and STAMP in settings.human_only:
+            return f"Crossgate: A commit needs its stamp, so nothing was run. {fault}"
+    return None
+
+
+def _commits_with_hooks(event: Event) -> bool:
+    """Gemini CLI's commits do not depend on the repository's hooks."""
+    return event.host is not GEMINI and may_commit(event.command or "")
+
+
+def _record_work(event: Event) -> str:
+    """Note what the agent has changed. Returns anything that it should be told."""
+    if event.moment is Moment.BEFORE_TOOL or (
+        event.moment is Moment.AFTER_TOOL and not calls.may_write(event)
+    ):
+        return ""
+    from crossgate.agent import hook_check
+    from crossgate.agent.git import GitError
+    from crossgate.agent.work import watch
+
+    try:
+        if event.moment is not Moment.AFTER_TOOL:
+            watch.after_turn(event)
+            return ""
+        note = hook_check.note_after_commit(event) if _commits_with_hooks(event) else ""
+        for root in watch.after_call(event):
+            hook_check.hook_fault(root, event.host.name)  # A person may be the next to commit here.
+    except (GitError, OSError) as error:
+        # At a turn's end, a note would send some hosts back to work.
+        trouble = f"Crossgate could not record this call's edits, so commit them yourself: {error}"
+        return trouble if event.moment is Moment.AFTER_TOOL else ""
+    return note
 
 
 def _setup_faults(host: Host, root: str | None) -> list[str]:
-    from crossgate.agent.install.git_hook import ensure_git_hook
+    from crossgate.agent.hook_check import hook_fault
+    from crossgate.agent.install.old_setting import HARM, old_settings
 
     faults = AgentSettings(root).faults
-    if root and host is not GEMINI and not ensure_git_hook(root):
-        faults.append(
-            f"Commits here will not be stamped. Run `crossgate install --host {host.name} --apply`."
-        )
+    if root and (fault := hook_fault(root, host.name)) and host is not GEMINI:
+        faults.append(fault)
+    if old_settings():
+        faults.append(f"{HARM} Run `crossgate install --host {host.name} --user --apply`.")
     return faults
 
 

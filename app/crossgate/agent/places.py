@@ -4,6 +4,7 @@
 import os
 
 RULE_FILE = "AGENTLTL.yaml"
+GIT_HOOK, MESSAGE_HOOK = "prepare-commit-msg", "commit-msg"
 
 
 def nearest(name: str, folder: str) -> str | None:

@@ -15,6 +15,7 @@ _TAIL_BYTES = 4 << 20
 class Session(NamedTuple):
     host: Host
     id: str  # Empty if the host gave none.
+    log: str = ""  # Where its hooks said that it is, for a committer who has other settings.
 
 
 def current_sessions() -> list[Session]:
@@ -32,6 +33,10 @@ def current_sessions() -> list[Session]:
 
 def find_logs(session: Session) -> list[Path]:
     """The session's own log first, then any of its subagents."""
+    return _logs_by_id(session) or [log for log in [Path(session.log)] if log.is_file()]
+
+
+def _logs_by_id(session: Session) -> list[Path]:
     if not re.fullmatch(r"[\w-]+", session.id):
         return []
     home = Path(session.host.home)
@@ -42,7 +47,7 @@ def find_logs(session: Session) -> list[Path]:
         return own + [each for log in own for each in log.with_suffix("").glob("subagents/**/*.jsonl")]
     if session.host is CODEX:
         return _codex_logs(home / "sessions", session.id)
-    named = os.environ.get(LOG_VARIABLE)
+    named = session.log or os.environ.get(LOG_VARIABLE)
     own = [Path(named)] if named else list(home.glob(f"tmp/*/chats/session-*-{session.id[:8]}.jsonl"))
     return own + [each for log in own for each in log.parent.glob(f"{session.id}/**/*.jsonl")]
 
@@ -57,7 +62,7 @@ def _copilot_logs(folder: Path, session: str) -> list[Path]:
     if (folder / session).is_dir():
         return list(folder.glob(f"{session}/events.jsonl"))
     # A subagent's shell has an id of its own, which only its usage records in the parent's log mention.
-    mention = re.compile(rb'"sourceSessionId":\s*"%s"' % session.encode())
+    mention = re.compile(rb'"(?:sourceSessionId|agentId)":\s*"%s"' % session.encode())
     logs = sorted(folder.glob("*/events.jsonl"), key=lambda log: log.stat().st_mtime, reverse=True)
     return next(([log] for log in logs[:_RECENT_LOGS] if mention.search(tail(log))), [])
 

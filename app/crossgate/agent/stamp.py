@@ -1,5 +1,6 @@
 """The lines that say which host and models built a change, and under which rules."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,12 +19,13 @@ class Stamp(NamedTuple):
     notes: list[str]
 
 
-def stamp_for(sessions: list[Session], *, live: bool = True) -> Stamp:
+def stamp_for(sessions: list[Session], *, live: bool = True, others: Sequence[Session] = ()) -> Stamp:
+    """`others` did some of the work, but are not running this command, so their logs are not waited for."""
     root = repository_root(".")
     settings = AgentSettings(root)
     stamps, notes, rule_texts = [], settings.faults, set()
-    for session in sessions:
-        models = read_models(session, live=live)
+    for session in (*sessions, *others):
+        models = read_models(session, live=live and session in sessions)
         stamps.append(_model_lines(session.host.stamp_name, models, settings.trailers))
         notes += [note if models.builders else f"{note}, so only the host is named" for note in models.notes]
         # Hooks know a Copilot subagent by its parent's session, which is the name of the log's folder.

@@ -30,6 +30,13 @@ def joined(stamps: list[list[str]]) -> list[str]:
     return sorted(dict.fromkeys(lines), key=is_rules_line)
 
 
+def with_unknown(lines: list[str]) -> list[str]:
+    """The stamp, saying also that some of the work is by a builder that it cannot name."""
+    if not lines or any(line.endswith((f" {UNNAMED}", f":{UNNAMED}")) for line in lines):
+        return lines
+    return sorted([*lines, f"{MODEL}: {UNNAMED}"], key=is_rules_line)
+
+
 def is_rules_line(line: str) -> bool:
     return line.startswith(RULES)
 

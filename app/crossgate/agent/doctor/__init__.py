@@ -8,6 +8,7 @@ from crossgate.agent.doctor.host import host_rows
 from crossgate.agent.doctor.repository import repository_rows
 from crossgate.agent.doctor.rows import Row
 from crossgate.agent.hosts import HOSTS, Host
+from crossgate.agent.install.old_setting import HARM, LFS_REPAIR, old_settings
 from crossgate.agent.places import repository_root
 from crossgate.registration import app_settings, is_unregistered
 from crossgate.settings import SettingsError
@@ -24,6 +25,10 @@ def examine(only: Host | None = None, *, server: bool = False) -> list[Row]:
     if not hosts and not server:
         fix = f"Install one of {', '.join(HOSTS)}, then run `crossgate install`."
         rows.append(Row("WARN", "cli", "No agent CLI is on PATH.", fix))
+    if shutil.which("git") and old_settings():
+        name = hosts[0].name if hosts else "HOST"
+        fix = f"Run `crossgate install --host {name} --user --apply`. {LFS_REPAIR}"
+        rows.append(Row("FAIL", "hooks-path", HARM, fix))
     if root:
         rows += repository_rows(root, hosts)
     if server:

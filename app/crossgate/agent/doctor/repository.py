@@ -7,7 +7,8 @@ from agentltl_coding import Paths, RuleFileError, lint  # type: ignore[import-un
 from crossgate.agent.doctor.rows import Row
 from crossgate.agent.git import GitError
 from crossgate.agent.hosts import COPILOT, GEMINI, Host
-from crossgate.agent.install.git_hook import git_hook_runs
+from crossgate.agent.install.git_hook import git_hook_runs, plan_missing_hook
+from crossgate.agent.install.plan import InstallError
 from crossgate.agent.places import RULE_FILE, nearest
 from crossgate.agent.policy import local_policy, policy_files
 from crossgate.agent.rulebook import attribution_warning, load_rules
@@ -30,6 +31,12 @@ def _git_hook_row(root: str, host: Host) -> Row:
     try:
         if git_hook_runs(root):
             return Row("PASS", "git-hook", "Git runs the hook that stamps commits.")
+        if host.is_installed(None):
+            plan_missing_hook(root)
+            return Row("PASS", "git-hook", "The hook that stamps commits is added when an agent starts here.")
+    except InstallError as error:
+        fix = f"Run `crossgate install --host {host.name} --apply`."
+        return Row("FAIL", "git-hook", f"An agent's session cannot add the stamp hook: {error}.", fix)
     except (GitError, OSError) as error:
         return Row("FAIL", "git-hook", f"Git cannot be asked: {error}", "Make `git status` work here.")
     fix = f"Run `crossgate install --host {host.name} --apply`. With husky, run `npx husky` too."

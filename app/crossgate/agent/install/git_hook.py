@@ -2,100 +2,125 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from crossgate.agent.git import ask_git, git
-from crossgate.agent.hook import GIT_HOOK
 from crossgate.agent.install.commands import own_executable, posix
+from crossgate.agent.install.hook_places import (
+    global_folder,
+    hooks_folder,
+    own_folder,
+    repository_hook,
+)
 from crossgate.agent.install.plan import File, InstallError, Plan
-from crossgate.agent.places import state_path
+from crossgate.agent.places import GIT_HOOK, MESSAGE_HOOK, repository_root, state_path
 
-_CALL = f"hook git {GIT_HOOK}"
+_CALL = f"hook git (?:{GIT_HOOK}|{MESSAGE_HOOK})"
 _OUR_LINE = re.compile(rf"(?m)^command -v .* {_CALL} .*\n?")
 _SHEBANG = "#!/bin/sh\n"
 _SHELL_SCRIPT = re.compile(rb"(?!#!)[^\0]*\Z|#!.*\b(ba|da|k|z)?sh\b")
 _KEPT_SUFFIX = ".before-crossgate"
-_RUN_KEPT = f'{_SHEBANG}[ ! -x "$0{_KEPT_SUFFIX}" ] || exec "$0{_KEPT_SUFFIX}" "$@"\n'
-
-# A global core.hooksPath hides each repository's own hooks, so each of these passes the call on.
-# Left out are those whose mere presence changes what git does, such as push-to-checkout.
-_RELAYED = f"""
-    applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit {GIT_HOOK} commit-msg
-    post-commit pre-rebase post-checkout post-merge pre-push pre-receive update post-receive post-update
-    reference-transaction pre-auto-gc post-rewrite sendemail-validate post-index-change
-""".split()
-_RELAY = (
-    f'{_SHEBANG}own="$(git rev-parse --git-common-dir 2>/dev/null)/hooks/${{0##*/}}"\n'
-    '[ ! -x "$own" ] || exec "$own" "$@"\n'
-)
+_FIRST_RUN_KEPT = f'{_SHEBANG}[ ! -x "$0{_KEPT_SUFFIX}" ] || exec "$0{_KEPT_SUFFIX}" "$@"\n'
+_READS_OWN_NAME = re.compile(rb"\$0|argv\[0\]|PROGRAM_NAME|basename", re.IGNORECASE)
+# What pre-commit and lefthook rename a hook to when they install their own.
+_SET_ASIDE = (".legacy", ".old")
+_EXCLUDED = "# Crossgate's stamp hook\n"
 
 
 def add_to_repository(plan: Plan, root: str, executable: str) -> None:
-    _add(plan, repository_hook(root), executable)
+    hook = repository_hook(root)
+    # One that a session added is now to be committed, so it may not name a path on this machine.
+    _add(plan, hook, executable, replace=_unexclude(plan, hook))
 
 
 def remove_from_repository(plan: Plan, root: str) -> None:
-    for hook in {repository_hook(root), _hooks_folder(root) / GIT_HOOK, _own_folder(root) / GIT_HOOK}:
-        if hook.parent not in (_relay_folder(), _global_folder()) or not _is_user_line(plan, hook):
+    for hook in {repository_hook(root), hooks_folder(root) / GIT_HOOK, own_folder(root) / GIT_HOOK}:
+        if hook.parent != global_folder() or not _is_user_line(plan, hook):
             _remove(plan, hook)
+            _remove(plan, hook.with_name(MESSAGE_HOOK))
 
 
 def add_for_user(plan: Plan, executable: str) -> None:
-    folder = _global_folder()
-    if folder is None:
-        folder = _relay_folder()
-        plan.git_commands.append(("config", "--global", "core.hooksPath", str(folder)))
-    if folder == _relay_folder():
-        for name in _RELAYED:
-            plan.put(folder / name, plan.get(folder / name) or File(_RELAY.encode(), 0o755))
-    # A relative path names a folder in each repository, which the session's first hook attends to.
-    if folder.is_absolute():
-        _add(plan, folder / GIT_HOOK, executable, replace=True)
+    """Join the user's own global hooks. Without any, each repository gets the hook when an agent starts."""
+    if (folder := global_folder()) and (folder.is_dir() or not folder.exists()):
+        with suppress(InstallError):  # A session then says why, in the repository where it matters.
+            _add_unseen(plan, folder / GIT_HOOK, executable)
 
 
 def remove_for_user(plan: Plan) -> None:
-    if (folder := _global_folder()) and folder.is_absolute():
+    if folder := global_folder():
         _remove(plan, folder / GIT_HOOK)
-    if folder == _relay_folder():
-        plan.git_commands.append(("config", "--global", "--unset", "core.hooksPath"))
-    for name in _RELAYED:
-        plan.edit(_relay_folder() / name, lambda text: "" if _OUR_LINE.sub("", text) == _RELAY else text)
     if added := plan.get(_added_hooks()):
         for line in added.content.splitlines():
             _remove(plan, Path(os.fsdecode(line)))
         plan.put(_added_hooks(), None)
 
 
-def repository_hook(root: str) -> Path:
-    folder = _hooks_folder(root)
-    if folder == _relay_folder():
-        folder = _own_folder(root)
-    elif folder.name == "_":  # Husky generates this folder, and from it runs the files one level up.
-        folder = folder.parent
-    return folder / GIT_HOOK
-
-
 def git_hook_runs(root: str) -> bool:
-    first = _hooks_folder(root) / GIT_HOOK
-    hooks = [hook for hook in (first, repository_hook(root)) if hook.is_file()]
-    return os.access(first, os.X_OK) and any(_CALL.encode() in hook.read_bytes() for hook in hooks)
+    first = hooks_folder(root) / GIT_HOOK
+    hooks = [first, *[first.parent.parent / GIT_HOOK] * (first.parent.name == "_")]
+    return os.access(first, os.X_OK) and any(
+        hook.is_file() and _calls_us(hook.read_bytes()) for hook in hooks
+    )
 
 
-def ensure_git_hook(root: str) -> bool:
-    """Add the hook if that needs no commit: a clone has no git hooks, and husky hides the user's."""
-    if git_hook_runs(root):
-        return True
-    hook = _hooks_folder(root) / GIT_HOOK
-    if hook.parent != _own_folder(root) and ask_git("check-ignore", str(hook), cwd=root) is None:
+def ensure_git_hook(root: str) -> None:
+    """Add the hook where git looks for it now. Raises InstallError if it would have to be committed."""
+    if not git_hook_runs(root):
+        plan_missing_hook(root).apply()
+
+
+def plan_missing_hook(root: str, name: str = GIT_HOOK) -> Plan:
+    if ((folder := hooks_folder(root)).exists() and not folder.is_dir()) or _hooks_are_off(root):
+        raise InstallError("core.hooksPath names no folder, which switches every git hook off")
+    plan, hook = Plan(), folder / name
+    _add_unseen(plan, hook, own_executable())
+    plan.edit(_added_hooks(), lambda text: text.replace(f"{hook}\n", "") + f"{hook}\n")
+    return plan
+
+
+def _hooks_are_off(root: str) -> bool:
+    return ask_git("config", "core.hooksPath", cwd=root) == ""
+
+
+def _add_unseen(plan: Plan, hook: Path, executable: str) -> None:
+    """Add the line so that `git status` shows nothing, even where the hook is among dotfiles."""
+    if place := _place_in_work_tree(hook):
+        root, name = place
+        if git("--literal-pathspecs", "ls-files", "--", name, cwd=root):
+            raise InstallError(f"the hook belongs in {hook}, which is a committed file")
+        if ask_git("check-ignore", "--", name, cwd=root) is None:
+            if hook.exists():
+                raise InstallError(f"the hook belongs in {hook}, which is yet to be committed")
+            entry = _exclusion(name)
+            plan.edit(_exclude_file(root), lambda text: entry + text.replace(entry, ""))
+    _add(plan, hook, executable, replace=True)
+
+
+def _unexclude(plan: Plan, hook: Path) -> bool:
+    if not (place := _place_in_work_tree(hook)):
         return False
-    plan = Plan()
-    try:
-        _add(plan, hook, own_executable())
-        plan.edit(_added_hooks(), lambda text: text.replace(f"{hook}\n", "") + f"{hook}\n")
-        plan.apply()
-    except (InstallError, OSError):
-        return False
-    return True
+    file, entry = _exclude_file(place[0]), _exclusion(place[1])
+    if found := os.fsencode(entry) in (plan.get(file) or File(b"", 0)).content:
+        plan.edit(file, lambda text: text.replace(entry, ""))
+    return found
+
+
+def _place_in_work_tree(hook: Path) -> tuple[str, str] | None:
+    real = hook.resolve()
+    root = repository_root(str(real.parent))
+    if root is None or ".git" in real.relative_to(root).parts:
+        return None
+    return root, real.relative_to(root).as_posix()
+
+
+def _exclude_file(root: str) -> Path:
+    return Path(root, git("rev-parse", "--git-path", "info/exclude", cwd=root))
+
+
+def _exclusion(name: str) -> str:
+    return _EXCLUDED + "/" + re.sub(r"([\[*?\\])", r"\\\1", name) + "\n"
 
 
 def write_lone_hook(folder: str) -> None:
@@ -105,38 +130,49 @@ def write_lone_hook(folder: str) -> None:
 
 
 def _add(plan: Plan, hook: Path, executable: str, *, replace: bool = False) -> None:
-    file = plan.get(hook)
-    if file and _CALL.encode() in file.content and not (replace and _has_our_line(file)):
+    file, call = plan.get(hook), f'hook git {hook.name} "$1"'
+    advice = f"Have it run `crossgate {call}` for this hook"
+    if file and _calls_us(file.content) and not (replace and _has_our_line(file)):
         plan.put(hook, file._replace(mode=file.mode | 0o100) if not _runs_as_it_is(hook, file) else file)
         return
-    if hook.is_symlink() and not hook.resolve().name.startswith(GIT_HOOK):
-        raise InstallError(
-            f"{hook} is a link to a script that other hooks may share. "
-            f'Have it run `crossgate {_CALL} "$1"` for this hook'
-        )
+    if hook.is_symlink() and not hook.resolve().name.startswith(hook.name):
+        raise InstallError(f"{hook} is a link to a script that other hooks may share. {advice}")
     if file and not (_SHELL_SCRIPT.match(file.content) and _runs_as_it_is(hook, file)):
-        if plan.get(_kept(hook)):
+        if _runs_as_it_is(hook, file) and _READS_OWN_NAME.search(file.content):
+            raise InstallError(f"{hook} may depend on its own name, so it cannot be set aside. {advice}")
+        if plan.get(_kept(hook)) not in (None, file):
             raise InstallError(f"{hook} must be set aside, but {_kept(hook)} is in the way")
         plan.put(_kept(hook), file)
-        plan.put(hook, File(_RUN_KEPT.encode(), 0o755))
+        plan.put(hook, File(_run_kept(hook).encode(), 0o755))
 
     def insert(text: str) -> str:
         # At the top, since the script may end in `exit` or `exec`.
         script = _OUR_LINE.sub("", text) or _SHEBANG
         top = script.find("\n") + 1 if script.startswith("#!") else 0
-        line = posix(executable, f'{_CALL} "$1"')
+        line = posix(executable, call)
         return f"{script[:top]}{line}\n{script[top:]}"
 
     plan.edit(hook, insert, mode=0o755)
 
 
 def _remove(plan: Plan, hook: Path) -> None:
-    if not hook.is_file() or not _has_our_line(plan.get(hook)):
-        return
-    plan.edit(hook, lambda text: "" if (rest := _OUR_LINE.sub("", text)) == _SHEBANG else rest)
-    if (file := plan.get(hook)) and file.content == _RUN_KEPT.encode():
-        plan.put(hook, plan.get(_kept(hook)))
-        plan.put(_kept(hook), None)
+    for script in (hook, *(hook.with_name(hook.name + suffix) for suffix in _SET_ASIDE)):
+        if not script.is_file() or not _has_our_line(plan.get(script)):
+            continue
+        plan.edit(script, lambda text: "" if (rest := _OUR_LINE.sub("", text)) == _SHEBANG else rest)
+        if (file := plan.get(script)) and file.content.decode() in (_run_kept(hook), _FIRST_RUN_KEPT):
+            plan.put(script, plan.get(_kept(hook)))
+            plan.put(_kept(hook), None)
+    _unexclude(plan, hook)
+
+
+def _calls_us(script: bytes) -> bool:
+    return re.search(rf"(?m)^(?![ \t]*#).*{_CALL}".encode(), script) is not None
+
+
+def _run_kept(hook: Path) -> str:
+    """Not by "$0", since pre-commit renames this script and goes on running it."""
+    return f'{_SHEBANG}kept="$(dirname "$0")/{_kept(hook).name}"\n[ ! -x "$kept" ] || exec "$kept" "$@"\n'
 
 
 def _has_our_line(file: File | None) -> bool:
@@ -155,25 +191,6 @@ def _runs_as_it_is(hook: Path, file: File) -> bool:
 
 def _kept(hook: Path) -> Path:
     return hook.with_name(hook.name + _KEPT_SUFFIX)
-
-
-def _hooks_folder(root: str) -> Path:
-    return Path(root, git("rev-parse", "--git-path", "hooks", cwd=root)).resolve()
-
-
-def _own_folder(root: str) -> Path:
-    return Path(root, git("rev-parse", "--git-common-dir", cwd=root), "hooks").resolve()
-
-
-def _global_folder() -> Path | None:
-    for scope in ("--global", "--system"):
-        if value := ask_git("config", scope, "--includes", "--type=path", "core.hooksPath"):
-            return Path(value).resolve() if Path(value).is_absolute() else Path(value)
-    return None
-
-
-def _relay_folder() -> Path:
-    return Path("~/.config/crossgate/git-hooks").expanduser().resolve()
 
 
 def _added_hooks() -> Path:

@@ -27,6 +27,7 @@ class Plan:
     def __init__(self) -> None:
         self._files: dict[Path, File | None] = {}
         self.git_commands: list[tuple[str, ...]] = []
+        self.notes: list[str] = []  # What is left for the user to do.
 
     def get(self, path: Path) -> File | None:
         path = path.resolve()
@@ -60,8 +61,12 @@ class Plan:
                 yield from (f"  {line}" for line in diff if not line.startswith("@@"))
         for command in self.git_commands:
             yield f"run {shlex.join(['git', *command])}"
+        yield from (f"note: {note}" for note in self.notes)
 
     def apply(self) -> None:
+        # First, so that a failure cannot leave git pointed at hooks that are gone.
+        for command in self.git_commands:
+            git(*command)
         for path, _, new in self._changes():
             if new:
                 _replace(path, new)
@@ -69,8 +74,6 @@ class Plan:
                 path.unlink()
                 with suppress(OSError):  # Raised if the folder holds anything else.
                     os.removedirs(path.parent)
-        for command in self.git_commands:
-            git(*command)
 
     def _changes(self) -> list[tuple[Path, File | None, File | None]]:
         return [(path, old, new) for path, new in self._files.items() if new != (old := _on_disk(path))]
@@ -79,7 +82,7 @@ class Plan:
 def _on_disk(path: Path) -> File | None:
     try:
         return File(path.read_bytes(), path.stat().st_mode & 0o777)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
 
 

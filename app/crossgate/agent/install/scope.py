@@ -5,21 +5,23 @@ from functools import partial
 from pathlib import Path
 
 from crossgate.agent.hosts import CLAUDE, CODEX, GEMINI, HOSTS, Host
-from crossgate.agent.install import git_hook, host_files
+from crossgate.agent.install import git_hook, host_files, old_setting
 from crossgate.agent.install.commands import ON_PATH, own_executable
 from crossgate.agent.install.plan import Plan
+from crossgate.agent.work.journal import journal_folder
 
 Edit = Callable[[str | None, str], str]
 
 
 def plan_install(host: Host, root: str | None) -> Plan:
     plan = Plan()
+    old_setting.undo(plan)
     executable = ON_PATH if root else own_executable()
     for (path, _), edit in _edits(host, root).items():
         plan.edit(path, partial(edit, executable))
     if root:
         git_hook.add_to_repository(plan, root, executable)
-    elif host is not GEMINI:  # It would never run the hook, so it is no reason to change git's settings.
+    else:
         git_hook.add_for_user(plan, executable)
     return plan
 
@@ -27,6 +29,7 @@ def plan_install(host: Host, root: str | None) -> Plan:
 def plan_uninstall(hosts: list[Host], root: str | None) -> Plan:
     """Files that hosts share stay until the last of them goes."""
     plan = Plan()
+    old_setting.undo(plan)
     staying = [host for host in HOSTS.values() if host not in hosts and host.is_installed(root)]
     shared = {key for host in staying for key in _edits(host, root)}
     for host in hosts:
@@ -36,7 +39,10 @@ def plan_uninstall(hosts: list[Host], root: str | None) -> Plan:
                 plan.edit(path, partial(edit, None))
     if root and not staying:
         git_hook.remove_from_repository(plan, root)
-    elif not root and not set(staying) - {GEMINI}:
+        if not any(host.is_installed(None) for host in HOSTS.values()):
+            for claim in journal_folder(root).glob("*"):
+                plan.put(claim, None)
+    elif not root and not staying:
         git_hook.remove_for_user(plan)
     return plan
 
