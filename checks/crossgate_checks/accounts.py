@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Standing
+from crossgate_checks.evidence import Evidence
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.policy.values import GITHUB_ACTIONS
@@ -26,10 +27,35 @@ def barred_from_approving(snapshot: Snapshot, policy: Policy) -> set[Actor]:
     return {snapshot.opener, *askers}
 
 
-def is_automation_work(snapshot: Snapshot, catalog: Catalog) -> bool:
-    return catalog.is_automation(snapshot.opener) and all(
-        author.id == snapshot.opener.id or catalog.is_automation(author) for author in authors_of(snapshot)
+def is_listed(actor: Actor, logins: tuple[str, ...], catalog: Catalog) -> bool:
+    """`name[bot]` is never a person, and neither is the bare name of a catalogued bot."""
+    login = actor.login.lower()
+    known = catalog.bot(login)
+    if actor.bot or (known and known.id == actor.id):
+        return login in logins or f"{login}[bot]" in logins
+    return login in logins and known is None
+
+
+def is_automation(actor: Actor, policy: Policy, catalog: Catalog) -> bool:
+    """Say whether an account works by rule. Policy cannot say so of an agent that the catalog knows."""
+    if actor.id == GHOST.id or catalog.agent_tool(actor):
+        return False
+    return catalog.is_automation(actor) or is_listed(actor, policy.automation, catalog)
+
+
+def is_automation_work(snapshot: Snapshot, policy: Policy, catalog: Catalog) -> bool:
+    return is_automation(snapshot.opener, policy, catalog) and all(
+        author.id == snapshot.opener.id or is_automation(author, policy, catalog)
+        for author in authors_of(snapshot)
     )
+
+
+def credit(source: str, verb: str, account: Actor, catalog: Catalog) -> Evidence | None:
+    """Give what an account's hand shows: a catalogued agent, or an app that policy may yet explain."""
+    tool = catalog.agent_tool(account)
+    if not tool and account.bot and not catalog.is_automation(account):
+        tool = str(account).lower()
+    return Evidence(source, f"{verb} by {account}", tool) if tool else None
 
 
 def app_of(actor: Actor, apps: Iterable[ListedApp]) -> ListedApp | None:
@@ -43,6 +69,9 @@ def why_unheard(actor: Actor, can_write: bool, app: ListedApp | None, policy: Po
     """Say why this reviewer can neither approve nor block, if so."""
     if actor.bot:
         return None if app else Standing.UNLISTED_APP
-    if any(actor.login.lower() == login.removesuffix("[bot]") for login in policy.machine_users):
+    login = actor.login.lower()
+    if login in policy.automation or any(
+        login == each.removesuffix("[bot]") for each in policy.machine_users
+    ):
         return Standing.MACHINE_USER
     return None if can_write and actor.id != GHOST.id else Standing.NO_WRITE_ACCESS

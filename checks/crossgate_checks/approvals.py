@@ -11,6 +11,7 @@ from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp, disjoint_apps
 from crossgate_checks.snapshot import Actor, Coverage, Review, ReviewState, Signal, Snapshot
+from crossgate_checks.undeclared import Authorship
 
 _BY_COVERAGE = {
     Coverage.CURRENT: Standing.COUNTS,
@@ -28,18 +29,15 @@ class Approvals:
         snapshot: Snapshot,
         policy: Policy,
         apps: Sequence[ListedApp],
-        builders: frozenset[str],
-        automation: bool,
+        built: Authorship,
     ) -> None:
         self._policy = policy
         self._apps = apps
         self._barred = barred_from_approving(snapshot, policy)
-        self._known_builders = builders - {UNKNOWN}
-        self.in_pairs = UNKNOWN in builders and policy.unknown_builder == "two-families"
-        if builders:
-            self._could_be_anyone = UNKNOWN in builders and not self.in_pairs
-        else:
-            self._could_be_anyone = policy.undeclared == "person" and not automation
+        self._known_builders = built.builders - {UNKNOWN}
+        # Where `unknown_builder` and `undeclared` both apply, the stricter holds.
+        self._could_be_anyone = "person" in built.doubts
+        self.in_pairs = "two-families" in built.doubts and not self._could_be_anyone
 
         weighed = [self._weigh(reviews) for reviews in _by_reviewer(snapshot.reviews)]
         self._approving = [entry.app for entry in weighed if entry.app and entry.review.standing in SOUND]

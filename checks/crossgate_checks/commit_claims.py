@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from crossgate_checks.decision import AgentRules, CriticStanding
-from crossgate_checks.evidence import UNKNOWN, Builder
+from crossgate_checks.evidence import BODY, OPENER, UNKNOWN, Builder
 from crossgate_checks.policy import Policy
 from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.undeclared import Authorship
 
 
 def declared_commits(snapshot: Snapshot, evidence: Sequence[Builder]) -> set[str]:
@@ -14,15 +15,14 @@ def declared_commits(snapshot: Snapshot, evidence: Sequence[Builder]) -> set[str
     )
 
 
-def critic_standing(
-    snapshot: Snapshot, policy: Policy, evidence: Sequence[Builder], builders: frozenset[str]
-) -> CriticStanding | None:
-    critics = [piece for piece in evidence if piece.evidence.critic]
+def critic_standing(snapshot: Snapshot, policy: Policy, built: Authorship) -> CriticStanding | None:
+    builders = built.builders
+    critics = [piece for piece in built.evidence if piece.evidence.critic]
     if not critics:
         return None
     if policy.critic == "show":
         return CriticStanding.SHOWN
-    if not builders or UNKNOWN in builders or snapshot.gaps:
+    if not builders or UNKNOWN in builders or built.undeclared or snapshot.gaps:
         return CriticStanding.UNKNOWN_BUILDER
     dependent = builders | {UNKNOWN}
     reviewed = {piece.evidence.source for piece in critics if dependent.isdisjoint(piece.families)}
@@ -30,13 +30,17 @@ def critic_standing(
     return CriticStanding.COUNTS if complete else CriticStanding.INCOMPLETE
 
 
-def agent_rules(
-    snapshot: Snapshot, policy: Policy, declared: set[str], *, agent_built: bool
-) -> AgentRules | None:
+def agent_rules(snapshot: Snapshot, policy: Policy, built: Authorship) -> AgentRules | None:
     file_exists = snapshot.rules_digest is not None
-    if not agent_built or not (file_exists or policy.agent_rules == "require"):
+    if not built.builders or not (file_exists or policy.agent_rules == "require"):
         return None
-    # Where the evidence is not in the present commits, any of them could be the agent's.
-    commits = declared or set(snapshot.commits)
+    commits = declared_commits(snapshot, built.evidence)
+    # Where the evidence is about the whole change, or about no present commit, any could be the agent's.
+    if not commits or _is_about_the_whole(built.evidence):
+        commits |= set(snapshot.commits) - built.commits_by_rule
     outside = commits.difference(snapshot.commits_under_rules) if file_exists else commits
     return AgentRules(file_exists, len(commits), tuple(sorted(outside)))
+
+
+def _is_about_the_whole(evidence: Sequence[Builder]) -> bool:
+    return any(piece.evidence.source in (BODY, OPENER) and not piece.evidence.critic for piece in evidence)

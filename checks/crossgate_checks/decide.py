@@ -2,9 +2,7 @@
 
 from msgspec.structs import replace
 
-from crossgate_checks.accounts import is_automation_work
 from crossgate_checks.approvals import Approvals
-from crossgate_checks.builders import families_of, resolve
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.commit_claims import agent_rules, critic_standing, declared_commits
 from crossgate_checks.decision import (
@@ -25,6 +23,7 @@ from crossgate_checks.person_required import person_needs
 from crossgate_checks.policy import EffectivePolicy
 from crossgate_checks.policy.apps import listed_apps
 from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.undeclared import Authorship
 
 __all__ = ["decide", "may_override"]
 
@@ -33,16 +32,12 @@ def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Dec
     settings = policy.policy
     pieces, retractions = apply_retractions(snapshot, settings)
     apps = listed_apps(settings, catalog)
-    listed = {app.slug: app.families for app in apps}
-    evidence = resolve(pieces, catalog, tools=settings.tools, models=settings.models, apps=listed)
-    builders = families_of(evidence)
-    automation = not builders and is_automation_work(snapshot, catalog)
-    declared = declared_commits(snapshot, evidence)
-    rules = agent_rules(snapshot, settings, declared, agent_built=bool(builders))
-    critic = critic_standing(snapshot, settings, evidence, builders)
-    builtin = Builtin(snapshot, settings, catalog, builders)
+    built = Authorship(snapshot, pieces, settings, catalog, apps)
+    rules = agent_rules(snapshot, settings, built)
+    critic = critic_standing(snapshot, settings, built)
+    builtin = Builtin(snapshot, settings, catalog, built.builders)
     reviewed = replace(snapshot, reviews=(*snapshot.reviews, *builtin.reviews))
-    approvals = Approvals(reviewed, settings, [*apps, *builtin.apps], builders, automation)
+    approvals = Approvals(reviewed, settings, [*apps, *builtin.apps], built)
 
     needs = (*person_needs(snapshot, settings, catalog, apps, rules), *builtin.person_needs)
     required = settings.approvals
@@ -54,11 +49,13 @@ def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Dec
         verdict=Verdict.WAIT,
         reason=Reason.NEEDS_PERSON,
         observe=settings.mode == "observe",
-        builders=tuple(sorted(builders)),
-        evidence=evidence,
-        automation=automation,
+        builders=tuple(sorted(built.builders)),
+        evidence=built.evidence,
+        automation=built.automation,
         commits=len(snapshot.commits),
-        silent_commits=len(snapshot.commits) - len(declared),
+        silent_commits=len(snapshot.commits) - len(declared_commits(snapshot, built.evidence)),
+        undeclared=built.undeclared,
+        undeclared_rule=built.undeclared_rule,
         agent_rules=rules,
         reviews=approvals.reviews,
         critic=critic,
@@ -66,7 +63,7 @@ def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Dec
         approvals_required=required,
         in_pairs=approvals.in_pairs,
         person_required=needs,
-        exemption=exemption(snapshot, settings, catalog, agent_built=bool(builders)),
+        exemption=exemption(snapshot, settings, catalog, built),
         overrides=weigh_overrides(snapshot, settings),
         retractions=retractions,
         merge=merge_plan(snapshot, policy),

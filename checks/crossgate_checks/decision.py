@@ -115,6 +115,15 @@ class RetractionStanding(Struct, frozen=True):
     line: str
 
 
+class Undeclared(Struct, frozen=True, omit_defaults=True):
+    """A commit whose builder nothing names."""
+
+    sha: str
+    # It is no longer among the commits, but its work may be.
+    replaced: bool = False
+    inherited_from: int | None = None
+
+
 class AgentRules(Struct, frozen=True):
     """How the agent's commits relate to the default branch's AGENTLTL.yaml."""
 
@@ -145,13 +154,16 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     automation: bool = False
     commits: int = 0
     silent_commits: int = 0
+    undeclared: tuple[Undeclared, ...] = ()
+    # The policy's `undeclared`, where it applies.
+    undeclared_rule: str | None = None
     agent_rules: AgentRules | None = None
 
     reviews: tuple[ReviewStanding, ...] = ()
     critic: CriticStanding | None = None
     approvals: int = 0
     approvals_required: int = 1
-    # Apps count in pairs, as `unknown_builder: two-families` says.
+    # Apps count in pairs, as `two-families` says.
     in_pairs: bool = False
     # If apps can supply all that is missing: the slugs of those to ask, and how many must approve.
     candidates: tuple[str, ...] = ()

@@ -38,6 +38,21 @@ class Author(Struct, frozen=True, omit_defaults=True):
     inherited_from: int | None = None
 
 
+class Work(Struct, frozen=True, omit_defaults=True):
+    """Commits, present or replaced, that changed the diff and have the same hands and description."""
+
+    commits: tuple[str, ...]
+    # The git author, then the co-authors.
+    writers: tuple[Actor, ...] = ()
+    # None where GitHub does not say.
+    pusher: Actor | None = None
+    # The lines that name a model in descriptions saved after them.
+    described_by: tuple[str, ...] = ()
+    # Crossgate squashed undeclared commits into them.
+    partly_undeclared: bool = False
+    inherited_from: int | None = None
+
+
 class ReviewState(StrEnum):
     APPROVED = "approved"
     CHANGES_REQUESTED = "changes-requested"
@@ -173,6 +188,8 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Also that of replaced commits, earlier bodies and earlier pull requests.
     evidence: tuple[Evidence, ...] = ()
     authors: tuple[Author, ...] = ()
+    # None in a snapshot from a release that did not keep it.
+    work: tuple[Work, ...] | None = None
     # The blob id of the default branch's AGENTLTL.yaml, and the present commits stamped with that id.
     rules_digest: str | None = None
     commits_under_rules: tuple[str, ...] = ()

@@ -46,12 +46,12 @@ scenarios:
       - push: {by: "acme-review[bot]"}
       - review: {by: "chatgpt-codex-connector[bot]"}
       - expect: {verdict: wait, builders: [anthropic, openai], reviews: {"chatgpt-codex-connector[bot]": same-family}}
-  - name: an app that is not listed builds nothing
+  - name: an app that is not listed is an unknown builder
     steps:
       - open: {commits: ["Add retry\n\nAayudha-Model: claude-opus-5"]}
       - push: {by: "formatter[bot]"}
       - review: {by: "chatgpt-codex-connector[bot]"}
-      - expect: {verdict: pass, builders: [anthropic]}
+      - expect: {verdict: wait, reason: needs-person, builders: [anthropic, unknown]}
   - name: an empty commit needs no critic
     policy: {critic: count}
     steps:
@@ -99,7 +99,7 @@ scenarios:
       - expect: {verdict: wait, reviews: {maintainer: stale}}
   - name: an approval does not follow a retarget that no delivery told of
     steps:
-      - advance: {branch: next}
+      - advance: {branch: next, commits: ["Earlier work\n\nAayudha-Model: claude-opus-5"]}
       - open: {base: next, commits: ["Add retry\n\nAayudha-Model: claude-opus-5"]}
       - webhooks: hold
       - review: {by: "chatgpt-codex-connector[bot]"}

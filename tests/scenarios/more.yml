@@ -59,6 +59,7 @@ scenarios:
       - expect: {verdict: wait, reviews: {maintainer: stale}}
 
   - name: a moved commit id is not believed when the review was never delivered
+    policy: {reviewers: [chatgpt-codex-connector], undeclared: any-reviewer}
     steps:
       - open: *by-claude
       - webhooks: hold
@@ -220,7 +221,7 @@ scenarios:
 
   - name: an approval of a long pull request counts
     steps:
-      - open: {<<: *by-claude, filler: 300}
+      - open: {<<: *by-claude, filler: 300, body: "Aayudha-Model: claude-opus-5.5"}
       - review: *codex
       - expect: {verdict: pass, reason: cross-family-approval}
 

@@ -140,6 +140,7 @@ class Edit(Shape):
     edited_at: datetime
     deleted_at: datetime | None
     diff: str | None
+    editor: Who | None
 
 
 class ReviewId(Shape):

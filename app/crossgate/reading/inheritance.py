@@ -72,4 +72,7 @@ def bequest(earlier: Snapshot) -> Inherited:
         ),
         tuple(replace(author, inherited_from=author.inherited_from or number) for author in earlier.authors),
         earlier.gaps,
+        work=tuple(
+            replace(work, inherited_from=work.inherited_from or number) for work in earlier.work or ()
+        ),
     )

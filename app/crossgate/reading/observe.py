@@ -10,6 +10,7 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.history import facts
 from crossgate_checks.history.present import CleanComment, ShownReview
 from crossgate_checks.snapshot import Actor, ReviewState
+from crossgate_checks.undeclared import is_partly_undeclared
 
 _NOREPLY = re.compile(r"(\d{1,15})\+([^@\s]++)@users\.noreply\.github\.com", re.IGNORECASE)
 _CO_AUTHOR = re.compile(rf"\n[ \t*-]*+co-authored-by:[^<\n]*+<{_NOREPLY.pattern}", re.IGNORECASE)
@@ -36,6 +37,7 @@ def commit_fact(commit: shapes.Commit, catalog: Catalog) -> facts.Commit:
         ),
         via_web=commit.committed_via_web,
         rules_digest=rules_digest(commit.message),
+        partly_undeclared=is_partly_undeclared(commit.message),
     )
 
 
@@ -62,11 +64,12 @@ def _account(writer: shapes.Writer) -> Actor:
     return actor(writer.user)
 
 
-def body_facts(pull: shapes.Pull, history: facts.History) -> Iterator[facts.Body]:
+def body_facts(pull: shapes.Pull, history: facts.History) -> Iterator[facts.Fact]:
     revisions = {(edit.diff, edit.edited_at) for edit in pull.edits.nodes if not edit.deleted_at}
     revisions.add((pull.body, pull.last_edited_at or pull.created_at))
     known = {(body.text, body.saved_at) for body in history.of(facts.Body)}
-    return (facts.Body(text or "", at) for text, at in revisions - known)
+    yield from (facts.Body(text or "", at) for text, at in revisions - known)
+    yield from (facts.SavedByApp(edit.edited_at) for edit in pull.edits.nodes if actor(edit.editor).bot)
 
 
 def timeline_facts(pull: shapes.Pull) -> Iterator[facts.Fact]:

@@ -67,7 +67,11 @@ async def _from_activity(repository: Repository, pull: shapes.Pull, present: Pre
         Anchor(opened_with, pull.created_at, "opened"),
         Anchor(pull.head_ref_oid, max(pull.updated_at, entries[0].timestamp), "traced"),
         *(Push(each.before, each.after, actor(each.actor), each.timestamp) for each in since),
-        *(EarlyPusher(actor(each.actor)) for each in entries if each not in since and each.after in own),
+        *(
+            EarlyPusher(actor(each.actor), each.after)
+            for each in entries
+            if each not in since and each.after in own
+        ),
     ]
 
 

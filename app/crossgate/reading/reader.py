@@ -179,7 +179,8 @@ class Reader:
         gaps: list[str],
         heirs: tuple[int, ...],
     ) -> None:
-        done = {fact.number for fact in history.of(Inherited)}.union(heirs)
+        # One that was stored without its work is read again.
+        done = {fact.number for fact in history.of(Inherited) if fact.work is not None}.union(heirs)
         for number, branch in await predecessors(self.repository, read, commits, history, gaps):
             if number in done:
                 continue
@@ -189,7 +190,9 @@ class Reader:
             past = await self.load_history(number)
             first = await self.first_read(number, branch, past)
             earlier = await self.complete(first, past, opener_can_write=True, heirs=heirs)
-            history.learn([replace(bequest(earlier.snapshot), ended_at=first.pull_request.closed_at)])
+            ended, merge = first.pull_request.closed_at, first.pull_request.merge_commit
+            passed_on = replace(bequest(earlier.snapshot), ended_at=ended, commits=earlier.present.commits)
+            history.learn([replace(passed_on, merge_commit=merge.oid if merge and not branch else None)])
             if branch:  # It was closed unmerged, so what was wrong with it may still be.
                 history.learn(rejections_in(past, number))
 

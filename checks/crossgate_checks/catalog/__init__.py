@@ -182,6 +182,10 @@ class Catalog:
         entry = self._account(account)
         return entry is not None and entry.automation
 
+    def is_automation_app(self, slug: str) -> bool:
+        entry = self._entries.accounts.get(_slug(slug))
+        return entry is not None and entry.automation and not entry.user
+
     def bot(self, slug: str) -> BotAccount | None:
         slug = _slug(slug)
         entry = self._entries.accounts.get(slug)

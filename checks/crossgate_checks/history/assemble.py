@@ -9,6 +9,7 @@ from crossgate_checks.history.facts import History, Inherited, Overridden, Retra
 from crossgate_checks.history.present import Present
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.reviews import find_dismissed_objections, find_reviews
+from crossgate_checks.history.work import Workings
 from crossgate_checks.snapshot import Override, RemovedLabel, Snapshot
 
 
@@ -17,8 +18,9 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
     chain = Chain(present, history)
     diffs = Diffs(chain, history)
     by_others = without_own_reviews(present, history)
-    evidence = find_evidence(present, history, chain, diffs, catalog)
-    commits = present.commits
+    workings = Workings(present, history, chain, diffs, catalog)
+    evidence = find_evidence(workings.evidence, history, chain, diffs, catalog)
+    commits = tuple(sha for sha in present.commits if sha not in workings.clean_merges)
     # Only the critic rule is worth a diff for each commit.
     if criticised := {piece.source for piece in evidence if piece.critic}:
         commits = _without_idle(commits, criticised, chain, diffs)
@@ -42,6 +44,7 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
         commits=commits,
         evidence=evidence,
         authors=find_authors(present, history, chain, diffs, catalog),
+        work=workings.work,
         rules_digest=rules,
         commits_under_rules=tuple(
             sha for sha in commits if rules and chain.commits[sha].rules_digest == rules

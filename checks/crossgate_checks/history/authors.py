@@ -20,7 +20,7 @@ def find_authors(
     if agent:
         authors.update(Author(fact.assignee, Role.REQUESTER) for fact in history.of(Assigned))
 
-    brought = _brought_by_each(chain)
+    brought = chain.brought
     for sha in chain.commits.keys() - set().union(*brought.values()):
         authors.update(_writers(chain.commits[sha], agent))
     for push, shas in brought.items():
@@ -36,17 +36,6 @@ def find_authors(
     named = {Author(opener if each.actor.id == opener.id else each.actor, each.role) for each in authors}
     named.update(author for fact in history.of(Inherited) for author in fact.authors)
     return tuple(sorted(named, key=lambda a: (a.inherited_from or 0, a.actor.id, a.actor.login, a.role)))
-
-
-def _brought_by_each(chain: Chain) -> dict[Push, set[str]]:
-    """Give the commits that each push was the first to bring."""
-    known = chain.ancestors(anchor.head for anchor in chain.anchors if anchor.how == "opened")
-    brought = {}
-    for push in chain.pushes:
-        known |= chain.ancestors([push.before])
-        brought[push] = chain.ancestors([push.after]) - known
-        known |= brought[push]
-    return brought
 
 
 def _writers(commit: Commit, agent: Actor | None) -> Iterator[Author]:

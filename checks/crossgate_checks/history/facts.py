@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from crossgate_checks.evidence import Evidence
 from crossgate_checks.obtaining.values import Attempt
-from crossgate_checks.snapshot import Actor, Author, Retraction, ReviewState
+from crossgate_checks.snapshot import Actor, Author, Retraction, ReviewState, Work
 
 
 class Change(Struct, frozen=True):
@@ -64,6 +64,7 @@ class EarlyPusher(_Fact, frozen=True):
     """Someone who pushed the commits that the pull request was opened with."""
 
     pusher: Actor
+    head: str | None = None
 
 
 class Retarget(_Fact, frozen=True):
@@ -77,6 +78,12 @@ class Body(_Fact, frozen=True):
     head: str | None = None
 
 
+class SavedByApp(_Fact, frozen=True):
+    """The body that was saved at this time was saved by an app."""
+
+    at: datetime
+
+
 class Commit(_Fact, frozen=True):
     sha: str
     parents: tuple[str, ...] = ()
@@ -85,6 +92,8 @@ class Commit(_Fact, frozen=True):
     evidence: tuple[Evidence, ...] = ()
     via_web: bool = False
     rules_digest: str | None = None
+    # Crossgate squashed undeclared commits into it.
+    partly_undeclared: bool = False
 
 
 class Fingerprint(_Fact, frozen=True):
@@ -162,6 +171,11 @@ class Inherited(_Fact, frozen=True):
     gaps: tuple[str, ...] = ()
     # When it was closed or merged. A body saved later speaks for its work too.
     ended_at: datetime | None = None
+    # None from a release that did not keep it.
+    work: tuple[Work, ...] | None = None
+    # Its last commits, and the one that merged it.
+    commits: tuple[str, ...] = ()
+    merge_commit: str | None = None
 
 
 class Overridden(_Fact, frozen=True):
@@ -183,6 +197,7 @@ Fact = (
     | EarlyPusher
     | Retarget
     | Body
+    | SavedByApp
     | Commit
     | Fingerprint
     | Reviewed

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import groupby
 
 from crossgate_checks.history.facts import Anchor, Change, Commit, History, Push, Retarget, Seen
@@ -91,6 +92,32 @@ class Chain:
         on_base = [seen.change for seen in self._seen if seen.change.base == base]
         with_head = (change for change in on_base if change.head == head)
         return next(with_head, Change(head, base, on_base[-1].base_sha if on_base else None))
+
+    @cached_property
+    def opened_with(self) -> set[str]:
+        return self.ancestors(anchor.head for anchor in self.anchors if anchor.how == "opened")
+
+    @cached_property
+    def brought(self) -> dict[Push, set[str]]:
+        """Give the commits that each push was the first to bring."""
+        known = set(self.opened_with)
+        brought = {}
+        for push in self.pushes:
+            known |= self.ancestors([push.before])
+            brought[push] = self.ancestors([push.after]) - known
+            known |= brought[push]
+        return brought
+
+    @property
+    def last_retarget(self) -> datetime | None:
+        return self._retargets[-1].at if self._retargets else None
+
+    @cached_property
+    def gained_by_retarget(self) -> set[str]:
+        """Give the commits of an earlier base, which joined the pull request when it left that base."""
+        earlier = {retarget.previous for retarget in self._retargets}
+        changes = (seen.change for seen in self._seen)
+        return self.ancestors(each.base_sha for each in changes if each.base in earlier and each.base_sha)
 
     def ancestors(self, heads: Iterable[str]) -> set[str]:
         """Give the pull request's commits, present or replaced, that these heads contain."""

@@ -169,13 +169,15 @@ class Policy(Section):
     """The apps whose approval may count."""
     review: Obtain = Obtain()
     tools: dict[Name, Families] = {}
-    """For a tool that can run several model families, all those that you have enabled."""
+    """For a tool that can run several model families, or an app as NAME[bot], all those that it may run."""
     models: dict[Name, Family] = {}
     """The family of private or new models, by name pattern. It beats the catalog, longest pattern first."""
     unknown_builder: Annotated[Literal["person", "two-families"], AnyCase] = "person"
     """Who may approve when a builder's family is unknown. two-families: two unrelated apps count as one."""
-    undeclared: Annotated[Literal["person", "any-reviewer", "pass"], AnyCase] = "person"
-    """Who may approve when there is no sign of an agent. pass: no approval is needed."""
+    undeclared: Annotated[Literal["person", "two-families", "any-reviewer", "pass"], AnyCase] = "person"
+    """Who may approve commits that name no builder. pass: none is needed if there is no builder at all."""
+    automation: Many[Login] = ()
+    """Accounts that work by rule, with no model. What they write and push adds no builder."""
     critic: Annotated[Literal["show", "count"], AnyCase] = "show"
     """count: a critic of another family, named by every commit, is one approval."""
     agent_rules: Annotated[Literal["show", "require"], AnyCase] = "show"
