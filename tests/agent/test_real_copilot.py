@@ -46,7 +46,7 @@ def models(*names):
 async def test_a_switch_and_a_subagent_are_stamped_and_the_gate_asks_a_third_family(machine, copilot):
     machine.write("AGENTLTL.yaml", RULES)
     machine.crossgate("install --host copilot --apply")
-    machine.sh("git add . && git commit -qm 'Set up'")
+    machine.sh("git add . && git commit -qm 'Set up' && git switch -qc topic")
     # The CLI refuses --trust-folder beside --session-id.
     machine.write(machine.home / ".copilot/config.json", {"trustedFolders": [str(machine.repo)]})
 

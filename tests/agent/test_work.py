@@ -136,6 +136,13 @@ def test_a_call_that_never_ended_counts_once(machine):
     assert named(machine, f"{MINE} && {COMMIT}") == set()
 
 
+def test_a_commit_from_a_sandbox_that_cannot_write_in_the_home(machine):
+    runs(machine, PAY, ends=False)
+    (note,) = machine.home.glob(".local/state/crossgate/open-calls/*")
+    note.with_suffix(".counted").symlink_to(machine.home / "nowhere/file")  # Not even root can write it.
+    assert named(machine, by="codex") == {GPT}
+
+
 def test_a_background_command_is_watched_until_the_turn_ends(machine):
     runs(
         machine,

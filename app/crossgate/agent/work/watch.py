@@ -73,7 +73,8 @@ def before_commit(root: str) -> None:
     for note, call in _open_calls():
         if not (counted := note.with_suffix(_COUNTED)).exists() and root in call.roots():
             _record(call, root, call.began + _LONGEST_CALL_NS)
-            counted.touch()
+            with suppress(OSError):  # A host's sandbox may let its commands write only in the repository.
+                counted.touch()
 
 
 def _record(call: OpenCall, root: str, until: int) -> bool:
