@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.faults import quick_graph
 from tests.faults.mix import Focus
 from tests.faults.network import RATES
 from tests.faults.play import play
@@ -36,6 +37,19 @@ async def test_merging_on_github_and_on_enterprise_server():
         )
         assert outcome.findings == []
         assert outcome.counts["merges"] >= 1
+
+
+async def test_the_quick_answers_are_those_of_graphql_core(monkeypatch):
+    quickly, answers = quick_graph.execute_quickly, []
+
+    def both_ways(*query, **given):
+        answers.append((quickly(*query, **given), quick_graph.execute_slowly(*query, **given)))
+        return answers[-1][0]
+
+    monkeypatch.setattr(quick_graph, "execute_quickly", both_ways)
+    await play(range(5), focus=Focus(merge_when=(None,)))
+    assert len(answers) > 20
+    assert [quick for quick, _ in answers] == [slow for _, slow in answers]
 
 
 def test_the_command_replays_a_seed():

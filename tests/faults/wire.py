@@ -10,6 +10,8 @@ from unittest.mock import patch
 
 from gidgethub.aiohttp import GitHubAPI
 
+from tests.faults import quick_graph
+
 # More turns of the loop than the app takes between one request or query and the next.
 _QUIET_TURNS = 8
 
@@ -33,18 +35,27 @@ class Wire:
             send = partial(self._watched, request, client, method, url, headers, body)
             return await self.carry(method, url, body, send)
 
-        async def at_once(work, *args):
-            return work(*args)
-
         def execute(executor, work, *args):
-            return (
-                self._watched(in_thread, executor, work, *args)
-                if threads
-                else self._watched(at_once, work, *args)
-            )
+            if threads:
+                return self._watched(in_thread, executor, work, *args)
+            self._beats += 1
+            loop.call_soon(self._run, result := loop.create_future(), work, args)
+            return result
 
-        with patch.object(GitHubAPI, "_request", carried), patch.object(loop, "run_in_executor", execute):
+        with (
+            patch.object(GitHubAPI, "_request", carried),
+            patch.object(loop, "run_in_executor", execute),
+            patch("graphql.execute_sync", quick_graph.execute_quickly),
+        ):
             yield self
+
+    def _run(self, result, work, args):
+        self._beats += 1
+        if not result.cancelled():
+            try:
+                result.set_result(work(*args))
+            except Exception as error:
+                result.set_exception(error)
 
     def _watched(self, start, *args):
         self._beats += 1
