@@ -50,3 +50,11 @@ def unearned(snapshot: Snapshot, autonomy: Autonomy | None) -> list[str]:
         for key in areas.touched_by(snapshot.paths)
         if counts.get(key, 0) < autonomy.earn_after
     ]
+
+
+def suspended(snapshot: Snapshot, autonomy: Autonomy | None) -> list[str]:
+    """Give the touched areas if all are earned, but a revert that cannot be read may have undone that."""
+    if autonomy is None or not snapshot.revert_unread or unearned(snapshot, autonomy):
+        return []
+    areas = areas_of(autonomy)
+    return [areas.names[key] for key in areas.touched_by(snapshot.paths)]

@@ -76,6 +76,7 @@ class PersonRule(StrEnum):
     INCOMPLETE = "incomplete"
     AGENT_RULES = "agent-rules"
     UNEARNED = "unearned"
+    REVERT_UNREAD = "revert-unread"
 
 
 class PersonNeed(Struct, frozen=True):

@@ -1,12 +1,21 @@
 """Whether a pull request is Crossgate's to merge, and the trailers that its squashed commit keeps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from crossgate_checks.accounts import app_of
+from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import CriticStanding, Decision, MergePlan, Verdict
 from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.policy import EffectivePolicy
+from crossgate_checks.policy import EffectivePolicy, Policy
+from crossgate_checks.policy.apps import listed_apps
 from crossgate_checks.policy.values import bare
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.snapshot import Actor, Author, Obstacle, Snapshot
+
+# How long a merge waits for an expected check to start, since a path filter may have skipped it.
+CHECK_WAIT_MINUTES = 5
+ABOUT_CHECKS = frozenset(
+    (Obstacle.CHECK_FAILED, Obstacle.CHECK_RUNNING, Obstacle.CHECK_AWAITED, Obstacle.CHECK_NEVER_STARTED)
+)
 
 
 def merge_plan(snapshot: Snapshot, policy: EffectivePolicy) -> MergePlan | None:
@@ -21,6 +30,24 @@ def merge_plan(snapshot: Snapshot, policy: EffectivePolicy) -> MergePlan | None:
 def is_to_merge(decision: Decision) -> bool:
     plan = decision.merge
     return decision.verdict is Verdict.PASS and plan is not None and plan.missing_label is None
+
+
+def app_may_label(app: Actor, authors: Iterable[Author], policy: Policy, catalog: Catalog) -> bool:
+    """Say whether this app's label asks for a merge. `tools` only describes an app, so it gives no trust."""
+    listed = policy.merge.label_apps if policy.merge else None
+    trusted = (
+        (
+            *policy.automation,
+            *policy.exempt.authors,
+        )
+        if listed is None
+        else listed
+    )
+    if any(app.login.lower() == login.removesuffix("[bot]") for login in trusted):
+        return True
+    # An app that both builds and reviews must not ask for its own work to be merged.
+    is_author = any(author.actor.id == app.id for author in authors)
+    return listed is None and not is_author and app_of(app, listed_apps(policy, catalog)) is not None
 
 
 def trailers(decision: Decision) -> Iterator[str]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from re import Pattern
 
 from crossgate_checks.accounts import app_of, may_be_author, why_unheard
-from crossgate_checks.autonomy import unearned
+from crossgate_checks.autonomy import suspended, unearned
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import AgentRules, PersonNeed, PersonRule
 from crossgate_checks.globs import compile_globs, compile_with_folders
@@ -32,7 +32,9 @@ def person_needs(
     asked, opener = policy.person_required, snapshot.opener
     bases = filter(None, (snapshot.base, snapshot.stack_base))
     subjects: dict[PersonRule, Iterable[str]] = {
-        PersonRule.PAUSED: [f"{pause.by}: {pause.reason}" for pause in snapshot.pauses],
+        PersonRule.PAUSED: [
+            f"{pause.by}: {pause.reason}" if pause.reason else str(pause.by) for pause in snapshot.pauses
+        ],
         PersonRule.OUTSIDER: [str(opener)] if not opener.bot and not snapshot.opener_can_write else [],
         PersonRule.APP_FROM_FORK: [str(opener)] if opener.bot and snapshot.from_fork else [],
         PersonRule.CONTROL_FILE: filter(_control_paths(catalog).match, snapshot.paths),
@@ -55,6 +57,7 @@ def person_needs(
         PersonRule.INCOMPLETE: snapshot.gaps,
         PersonRule.AGENT_RULES: rules.outside if rules and policy.agent_rules == "require" else [],
         PersonRule.UNEARNED: unearned(snapshot, policy.autonomy),
+        PersonRule.REVERT_UNREAD: suspended(snapshot, policy.autonomy),
     }
     return tuple(
         PersonNeed(rule, tuple(names)) for rule, found in subjects.items() if (names := sorted(set(found)))

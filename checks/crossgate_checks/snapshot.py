@@ -139,9 +139,13 @@ class Pause(Struct, frozen=True):
     """An admin's use of the stop switch, for the repository or for its whole organisation."""
 
     by: Actor
+    # Empty in a snapshot, unless that repository's checks may quote it.
     reason: str
     at: datetime
     organisation: bool = False
+    # The id of the repository from which it was given, and whether its checks quote the reason.
+    given_in: int | None = None
+    quoted: bool = False
 
 
 class Obstacle(StrEnum):
@@ -153,6 +157,11 @@ class Obstacle(StrEnum):
     REFUSED = "refused"
     DUPLICATE = "duplicate"
     LABELLER = "labeller"
+    LABELLING_APP = "labelling-app"
+    CHECK_FAILED = "check-failed"
+    CHECK_RUNNING = "check-running"
+    CHECK_AWAITED = "check-awaited"
+    CHECK_NEVER_STARTED = "check-never-started"
     UNREADABLE = "unreadable"
 
 
@@ -161,8 +170,10 @@ class MergeSetback(Struct, frozen=True):
 
     obstacle: Obstacle
     head: str
-    # The branch, pull request, commit or account in the way, or GitHub's own words.
+    # The branch, pull request, commit, check or account in the way, or GitHub's own words.
     subject: str
+    # When the wait for a check to start ends, in seconds since the epoch.
+    until: int | None = None
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -209,6 +220,8 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     retractions: tuple[Retraction, ...] = ()
     # By the key of each area that it touches: the clean merges in a row there.
     clean_merges: tuple[tuple[str, int], ...] = ()
+    # A delivery told of what may be a revert, and reading it has failed.
+    revert_unread: bool = False
     pauses: tuple[Pause, ...] = ()
     merge_setback: MergeSetback | None = None
     # It touches only the invalid policy file, and the policy is valid at its head.

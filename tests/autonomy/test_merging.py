@@ -216,8 +216,8 @@ async def test_a_label_from_someone_who_cannot_merge_asks_for_nothing(lite):
     await lite.settle()
     assert (pull.state, asked(lite)) == ("OPEN", 0)
     assert "`triager`" in pull.check.summary
-    pull.edit(labels=[], by="renovate[bot]")
-    pull.edit(labels=["automerge"], by="renovate[bot]")
+    pull.edit(labels=[], by="maintainer")
+    pull.edit(labels=["automerge"], by="maintainer")
     await lite.settle()
     assert pull.state == "MERGED"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crossgate.gate.merger import DOUBT_SECONDS, MAX_TRIES
+from crossgate.gate.merge_steps import DOUBT_SECONDS, MAX_TRIES
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.merges import BASE_MOVED, Rules
 from tests.autonomy.build import ALWAYS, MERGE_REQUESTS, approved, asked, finish_check, repository_with
@@ -34,6 +34,7 @@ async def test_a_conflict_is_shown_and_github_is_not_asked(lite):
     await lite.settle()
     assert "conflict" not in pull.check.summary
     pull.review(CODEX)
+    repository.checks.add(pull.head.sha, "ci", "success")
     await lite.settle()
     assert pull.state == "MERGED"
 
@@ -46,6 +47,7 @@ async def test_a_branch_that_must_be_up_to_date_merges_once_it_is(lite):
     finish_check(pull, "ci")
     assert (await shown_once(lite, pull)).title.startswith("Not merged: update the branch")
     pull.update_branch()
+    repository.checks.add(pull.head.sha, "ci", "success")
     await lite.settle()
     assert pull.state == "MERGED"
 

@@ -132,7 +132,9 @@ async def test_once_registered_it_is_shut(person, github):
     ("chosen", "permissions", "events"),
     [
         pytest.param({}, {}, set(), id="nothing chosen is app.yml as it stands"),
-        pytest.param({"merging": "on"}, {"contents": "write", "pull_requests": "write"}, {"status"}),
+        pytest.param(
+            {"merging": "on"}, {"actions": "read", "contents": "write", "pull_requests": "write"}, {"status"}
+        ),
     ],
 )
 async def test_optional_permissions_are_asked_for_only_if_chosen(person, github, chosen, permissions, events):

@@ -3,10 +3,14 @@
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from crossgate.store import merging, standings
+from crossgate.store import merging, reported_reverts, standings
 from crossgate.store.database import Database
 from crossgate_checks.policy import Policy
 from crossgate_checks.snapshot import Pause, Snapshot
+
+
+def without_reasons(pauses: tuple[Pause, ...]) -> tuple[Pause, ...]:
+    return tuple(replace(pause, reason="") for pause in pauses)
 
 
 async def with_autonomy(
@@ -20,8 +24,11 @@ async def with_autonomy(
 
 def _add_stored(connection: Connection, repository_id: int, snapshot: Snapshot, policy: Policy) -> Snapshot:
     if policy.autonomy:
+        # Asked first: a suspension ends in the commit that stores the revert, which the tally must see.
+        suspended = reported_reverts.suspends(connection, repository_id)
         tally = standings.tally(connection, repository_id, policy.autonomy)
         snapshot = standings.with_counts(snapshot, policy.autonomy, tally.standings)
+        snapshot = replace(snapshot, revert_unread=suspended)
     if policy.merge:
         setback = merging.setback(connection, repository_id, snapshot.number, snapshot.head)
         snapshot = replace(snapshot, merge_setback=setback)

@@ -1,20 +1,19 @@
 """Finding on GitHub what resets an area: reverts, and merges that no delivery told of."""
 
-from collections.abc import Iterable
-
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from crossgate.gate.context import Context
-from crossgate.gate.outcomes import record_merge
+from crossgate.gate.context import SECOND_LOOK_SECONDS, Context
+from crossgate.gate.outcomes import note_reverts, record_merge
 from crossgate.github.errors import LaggingError, NotFoundError
-from crossgate.github.landed import MergedPull, landed_since
+from crossgate.github.landed import Landed, MergedPull, landed_since
 from crossgate.github.repository import Repository
-from crossgate.store import notes, outcomes
+from crossgate.store import notes, outcomes, reported_reverts
 from crossgate.store.outcomes import Effect, Outcome
+from crossgate.store.reported_reverts import ReportedRevert
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.policy import Policy
-from crossgate_checks.reverts import mentions_revert, reverted_by
+from crossgate_checks.reverts import mentions_revert
 
 # A listing can show a later change while it still lacks an earlier one.
 _OVERLAP_SECONDS = 600
@@ -40,17 +39,27 @@ def _bookmark(connection: Connection, repository_id: int) -> _Bookmark | None:
     return _Bookmark(first[0], first[1], first[1]) if first else None
 
 
+async def dismiss_reports(context: Context, repository_id: int) -> None:
+    if reports := await context.database.read(reported_reverts.unread, repository_id):
+        await context.database.write(reported_reverts.forget, repository_id, reports)
+
+
 async def catch_up(context: Context, row: RepositoryRow, policy: Policy) -> None:
+    """This raises unless every reported revert has been read."""
     database, repository = context.database, context.repository(row)
     if (before := await database.read(_bookmark, row.id)) is None:
-        return  # Nothing was earned, so nothing can be lost.
-    since = before.updated_at - _OVERLAP_SECONDS
+        await dismiss_reports(context, row.id)  # Nothing was earned, so nothing can be lost.
+        return
+    reports = await database.read(reported_reverts.unread, row.id)
+    since, asked_at = before.updated_at - _OVERLAP_SECONDS, context.clock()
     landed, all_pulls = await landed_since(repository, since)
     merged = [
         pull
         for pull in landed.page.nodes
         if pull.closed_at.timestamp() >= before.first_clean_at and pull.updated_at.timestamp() >= since
     ]
+    if any(mentions_revert(text) for pull in merged for text in _texts(pull)):
+        await database.write(_note_merged_reverts, row, merged)  # A later read may fail.
     known = await database.read(outcomes.recorded, row.id, [pull.number for pull in merged])
     for pull in merged:
         if pull.number not in known:
@@ -62,20 +71,40 @@ async def catch_up(context: Context, row: RepositoryRow, policy: Policy) -> None
     messages, all_commits = await _messages(repository, before.commit, tip)
     newest = max([before.updated_at, *(pull.updated_at.timestamp() for pull in merged)])
     after, now = _Bookmark(tip, newest, before.first_clean_at), context.clock()
+    shown = [each for each in reports if not all_pulls or _shows(landed, each, since, asked_at)]
 
     def store(connection: Connection) -> None:
-        for pull in merged:
-            _note_reverts(connection, row, _texts(pull), pull.closed_at.timestamp(), pull.number)
+        _note_merged_reverts(connection, row, merged)
         # A commit's own date says nothing of when it was pushed.
         for sha, message in messages.items():
             if mentions_revert(message):
                 brought_by = outcomes.counted(connection, row.id, (), [sha])
-                _note_reverts(connection, row, [message], now, brought_by[0].number if brought_by else 0)
+                note_reverts(connection, row, [message], now, brought_by[0].number if brought_by else 0)
         if not (all_pulls and all_commits):
             outcomes.add(connection, row.id, Outcome(0, now, Effect.UNREADABLE, None))
         notes.save(connection, _note_name(row.id), after)
+        reported_reverts.forget(connection, row.id, shown)
 
     await database.write(store)
+    if shown != reports:
+        raise LaggingError
+
+
+def _shows(landed: Landed, report: ReportedRevert, since: float, asked_at: float) -> bool:
+    """Say whether this read has caught up with a delivery."""
+    if report.number:
+        return report.at < since or any(pull.number == report.number for pull in landed.page.nodes)
+    branch = landed.default_branch_ref
+    if branch is None or landed.pushed_at is None or branch.target.oid == report.commit:
+        return True
+    # Another tip of the push's own second may be an earlier one, until reads have settled.
+    pushed_at = landed.pushed_at.timestamp()
+    return pushed_at > report.at or (pushed_at == report.at and asked_at > report.at + SECOND_LOOK_SECONDS)
+
+
+def _note_merged_reverts(connection: Connection, row: RepositoryRow, merged: list[MergedPull]) -> None:
+    for pull in merged:
+        note_reverts(connection, row, _texts(pull), pull.closed_at.timestamp(), pull.number)
 
 
 async def _messages(repository: Repository, since: str, tip: str) -> tuple[dict[str, str], bool]:
@@ -90,13 +119,3 @@ async def _messages(repository: Repository, since: str, tip: str) -> tuple[dict[
 
 def _texts(pull: MergedPull) -> list[str]:
     return [pull.body, *(node.commit.message for node in pull.commits.nodes)]
-
-
-def _note_reverts(
-    connection: Connection, row: RepositoryRow, texts: Iterable[str], at: float, own_number: int = 0
-) -> None:
-    numbers, commits = reverted_by(texts, row.name)
-    for undone in outcomes.counted(connection, row.id, numbers, commits) if numbers or commits else ():
-        if undone.number != own_number:  # It may undo a commit of its own before it is merged.
-            revert = Outcome(undone.number, max(at, undone.at), Effect.REVERTED, undone.paths)
-            outcomes.add(connection, row.id, revert)

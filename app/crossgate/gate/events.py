@@ -11,6 +11,7 @@ from crossgate.github.payloads import actor
 from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.store.groups import Group
 from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Mark
+from crossgate.store.reported_reverts import ReportedRevert
 from crossgate.store.repositories import PolicyPush
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history import facts
@@ -29,7 +30,6 @@ _IDLE_PULL_ACTIONS = {
     "locked",
     "unlocked",
 }
-_GREEN = ("success", "neutral", "skipped")
 _DECISIVE = {"approved": ReviewState.APPROVED, "changes_requested": ReviewState.CHANGES_REQUESTED}
 
 
@@ -51,6 +51,9 @@ class Notice:
     destroyed_group: str | None = None
     # Whatever has a check on this SHA is to be evaluated again.
     rerun: str | None = None
+    revert: ReportedRevert | None = None
+    # Another app's check has started, where other notices of merges tell that one has ended.
+    check_started: bool = False
 
 
 def _installation_mark(event: payloads.Event, depth: Depth = Depth.USUAL) -> Mark:
@@ -103,6 +106,9 @@ def _from_pull(event: payloads.PullEvent) -> Notice | None:
         return None
     notice = _about_pull(event)
     notice.learnt += _pull_facts(event)
+    pull = event.pull_request
+    if event.action == "closed" and pull.merged and mentions_revert(f"{pull.title} {pull.body}"):
+        notice.revert = ReportedRevert(pull.updated_at.timestamp(), number=pull.number)
     return notice
 
 
@@ -137,19 +143,30 @@ def _from_push(event: payloads.PushEvent) -> Notice | None:
         return None
     touched = {path for c in event.commits for path in (*c.added, *c.modified, *c.removed)}
     lists_all = not event.forced and 0 < len(event.commits) < _LISTED_COMMITS
-    if lists_all and not touched & _GOVERNING_PATHS:
-        may_revert = any(mentions_revert(commit.message) for commit in event.commits)
-        return _in_repository(event, Kind.AUTONOMY, depth=Depth.THOROUGH) if may_revert else None
-    notice = _in_repository(event, Kind.REPOSITORY)
-    if _holds_defaults(repository):
-        notice.mark = notice.mark.for_installation()
-    if repository.pushed:
-        notice.policy_push = PolicyPush(repository.pushed, event.before, event.after)
+    may_revert = not lists_all or any(mentions_revert(commit.message) for commit in event.commits)
+    if not lists_all or touched & _GOVERNING_PATHS:
+        notice = _in_repository(event, Kind.REPOSITORY)
+        if _holds_defaults(repository):
+            notice.mark = notice.mark.for_installation()
+        if repository.pushed:
+            notice.policy_push = PolicyPush(repository.pushed, event.before, event.after)
+    elif may_revert:
+        notice = _in_repository(event, Kind.AUTONOMY, depth=Depth.THOROUGH)
+    else:
+        return None
+    if may_revert:
+        notice.revert = ReportedRevert(repository.pushed.timestamp() if repository.pushed else 0, event.after)
     return notice
 
 
-def _from_status(event: payloads.StatusEvent) -> Notice | None:
-    return _in_repository(event, Kind.MERGE, event.sha, Depth.THOROUGH) if event.state in _GREEN else None
+def _about_other_check(event: payloads.Event, sha: str, *, started: bool) -> Notice:
+    notice = _in_repository(event, Kind.MERGE, sha, Depth.THOROUGH)
+    notice.check_started = started
+    return notice
+
+
+def _from_status(event: payloads.StatusEvent) -> Notice:
+    return _about_other_check(event, event.sha, started=event.state == "pending")
 
 
 def _from_access(event: payloads.AccessEvent) -> Notice | None:
@@ -173,8 +190,9 @@ def _from_listing(event: payloads.Event) -> Notice:
 def _from_repository(event: payloads.Event) -> Notice:
     if event.repository is None or _holds_defaults(event.repository):
         return _from_installation(event)
-    if event.action == "edited":
-        return _in_repository(event, Kind.REPOSITORY)  # The default branch may be another now.
+    # The default branch may be another now, or a pause's reason in public view.
+    if event.action in ("edited", "publicized"):
+        return _in_repository(event, Kind.REPOSITORY)
     return _from_listing(event)
 
 
@@ -228,8 +246,9 @@ class Translator:
         if check is None or check.app is None:
             return None
         if check.app.id != self._app_id:
-            green = event.action == "completed" and check.conclusion in _GREEN
-            return _in_repository(event, Kind.MERGE, check.head_sha, Depth.THOROUGH) if green else None
+            if event.action not in ("created", "completed"):
+                return None
+            return _about_other_check(event, check.head_sha, started=event.action == "created")
         if event.action != "rerequested":
             return None
         notice = _in_repository(event, Kind.REPOSITORY, depth=Depth.REWRITE)

@@ -14,7 +14,7 @@ from crossgate.clock import Clock
 from crossgate.gate.events import MalformedError, Notice, Translator
 from crossgate.logs import log
 from crossgate.metrics import Metrics
-from crossgate.store import groups, history, marks, merging, pulls, repositories, tables
+from crossgate.store import groups, history, marks, merging, pulls, reported_reverts, repositories, tables
 from crossgate.store.database import Database, StoreError
 from crossgate.store.marks import Kind, Mark
 from crossgate.store.rows import add_missing
@@ -117,7 +117,13 @@ class Intake:
 
 def store_notices(connection: Connection, notices: Sequence[Notice], now: float) -> None:
     # Marks go first: their row locks keep an evaluation that is finishing from dropping a head added here.
-    marks.add(connection, [mark for notice in notices for mark in _marks(connection, notice)], now)
+    reverts = [(n.repository.id, n.mark, n.revert) for n in notices if n.repository and n.revert]
+    wanted = [mark for notice in notices for mark in _marks(connection, notice)]
+    # The search for a revert must not wait for the other job that its delivery brings, which may fail.
+    wanted += [mark.about(Kind.AUTONOMY, scope=id, depth=marks.Depth.THOROUGH) for id, mark, _ in reverts]
+    marks.add(connection, wanted, now)
+    for id, _, revert in reverts:
+        reported_reverts.add(connection, id, revert)
     mentioned = {
         n.repository.id: (n.mark.installation_id, n.repository.full_name) for n in notices if n.repository
     }
@@ -153,7 +159,8 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
 def _marks(connection: Connection, notice: Notice) -> list[Mark]:
     mark = notice.mark
     if mark.kind is Kind.MERGE:  # Another app's check matters only to a merge that waits for it.
-        return [mark] if merging.waiting_on(connection, mark.scope, mark.key) else []
+        waiting = merging.waiting_on(connection, mark.scope, mark.key)
+        return [mark] if any(each.awaits_a_start or not notice.check_started for each in waiting) else []
     if notice.rerun is None:
         return [mark]
     # A fork's check names no pull request, so the SHA is all there is to go by.

@@ -6,7 +6,7 @@ from math import inf
 from msgspec import structs
 from sqlalchemy import Connection, bindparam, select
 
-from crossgate.gate.autonomy_facts import with_autonomy
+from crossgate.gate.autonomy_facts import with_autonomy, without_reasons
 from crossgate.gate.context import Context
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
@@ -130,6 +130,7 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
     found = policies_of(read, context.catalog, row.last_valid)
     effective = found.effective(context.catalog)
     policy = effective.policy
+    paused = paused if read.is_private else without_reasons(paused)
     snapshot = await with_autonomy(context.database, row.id, reading.snapshot, policy, paused)
     snapshot = await with_circumstances(snapshot, policy, context.settings, reader.repository)
 

@@ -1,14 +1,18 @@
 """Putting a merge in the ledger, with what it means for the areas that it touched."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import Connection
 
 from crossgate.github import shapes
 from crossgate.reading.observe import reviews_of
-from crossgate.store import ledger, outcomes
+from crossgate.store import ledger, outcomes, repositories
 from crossgate.store.outcomes import Effect, Outcome
+from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.accounts import why_unheard
 from crossgate_checks.decision import Reason
 from crossgate_checks.policy import Policy
+from crossgate_checks.reverts import reverted_by
 from crossgate_checks.snapshot import ReviewState, Snapshot
 
 _INDEPENDENT = (Reason.PERSON_APPROVAL, Reason.CROSS_FAMILY_APPROVAL)
@@ -37,6 +41,19 @@ def record_merge(connection: Connection, repository_id: int, pull: shapes.Pull, 
     commits = [merge.merge_sha or merge.head, *(snapshot.commits if snapshot else ())]
     outcome = Outcome(pull.number, merge.at, effect, _paths(pull, snapshot, effect))
     outcomes.add(connection, repository_id, outcome, commits if effect is Effect.CLEAN else ())
+    if row := repositories.get(connection, repository_id):
+        texts = [pull.body, *(node.commit.message for node in pull.commits.nodes)]
+        note_reverts(connection, row, texts, merge.at, pull.number)
+
+
+def note_reverts(
+    connection: Connection, row: RepositoryRow, texts: Iterable[str], at: float, own_number: int = 0
+) -> None:
+    numbers, commits = reverted_by(texts, row.name)
+    for undone in outcomes.counted(connection, row.id, numbers, commits) if numbers or commits else ():
+        if undone.number != own_number:  # It may undo a commit of its own before it is merged.
+            revert = Outcome(undone.number, max(at, undone.at), Effect.REVERTED, undone.paths)
+            outcomes.add(connection, row.id, revert)
 
 
 def _a_person_objected(pull: shapes.Pull, snapshot: Snapshot, policy: Policy) -> bool:

@@ -5,12 +5,13 @@ from contextlib import suppress
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
-from crossgate.gate.catch_up import catch_up
+from crossgate.gate.catch_up import catch_up, dismiss_reports
 from crossgate.gate.context import SECOND_LOOK_SECONDS, Context, Job
+from crossgate.gate.pause_reasons import remove_reasons
 from crossgate.gate.publish import Publisher
 from crossgate.gate.withdrawal import withdraw_if_failing
-from crossgate.github.errors import GitHubError
-from crossgate.store import groups, ledger, marks, pauses, repositories, standings, tables
+from crossgate.github.errors import GitHubError, LaggingError
+from crossgate.store import groups, ledger, marks, pauses, reported_reverts, repositories, standings, tables
 from crossgate.store.ledger import Entry
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
@@ -19,6 +20,9 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Verdict
 from crossgate_checks.policy import EffectivePolicy
+
+# A read often trails a delivery by a moment. With backoff, this allows it about 1.5 seconds.
+_RETRIES_FOR_LAG = 2
 
 
 class StandingJobs:
@@ -30,29 +34,48 @@ class StandingJobs:
     async def __call__(self, job: Job) -> None:
         context, mark = self._context, job.mark
         row = await context.database.read(repositories.get, mark.scope)
-        again_at = None
+        again_at, second_look = None, context.clock() + SECOND_LOOK_SECONDS if mark.depth else None
         if row and row.active:
             policy = await self._follow(job, row)  # What is known already must not wait for GitHub.
             if policy.policy.autonomy and mark.kind is Kind.AUTONOMY:
-                await catch_up(context, row, policy.policy)
-                await self._follow(job, row)
-                again_at = context.clock() + SECOND_LOOK_SECONDS if mark.depth else None
+                await self._catch_up(job, row, policy)
+                again_at = second_look
+            elif mark.kind is Kind.AUTONOMY:
+                await dismiss_reports(context, row.id)
+            elif mark.key == pauses.TURNED_PUBLIC:
+                await remove_reasons(context, job, row)
+                again_at = second_look  # A run with the reason may have been on its way.
         await context.database.write(marks.finish, mark, again_at)
+
+    async def _catch_up(self, job: Job, row: RepositoryRow, policy: EffectivePolicy) -> None:
+        try:
+            await catch_up(self._context, row, policy.policy)
+        except Exception as error:
+            if not isinstance(error, LaggingError) or job.mark.attempts >= _RETRIES_FOR_LAG:
+                await self._context.database.write(reported_reverts.note_failure, row.id)
+            await self._follow(job, row)
+            raise
+        await self._follow(job, row)
 
     async def _follow(self, job: Job, row: RepositoryRow) -> EffectivePolicy:
         context, database = self._context, self._context.database
         policies = await database.read(ledger.policies_in_force, row.id)
         policy = policies.effective(context.catalog)
         autonomy, is_counting = policy.policy.autonomy, job.mark.kind is Kind.AUTONOMY
+        suspended = await database.read(reported_reverts.suspends, row.id)
         tally = await database.read(standings.tally, row.id, autonomy) if autonomy else None
-        if is_counting and (tally is None or tally.is_stored):
+        followed = suspended == await database.read(reported_reverts.verdicts_suspended, row.id)
+        if is_counting and (tally is None or (tally.is_stored and followed)):
             return policy
-        affected, failing = await database.read(_affected, context.catalog, job.mark, row, policy, tally)
+        affected, failing = await database.read(
+            _affected, context.catalog, job.mark, row, policy, tally, suspended
+        )
 
         def store(connection: Connection) -> None:
             marks.add(connection, affected, context.clock())
             if tally and is_counting:
                 standings.save(connection, row.id, tally)
+                reported_reverts.note_followed(connection, row.id, suspended)
 
         await database.write(store)
         for each in failing:
@@ -70,6 +93,7 @@ def _affected(
     row: RepositoryRow,
     policy: EffectivePolicy,
     tally: Tally | None,
+    suspended: bool,
 ) -> tuple[list[Mark], list[Entry]]:
     """Give all that must be looked at again, and the passes that no longer hold."""
     autonomy, paused = policy.policy.autonomy, pauses.in_force(connection, row.id, row.installation_id)
@@ -77,7 +101,7 @@ def _affected(
     # One that is being evaluated may have read the old state. Asked first, so that none finishes unseen.
     marked, pull = tables.marks.c, tables.pulls.c
     in_hand = select(marked.key, marked.lane).where(marked.scope == row.id, marked.kind == Kind.PULL.value)
-    stricter = paused or (tally and tally.has_fallen)
+    stricter = paused or suspended or (tally and tally.has_fallen)
     affected = [
         follow.about(Kind.PULL, key, lane=Lane.EVENT if stricter else Lane(lane))
         for key, lane in connection.execute(in_hand)
@@ -87,7 +111,7 @@ def _affected(
     for entry in ledger.entries(connection, tables.decisions.c.id.in_(current)):
         if entry.snapshot is None:
             continue
-        snapshot = replace(entry.snapshot, pauses=paused)
+        snapshot = replace(entry.snapshot, pauses=paused, revert_unread=suspended)
         if autonomy and tally:
             snapshot = standings.with_counts(snapshot, autonomy, tally.standings)
         was, now = entry.decision, decide(snapshot, policy, catalog)

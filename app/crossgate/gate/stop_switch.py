@@ -1,18 +1,25 @@
 """Pausing autonomy for a repository or its whole organisation, and resuming it."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from crossgate.gate.admin import RefusedError, checked_reason, installed_repository
 from crossgate.gate.context import Context
-from crossgate.github.errors import NotFoundError
+from crossgate.github.errors import GitHubError, NotFoundError
+from crossgate.github.shapes import Id
 from crossgate.logs import log
 from crossgate.store import marks, pauses, repositories
 from crossgate.store.marks import Kind, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.snapshot import Actor, Pause
+
+
+class _Visibility(Id):
+    is_private: bool
 
 
 class _Membership(Struct):
@@ -33,8 +40,16 @@ async def owns_organisation(context: Context, row: RepositoryRow, who: Actor) ->
     return (found.state, found.role) == ("active", "admin")
 
 
+async def _is_private(context: Context, row: RepositoryRow) -> bool:
+    """A pause must not fail for want of this answer."""
+    with suppress(GitHubError):
+        return (await context.repository(row).read_from("merge", _Visibility, "Visibility")).is_private
+    return False
+
+
 async def pause(context: Context, repository_id: int, by: Actor, reason: str, organisation: bool) -> None:
-    made = Pause(by, checked_reason(reason), datetime.fromtimestamp(int(context.clock()), UTC), organisation)
+    now = datetime.fromtimestamp(int(context.clock()), UTC)
+    made = Pause(by, checked_reason(reason), now, organisation, given_in=repository_id)
     await _switch(context, repository_id, by, organisation, made)
 
 
@@ -50,6 +65,8 @@ async def _switch(
         raise RefusedError("Only an owner of the organisation can do this.")
     if not organisation and (by.bot or await context.repository(row).permission(by.login) != "admin"):
         raise RefusedError("Only an admin of the repository can do this.")
+    if made:
+        made = replace(made, quoted=await _is_private(context, row))
 
     def store(connection: Connection) -> None:
         scope, now = -row.installation_id if organisation else row.id, context.clock()

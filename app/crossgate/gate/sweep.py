@@ -99,7 +99,8 @@ class RepositorySweep:
             if listed.merge_queue_entry and (queued := listed.merge_queue_entry.head_commit):
                 groups.add(connection, row.id, Group(queued.oid, listed.base_ref_name))
         wanted += [mark.about(Kind.GROUP, sha) for sha in groups.live(connection, row.id)]
-        wanted += follow_ups.after_sweep(connection, mark, found.effective(context.catalog).policy)
+        policy = found.effective(context.catalog).policy
+        wanted += follow_ups.after_sweep(connection, mark, policy, is_private=listing.is_private)
         marks.add(connection, wanted, now)
         # What happened just before a repository came within reach has no delivery, and a listing can lag.
         is_back = mark.depth >= Depth.THOROUGH and mark.lane is Lane.EVENT

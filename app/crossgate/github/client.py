@@ -27,6 +27,8 @@ REQUEST_TIMEOUT_SECONDS = 20
 _RATE_LIMIT = re.compile(r"rate limit|abuse detection", re.IGNORECASE)
 # An organisation need not have a `.github` repository, nor show it to this installation.
 _OPTIONAL_PATH = ["repository", "owner", "defaults"]
+# A check's app may be private, and its workflow needs a permission that this app may lack.
+_HIDDEN_SOURCES = (["checkSuite", "app"], ["checkSuite", "workflowRun"])
 
 
 async def _send_puts_once(
@@ -179,6 +181,8 @@ def _raise_unless_expected(error: dict[str, Any]) -> None:
     kind, path = error.get("type"), error.get("path")
     message = f"GitHub answered: {error.get('message')!s:.200}"
     if kind in ("NOT_FOUND", "FORBIDDEN") and path == _OPTIONAL_PATH:
+        return
+    if kind == "FORBIDDEN" and (path or [])[-2:] in _HIDDEN_SOURCES:
         return
     if kind == "NOT_FOUND":
         raise RepositoryNotFoundError(message) if path == ["repository"] else NotFoundError(message)

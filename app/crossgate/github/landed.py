@@ -20,6 +20,7 @@ class MergedPull(Shape):
 
 
 class Landed(Id):
+    pushed_at: datetime | None
     default_branch_ref: Branch | None
     page: Nodes[MergedPull]
 

@@ -1,48 +1,32 @@
 """Reading whether a pull request can be merged, and asking for it by the route that this GitHub has."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
-from crossgate.github.repository import CHECK_NAME, MAX_PAGES, Repository
-from crossgate.github.shapes import Branch, Id, Nodes, PullHead, Shape, TimelineItem
+from crossgate.github.repository import MAX_PAGES, Repository
+from crossgate.github.rollup import WithChecks
+from crossgate.github.shapes import Branch, Id, Listed, Nodes, PullHead, Shape, TimelineItem
 
 _PULL = "/repos/{owner}/{repo}/pulls/{number}"
-_GREEN = ("SUCCESS", "NEUTRAL", "SKIPPED")
 _REFUSALS = (400, 403, 404, 405, 409, 422)
 # Another merge got in between, and GitHub asks for a second try.
 _BASE_MOVED = "Base branch was modified"
 
 
-class _Suite(Id):
-    app: Id | None
+class _Sample(WithChecks):
+    number: int
 
 
-class Check(Shape):
-    """A check run, or a commit status."""
-
-    name: str
-    database_id: int = 0
-    conclusion: str | None = None
-    check_suite: _Suite | None = None
-    state: str | None = None
-
-    @property
-    def is_green(self) -> bool:
-        return (self.conclusion or self.state) in _GREEN
-
-    def is_gate_of(self, app_id: int) -> bool:
-        return self.name == CHECK_NAME and self.check_suite is not None and self.check_suite.app == Id(app_id)
+class _ForcePush(Shape):
+    before_commit: WithChecks | None
 
 
-class _Rollup(Shape):
-    contexts: Nodes[Check]
-
-
-class Candidate(Shape):
+class Candidate(WithChecks):
     id: str
     state: str
     head_ref_oid: str
@@ -52,14 +36,8 @@ class Candidate(Shape):
     is_in_merge_queue: bool
     is_merge_queue_enabled: bool
     labelled: Nodes[TimelineItem]
-    status_check_rollup: _Rollup | None
-
-    @property
-    def checks(self) -> list[Check]:
-        """Give the newest of each name in each suite: two workflows may each have a job called `test`."""
-        found = self.status_check_rollup.contexts.nodes if self.status_check_rollup else []
-        in_order = sorted(found, key=lambda check: check.database_id)
-        return list({(c.check_suite and c.check_suite.database_id, c.name): c for c in in_order}.values())
+    commits: Nodes[Listed[WithChecks]] | None = None
+    force_pushes: Nodes[_ForcePush] | None = None
 
 
 class _Lower(PullHead):
@@ -73,6 +51,19 @@ class Readiness(Id):
     # The latest pull requests that were merged into the base.
     received: Nodes[PullHead]
     pull_request: Candidate
+    # The latest pull requests, and the head before this one, for the checks that they got.
+    merged: Nodes[_Sample] | None = None
+    unmerged: Nodes[_Sample] | None = None
+    previous: WithChecks | None = None
+
+    @property
+    def earlier_heads(self) -> list[WithChecks]:
+        """The last commits and force-push stand in for a head that no delivery told of."""
+        commits, pushes = self.pull_request.commits, self.pull_request.force_pushes
+        found = [self.previous]
+        found += [node.commit for node in commits.nodes] if commits else []
+        found += [push.before_commit for push in pushes.nodes] if pushes else []
+        return [head for head in found if head]
 
     @property
     def lower(self) -> int | None:
@@ -97,16 +88,15 @@ class Answer(Struct):
     details: _Details = msgspec.field(default_factory=_Details)
 
 
-async def readiness(repository: Repository, number: int, base: str) -> Readiness:
-    first = page = await repository.read_from("merge", Readiness, "Readiness", number=number, base=base)
+async def readiness(repository: Repository, number: int, base: str, previous: str | None = None) -> Readiness:
+    """Given the previous head, the same request also reads which checks are to be expected."""
+    read = partial(repository.read_from, "merge", Readiness, "Readiness", number=number, base=base)
+    first = page = await read(previous=previous, precedents=previous is not None)
     for _ in range(MAX_PAGES):
         rollup, whole = page.pull_request.status_check_rollup, first.pull_request.status_check_rollup
         if not (rollup and whole and rollup.contexts.page_info.has_next_page):
             return first
-        after = rollup.contexts.page_info.end_cursor
-        page = await repository.read_from(
-            "merge", Readiness, "Readiness", number=number, base=base, after=after
-        )
+        page = await read(after=rollup.contexts.page_info.end_cursor)
         more = page.pull_request.status_check_rollup
         if more is None or page.pull_request.head_ref_oid != first.pull_request.head_ref_oid:
             raise LaggingError

@@ -60,7 +60,9 @@ class Pull(Struct):
     updated_at: Time
     head: Ref
     base: Ref
+    title: str = ""
     body: str | None = None
+    merged: bool | None = None
     draft: bool = False
     labels: list[Label] = []
     assignees: list[Account | None] = []
@@ -131,7 +133,6 @@ class CommentEvent(Event):
 class Check(Struct):
     head_sha: Sha
     app: Identified | None = None
-    conclusion: str | None = None
 
 
 class CheckEvent(Event):

@@ -79,6 +79,7 @@ class Repo(Policies):
     id: str
     name_with_owner: str
     is_archived: bool
+    is_private: bool
     owner: Owner
     rules: Oid | None
 

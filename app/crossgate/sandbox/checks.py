@@ -18,17 +18,21 @@ CHECK_NAME = "crossgate"
 KEPT_RUNS = 1000
 STALE_AFTER = 14 * DAY
 GITHUB_ACTIONS = App(id=15368, slug="github-actions")
+DEFAULT_WORKFLOW = "CI"
 
 
 @dataclass(eq=False)
 class CheckSuite:
     id: int
+    repository: Repository = field(repr=False)
     app: App = field(repr=False)
     commit: Commit
     # None where the commit was pushed to a fork.
     branch: str | None
     created_at: int
     runs: list[CheckRun] = field(default_factory=list)
+    # The id of the workflow that it is a run of. Only Actions has these.
+    workflow: int | None = None
 
     @property
     def latest_runs(self) -> list[CheckRun]:
@@ -59,18 +63,24 @@ class Checks:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         self.sandbox = repository.sandbox
-        # By SHA, then by app id.
+        # By SHA, then by app id; a workflow run's own suite is under its id, negated.
         self.suites: dict[str, dict[int, CheckSuite]] = {}
         # Every run that was made here, oldest first.
         self.runs: list[CheckRun] = []
+        self._workflows: dict[str, int] = {}
 
     def suites_on(self, sha: str) -> dict[int, CheckSuite]:
-        """By app id, and as time has left them: GitHub gives up on a run that stays incomplete."""
+        """As time has left them: GitHub gives up on a run that stays incomplete."""
         suites = self.suites.get(sha, {})
         for run in (run for suite in suites.values() for run in suite.runs):
             if run.conclusion is None and run.started_at + STALE_AFTER <= self.sandbox.clock():
                 self._apply(run, "completed", "stale", {})
         return suites
+
+    def all_on(self, sha: str) -> list[CheckRun]:
+        """Every app's runs on a commit, oldest first, with those that later ones replaced."""
+        runs = (run for suite in self.suites_on(sha).values() for run in suite.runs)
+        return sorted(runs, key=lambda run: run.id)
 
     def on(self, sha: str, name: str = CHECK_NAME) -> list[CheckRun]:
         """The app's runs of this name on a commit, oldest first."""
@@ -88,10 +98,15 @@ class Checks:
     def _suite(self, commit: Commit, app: App, branch: str | None = None) -> CheckSuite:
         suites = self.suites.setdefault(commit.sha, {})
         if app.id not in suites:
-            suites[app.id] = CheckSuite(
-                next(self.sandbox.ids), app, commit, branch, self.sandbox.clock.second
-            )
+            suites[app.id] = self._new_suite(commit, app, branch, DEFAULT_WORKFLOW)
         return suites[app.id]
+
+    def _new_suite(self, commit: Commit, app: App, branch: str | None, workflow: str) -> CheckSuite:
+        now = self.sandbox.clock.second
+        suite = CheckSuite(next(self.sandbox.ids), self.repository, app, commit, branch, now)
+        if app is GITHUB_ACTIONS:
+            suite.workflow = self._workflows.setdefault(workflow, len(self._workflows) + 1)
+        return suite
 
     def add(
         self,
@@ -101,12 +116,18 @@ class Checks:
         *,
         status: str = "queued",
         app: App = GITHUB_ACTIONS,
+        workflow: str | None = None,
         **fields: str,
     ) -> CheckRun:
-        """Post a run, by default as another app."""
+        """Post a run, by default as another app. Naming a workflow starts a new run of it, in a new suite."""
         if sha not in self.repository.commits:
             raise GitHubRefusalError(f"No commit found for SHA: {sha}")
-        suite = self._suite(self.repository.commits[sha], app)
+        commit = self.repository.commits[sha]
+        if workflow:
+            suite = self._new_suite(commit, app, None, workflow)
+            self.suites.setdefault(sha, {})[-suite.id] = suite
+        else:
+            suite = self._suite(commit, app)
         run = CheckRun(next(self.sandbox.ids), suite, name, self.sandbox.clock.second)
         suite.runs = [*suite.runs[1 - KEPT_RUNS :], run]
         self.runs.append(run)

@@ -1,20 +1,26 @@
 """Where the values of the fields in merging.graphqls come from."""
 
+from crossgate.sandbox.checks import CheckSuite
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.merges import Order
 from crossgate.sandbox.pull import Pull
+from crossgate.sandbox.repository import Repository
 from crossgate.sandbox.resolvers import Fields, Held, refusal
 from crossgate.sandbox.rest_merges import caller
 from crossgate.sandbox.routing import NOT_ACCESSIBLE, Call
 
 
-def _rollup(pull: Pull, call: Call) -> list[object] | None:
-    repository = pull.repository
-    statuses = repository.statuses.on(pull.head.sha)
+def _rollup(repository: Repository, sha: str, call: Call) -> list[object] | None:
+    statuses = repository.statuses.on(sha)
     if statuses and not call.token.allows(repository, "statuses"):
         raise refusal("FORBIDDEN", NOT_ACCESSIBLE)
-    suites = repository.checks.suites_on(pull.head.sha).values()
-    return [*(run for suite in suites for run in suite.runs), *statuses] or None
+    return [*repository.checks.all_on(sha), *statuses] or None
+
+
+def _workflow_run(suite: CheckSuite, call: Call) -> int | None:
+    if suite.workflow and not call.token.allows(suite.repository, "actions"):
+        raise refusal("FORBIDDEN", NOT_ACCESSIBLE)
+    return suite.workflow
 
 
 def _base_ref(pull: Pull, _: Call) -> Held | None:
@@ -42,10 +48,13 @@ MERGE_FIELDS: dict[str, Fields] = {
         "mergeStateStatus": lambda pull, _: pull.repository.merges.state(pull),
         "isInMergeQueue": lambda pull, _: pull.repository.merges.is_queued(pull),
         "isMergeQueueEnabled": lambda pull, _: pull.repository.merges.rules_for(pull).queue,
-        "statusCheckRollup": _rollup,
+        "statusCheckRollup": lambda pull, call: _rollup(pull.repository, pull.head.sha, call),
     },
+    "Commit": {"statusCheckRollup": lambda commit, call: _rollup(commit.repository, commit.it.sha, call)},
     "StatusCheckRollup": {"contexts": lambda contexts, _: contexts},
     "CheckRun": {"checkSuite": lambda run, _: run.suite},
-    "CheckSuite": {"databaseId": lambda suite, _: suite.id},
+    "CheckSuite": {"databaseId": lambda suite, _: suite.id, "workflowRun": _workflow_run},
+    "WorkflowRun": {"workflow": lambda workflow, _: workflow},
+    "Workflow": {"databaseId": lambda workflow, _: workflow},
     "App": {"databaseId": lambda app, _: app.id},
 }

@@ -25,7 +25,7 @@ _SATISFYING = ("success", "neutral", "skipped")
 
 def allow_merging(sandbox: Sandbox) -> None:
     """Give the app and its installations what set-up asks for when merging is chosen."""
-    permissions = {"contents": "write", "pull_requests": "write"}
+    permissions = {"actions": "read", "contents": "write", "pull_requests": "write"}
     sandbox.app.permissions |= permissions
     sandbox.app.events.add("status")
     for installation in sandbox.installations.values():
@@ -102,8 +102,8 @@ class Merges:
         return "CLEAN" if all(self._results(pull).values()) else "UNSTABLE"
 
     def _results(self, pull: Pull) -> dict[str, bool]:
-        suites = self.repository.checks.suites_on(pull.head.sha).values()
-        runs = {run.name: run.conclusion in _SATISFYING for suite in suites for run in suite.runs}
+        found = self.repository.checks.all_on(pull.head.sha)
+        runs = {run.name: run.conclusion in _SATISFYING for run in found}
         return runs | {name: state == "SUCCESS" for name, state in self.repository.statuses.on(pull.head.sha)}
 
     def _obstacle(self, pull: Pull, rules: Rules) -> tuple[str, str] | None:

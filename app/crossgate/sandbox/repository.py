@@ -189,6 +189,10 @@ class Repository:
         self.archived = archived
         self._announce("archived" if archived else "unarchived")
 
+    def make_public(self) -> None:
+        self.private = False
+        self._announce("publicized")
+
     def delete(self) -> None:
         self._announce("deleted")
         if self.installation:

@@ -1,4 +1,4 @@
-"""REST: writing check runs."""
+"""REST: writing and listing check runs."""
 
 from typing import Literal
 
@@ -70,3 +70,19 @@ def update_check_run(call: Call) -> Json:
         )
     repository.checks.update(run, asked.conclusion, status=asked.status or run.status, **asked.texts)
     return pull_payloads.check_run(repository, run)
+
+
+@routes.add("GET", "/repos/{owner}/{repo}/commits/{ref}/check-runs")
+def list_check_runs(call: Call) -> Json:
+    repository, query = call.repository("checks"), call.http.query
+    if (commit := repository.resolve(call.http.match_info["ref"])) is None:
+        raise GitHubRefusalError("No commit found for SHA", 422)
+    runs = [
+        run
+        for run in reversed(repository.checks.all_on(commit.sha))
+        if query.get("check_name") in (None, run.name)
+        and query.get("app_id") in (None, str(run.suite.app.id))
+        and (query.get("filter") == "all" or run in run.suite.latest_runs)
+    ]
+    listed = [pull_payloads.check_run(repository, run) for run in call.page(runs)]
+    return {"total_count": len(runs), "check_runs": listed}

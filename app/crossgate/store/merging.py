@@ -7,7 +7,9 @@ from msgspec import Struct
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from crossgate.store.rows import put, to_json
+from crossgate.store.tables import decisions
 from crossgate.store.tables import merge_requests as table
+from crossgate_checks.merging import ABOUT_CHECKS
 from crossgate_checks.snapshot import MergeSetback, Obstacle
 
 
@@ -37,6 +39,12 @@ class Waiting(Struct, frozen=True):
     attempt: Attempt | None
     # What the check shows.
     setback: MergeSetback | None
+
+    @property
+    def awaits_a_start(self) -> bool:
+        """Whether a check that starts makes the title untrue."""
+        stalled = Obstacle.CHECK_AWAITED, Obstacle.CHECK_FAILED
+        return self.setback is not None and self.setback.obstacle in stalled
 
 
 _HERE = table.c.repository_id == bindparam("repository")
@@ -78,6 +86,21 @@ def wanted_heads(connection: Connection, repository_id: int) -> set[str]:
 def setback(connection: Connection, repository_id: int, number: int, head: str) -> MergeSetback | None:
     row = connection.execute(select(table).where(*_this(repository_id, number))).first()
     return _setback(row, head) if row else None
+
+
+def previous_head(connection: Connection, waiting: Waiting) -> str | None:
+    """Give the last other head on which the pull request was judged."""
+    this = decisions.c.repository_id == waiting.repository_id, decisions.c.number == waiting.number
+    others = select(decisions.c.head).where(*this, decisions.c.head != waiting.head)
+    head: str | None = connection.scalar(others.order_by(decisions.c.id.desc()).limit(1))
+    return head
+
+
+def forget_checks(connection: Connection, repository_id: int, number: int, head: str) -> None:
+    """Let a wait for checks start afresh. What brings the pass back, such as leaving draft, may start CI."""
+    shown = setback(connection, repository_id, number, head)
+    if shown and shown.obstacle in ABOUT_CHECKS:
+        connection.execute(update(table).where(*_this(repository_id, number)).values(setback=None))
 
 
 def want(connection: Connection, repository_id: int, number: int, head: str, base: str) -> None:

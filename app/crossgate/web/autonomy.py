@@ -90,5 +90,5 @@ def _stored(connection: Connection, row: RepositoryRow, catalog: Catalog) -> dic
         areas = [
             (name, autonomy.areas.get(name, ()), found[key]) for key, name in areas_of(autonomy).names.items()
         ]
-    paused = pauses.in_force(connection, row.id, row.installation_id)
+    paused = pauses.with_reasons(connection, row.id, row.installation_id)
     return {"policy": policy, "areas": areas, "pauses": paused}

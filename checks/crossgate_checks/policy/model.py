@@ -145,6 +145,8 @@ class Merge(Section):
     """label: only while it has the label."""
     label: Name = "automerge"
     """The label that asks for the merge."""
+    label_apps: Many[Login] | None = None
+    """Apps whose label counts. Default: `automation`, `exempt.authors` and non-author `reviewers`."""
     method: Annotated[Literal["squash", "merge", "rebase"], AnyCase] = "squash"
     """A merge queue uses its own method instead."""
 

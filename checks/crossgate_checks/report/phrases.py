@@ -23,6 +23,11 @@ PERSON_RULES = {
         "Autonomy not yet earned ({})",
         "It touches areas with fewer clean merges in a row than `autonomy.earn_after`: {}.",
     ),
+    PersonRule.REVERT_UNREAD: RuleWords(
+        "Earned autonomy is suspended until a possible revert can be read",
+        "A push or merge may hold a revert, and GitHub cannot be read to tell. Crossgate keeps trying, "
+        "and until then earned autonomy is suspended in {}.",
+    ),
     PersonRule.OUTSIDER: RuleWords(
         "Opened without write access", "It was opened by {}, who has no write access."
     ),

@@ -9,6 +9,7 @@ from crossgate.gate.admin import RefusedError
 from crossgate.reading.reader import PUSHER_GRACE
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.git import Change
+from crossgate.sandbox.scenarios.check import Check
 from crossgate.sandbox.scenarios.expect import Expect
 from crossgate.sandbox.scenarios.stage import (
     AnyCase,
@@ -274,6 +275,7 @@ STEPS: dict[str, type[Step]] = {
     "review": Review,
     "dismiss": Dismiss,
     "comment": Comment,
+    "check": Check,
     "override": Override,
     "pause": Pause,
     "resume": Resume,

@@ -35,7 +35,7 @@ EXTRAS = {
     "merging": Extra(
         "Merge pull requests that pass",
         "Whoever holds the app's key could then push code. GitHub's own auto-merge works without this.",
-        {"contents": "write", "pull_requests": "write"},
+        {"actions": "read", "contents": "write", "pull_requests": "write"},
         ("status",),
     ),
 }

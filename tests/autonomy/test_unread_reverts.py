@@ -1,0 +1,68 @@
+"""Earned passes are suspended while a reported revert cannot be read."""
+
+from math import inf
+
+import pytest
+
+from crossgate.sandbox.git import Change
+from tests.autonomy.build import approved
+from tests.autonomy.test_earning import AREAS, REVERTS, clean_merge, earned
+from tests.gate.build import POLICY, POLICY_PATH
+
+SUSPENDED = "Earned autonomy is suspended until a possible revert can be read"
+WITH_POLICY = {POLICY_PATH: f"{POLICY}{AREAS}# Edited\n"}
+REPORTS = REVERTS | {
+    "beside a policy change": lambda pull: pull.repository.advance(
+        [Change(f"Undo\n\nThis reverts commit {pull.merge_commit.sha}.", WITH_POLICY)]
+    )
+}
+
+
+@pytest.mark.parametrize(
+    ("how", "failing"),
+    [*((how, "Landed") for how in REPORTS), ("git revert", "compare"), ("git revert", "CommitsById")],
+)
+async def test_no_earned_pass_outlasts_a_reported_revert(lite, how, failing):
+    counted, passing = await earned(lite)
+    lite.sandbox.faults.fail("500", failing, times=inf)
+    REPORTS[how](counted)
+    await lite.settle()
+    assert passing.check.conclusion is None
+    lite.sandbox.faults.clear()
+    await lite.settle(within=60)
+    assert "docs: 0 of 1" in passing.check.title
+
+
+async def test_passes_return_once_it_is_read_and_not_at_a_restart(world):
+    counted, passing = await earned(world)
+    repository = counted.repository
+    elsewhere = await clean_merge(world, repository, "src/a.py")
+    by_person = await approved(world, repository, "docs/c.md", by="maintainer")
+    world.sandbox.faults.fail("502-html", "compare", times=inf)
+    REVERTS["git revert"](elsewhere)
+    await world.settle()
+    await world.restart()
+    await world.sweep()
+    later = await approved(world, repository, "docs/d.md")
+    assert [pull.check.title.startswith(SUSPENDED) for pull in (passing, later)] == [True, True]
+    assert by_person.check.conclusion == "success"
+    world.sandbox.faults.clear()
+    await world.settle(within=600)
+    assert (passing.check.conclusion, later.check.conclusion) == ("success", "success")
+
+
+async def test_a_read_that_lacks_the_revert_has_not_read_it(lite):
+    counted, passing = await earned(lite)
+    lite.sandbox.faults.lag(counted.repository)
+    REVERTS["git revert"](counted)
+    await lite.settle(within=600)
+    assert passing.check.title.startswith(SUSPENDED)
+
+
+async def test_a_failed_search_with_no_revert_reported_suspends_nothing(lite):
+    counted, passing = await earned(lite)
+    lite.sandbox.faults.fail("500", "compare", times=inf)
+    counted.repository.advance()
+    await lite.sweep()
+    await lite.settle(within=600)
+    assert passing.check.conclusion == "success"
