@@ -69,6 +69,7 @@ async def test_rest_replies_match_the_specification(sandbox, client):
         "installation_id": repo.installation.id,
         "delivery_id": sandbox.webhooks.attempts[0].id,
         "check_run_id": run.id,
+        "ref": pull.head.sha,
         "basehead": f"main...{pull.head.sha}",
         "username": "maintainer",
     }
