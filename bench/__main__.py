@@ -1,6 +1,6 @@
 """Run every benchmark in turn, each in a process of its own. Exits 1 if any misses a target.
 
-A benchmark is a module here with a `main` function. Those that take far longer, or need a model,
+A benchmark is a module here with a `main` function. Those that take far longer, or need a model or clones,
 are run by name.
 """
 
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-ONLY_BY_NAME = {"faults", "review_quality"}
+ONLY_BY_NAME = {"faults", "real_history", "review_quality"}
 
 
 def main():

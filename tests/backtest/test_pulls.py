@@ -129,7 +129,10 @@ def test_githubs_limit_on_files_counts_a_rename_once(tmp_path, files, gaps):
         (MINA, Actor(501, "mina")),
         (DEPENDABOT, Actor(49699333, "dependabot", bot=True)),
         ("dependabot[bot] <support@dependabot.com>", Actor(49699333, "dependabot", bot=True)),
-        ("Copilot <198982749+Copilot@users.noreply.github.com>", Actor(198982749, "Copilot", bot=True)),
+        (
+            "Copilot <198982749+Copilot@users.noreply.github.com>",
+            Actor(198982749, "copilot-swe-agent", bot=True),
+        ),
         (app("house", 77), Actor(77, "house", bot=True)),
         ("Claude <88+claude@users.noreply.github.com>", Actor(88, "claude")),
     ],

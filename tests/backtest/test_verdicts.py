@@ -4,10 +4,12 @@ import pytest
 import yaml
 
 from crossgate.local.backtest.causes import CAUSES
-from tests.backtest.history import APPS, CLAUDE, CODEX, CURSOR, DEPENDABOT, History, app, git, judged
+from crossgate_checks.policy import Policy
+from tests.backtest.history import APPS, CLAUDE, CODEX, CURSOR, DEPENDABOT, MINA, History, app, git, judged
 
 BUILTIN = "review: {builtin: true}\n"
 ASSISTED = "Retry uploads\n\nAssisted-by: Cursor:claude-opus-4.5"
+OPUS = "Claude Opus 4.5 <noreply@anthropic.com>"
 FOOTER = "\n\n---------\n\nCo-authored-by: "
 
 
@@ -65,7 +67,9 @@ PATH = {"message": CLAUDE, "files": {"src/billing/tax.py": ""}}
         ("agent-rules", [CLAUDE], APPS + "agent_rules: require", {"agent_rules": "show"}),
         ("unearned", [CLAUDE], APPS + "autonomy: {earn_after: 5}", {"autonomy": None}),
         ("unknown-builder", [CURSOR], APPS, {"unknown_builder": "two-families"}),
-        ("undeclared", ["By hand"], APPS, {"undeclared": "any-reviewer"}),
+        ("unknown-app", [CLAUDE, by(app("house", 77))], APPS, {"automation": ["house[bot]"]}),
+        ("undeclared", ["By hand"], APPS, {"undeclared": "two-families"}),
+        ("undeclared-commits", [CLAUDE, "By hand"], BUILTIN, {"undeclared": "two-families"}),
         ("no-reviewer", [CLAUDE], "{}", {"reviewers": ["gemini-code-assist"]}),
         ("no-independent-reviewer", [CLAUDE, CODEX], APPS, {"reviewers": ["gemini-code-assist"]}),
         ("too-few-approvals", [CLAUDE], APPS + "approvals: 2", {"approvals": 1}),
@@ -76,6 +80,10 @@ def test_the_key_that_a_cause_names_lifts_it(tmp_path, cause, commits, policy, c
     assert judged(folder, policy)[1].causes == (cause,)
     assert list(change) == [CAUSES[cause].key.partition(".")[0]]
     assert judged(folder, yaml.safe_dump(yaml.safe_load(policy) | change))[1].verdict == "pass"
+
+
+def test_every_key_that_a_cause_names_exists():
+    assert {cause.key.partition(".")[0] for cause in CAUSES.values() if cause.key} <= set(Policy.model_fields)
 
 
 def test_a_cause_that_no_reviewer_could_lift_comes_first(tmp_path):
@@ -117,3 +125,49 @@ def test_a_commit_is_held_to_the_rules_of_its_day(tmp_path):
 )
 def test_builders_come_from_the_commits_and_the_squash(tmp_path, commits, body, builders):
     assert judged(squashed(tmp_path, *commits, body=body))[1].builders == builders
+
+
+UNDECLARED = ("undeclared-commits",)
+
+
+@pytest.mark.parametrize(
+    ("commits", "body", "causes"),
+    [
+        pytest.param([CLAUDE, by(DEPENDABOT)], "", (), id="automation adds nothing"),
+        pytest.param(
+            [CLAUDE, by(DEPENDABOT) | {"committer": MINA}], "", UNDECLARED, id="unless a person committed it"
+        ),
+        pytest.param([CLAUDE, "By hand"], ASSISTED, (), id="a description that names a model covers them"),
+        pytest.param(
+            [ASSISTED, "By hand"], f"* {ASSISTED}\n\n* By hand", UNDECLARED, id="a copied message does not"
+        ),
+    ],
+)
+def test_unmarked_commits_beside_an_agents(tmp_path, commits, body, causes):
+    assert judged(squashed(tmp_path, *commits, body=body))[1].causes == causes
+
+
+@pytest.mark.parametrize(
+    ("body", "causes"),
+    [
+        pytest.param(f"* {CLAUDE}\n\n* By hand{FOOTER}{OPUS}", UNDECLARED, id="one is unmarked"),
+        pytest.param(f"* {CLAUDE}\n\n* By hand", UNDECLARED, id="with no footer"),
+        pytest.param(f"* {CLAUDE}\n\n* {CLAUDE}{FOOTER}{OPUS}", (), id="both are marked"),
+        pytest.param(f"* One\n\n* Two{FOOTER}{OPUS}", (), id="the agent was their author"),
+        pytest.param(f"* One\n\n* Two\n\nCo-authored-by: {OPUS}", (), id="an older footer"),
+        pytest.param(f"It does two things.\n\n* One\n\n* {ASSISTED}", (), id="a description's bullets"),
+    ],
+)
+def test_a_squash_with_no_ref_shows_the_commits_that_it_lists(tmp_path, body, causes):
+    assert judged(squashed(tmp_path, "Lost", body=body, ref=False))[1].causes == causes
+
+
+@pytest.mark.parametrize(("slipped_in", "causes"), [("", ()), ("more\n", UNDECLARED)])
+def test_merging_the_default_branch_in_adds_work_only_if_the_diff_changes(tmp_path, slipped_in, causes):
+    lines = "".join(f"{n}\n" for n in range(40))
+    history = History({"a": lines})
+    (own,) = history.work({"message": CLAUDE, "files": {"a": f"{lines}own\n", "b": "new\n"}})
+    other = history.push("Edit the top", {"a": f"-1\n{lines}"})
+    update = history.commit([own, other], "Merge branch 'main'", {"a": f"-1\n{lines}own\n{slipped_in}"})
+    history.squash(1, [own, update])
+    assert judged(history.save(tmp_path))[1].causes == causes

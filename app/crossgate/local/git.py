@@ -3,9 +3,10 @@
 import os
 import secrets
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from io import TextIOWrapper
+from itertools import chain
 from pathlib import Path
 
 from crossgate.agent.git import GitError
@@ -43,12 +44,27 @@ class Git:
     def ask(self, *arguments: str) -> str:
         return "\0".join(self.fields(*arguments)).strip()
 
-    def content(self, blob: str) -> bytes:
-        with self._start(("cat-file", "blob", blob)) as git:
-            assert isinstance(git.stdout, TextIOWrapper)
-            content: bytes = git.stdout.buffer.read()
-            _finish(git)
-        return content
+    def blobs(self, ids: Iterable[str], most: int) -> dict[str, bytes]:
+        """Give up to `most` bytes of each. What a partial clone lacks, or is no file, is left out."""
+        found, waiting = {}, iter(ids)
+        # Some versions of git stop at a missing blob, so the rest need another process.
+        for first in waiting:
+            with self._start(("cat-file", "--batch"), subprocess.PIPE) as git:
+                assert git.stdin
+                assert isinstance(git.stdout, TextIOWrapper)
+                for blob in chain([first], waiting):
+                    print(blob, file=git.stdin, flush=True)
+                    if not (heading := git.stdout.buffer.readline().split()):
+                        break
+                    if heading[-1].isdigit():
+                        size = int(heading[-1])
+                        content = git.stdout.buffer.read(min(size, most))
+                        for left in range(size + 1 - len(content), 0, -_CHUNK):
+                            git.stdout.buffer.read(min(left, _CHUNK))
+                        if heading[1] == b"blob":
+                            found[blob] = content
+                git.kill()
+        return found
 
     def fields(self, *arguments: str, separator: str = "\0") -> Iterator[str]:
         """Yield the output piece by piece, as `str.split` would cut it. Git stops when the reader does."""

@@ -194,6 +194,10 @@ class Catalog:
         login = _login(slug, entry)
         return BotAccount(slug, entry.id, login, f"{slug}[bot]", f"{entry.id}+{login}{NOREPLY}")
 
+    def bot_with_id(self, account_id: int) -> BotAccount | None:
+        slugs = (slug for slug, entry in self._entries.accounts.items() if entry.id == account_id)
+        return self.bot(next(slugs)) if account_id in self._accounts_by_id else None
+
     def _account(self, account: Actor) -> AccountEntry | None:
         entry = self._accounts_by_id.get(account.id)
         return entry if entry and entry.user != account.bot else None

@@ -73,8 +73,5 @@ def _doubts(decision: Decision, policy: Policy) -> Iterator[tuple[str, tuple[str
             yield "unknown-builder", agents
         if apps := tuple(name for name in names if name.endswith(BOT_SUFFIX)):
             yield "unknown-app", apps
-    if policy.undeclared == "person":
-        if not decision.builders and not decision.automation:
-            yield "undeclared", ()
-        elif decision.builders and getattr(decision, "undeclared_commits", ()):
-            yield "undeclared-commits", ()
+    if decision.undeclared_rule == "person":
+        yield "undeclared-commits" if decision.builders else "undeclared", ()

@@ -68,17 +68,11 @@ class Clone:
         """The work tree's, so that an edit can be tried before it is committed; else the default branch's."""
         if self.git.work_tree and (found := tuple(_saved_policies(self.git.work_tree))):
             return found
-        return tuple(
-            self._committed_policy(path, blob)
-            for path in POLICY_PATHS
-            if (blob := self.object_at(f"{self.tip}:{path}"))
-        )
-
-    def _committed_policy(self, path: str, blob: str) -> PolicyFile:
-        size = int(self.git.ask("cat-file", "-s", blob))
-        if size > MAX_POLICY_BYTES or self.git.ask("cat-file", "-t", blob) != "blob":
-            return PolicyFile(path, None, size)
-        return PolicyFile.from_bytes(path, self.git.content(blob))
+        ids = {path: blob for path in POLICY_PATHS if (blob := self.object_at(f"{self.tip}:{path}"))}
+        contents = self.git.blobs(ids.values(), MAX_POLICY_BYTES + 1)
+        if lacking := [path for path, blob in ids.items() if blob not in contents]:
+            raise GitError(f"this clone lacks the content of {lacking[0]}; give a policy with --policy")
+        return tuple(PolicyFile.from_bytes(path, contents[blob]) for path, blob in ids.items())
 
 
 def _saved_policies(work_tree: Path) -> Iterator[PolicyFile]:

@@ -41,20 +41,27 @@ class Judge:
 
     def decide(self, pull: MergedPull, policy: EffectivePolicy) -> Decision:
         change = facts.Change(pull.commits[-1].sha, self._clone.branch, pull.base)
-        history = facts.History(self._facts(pull, change))
-        present = self._approved(self._present(pull, change), history, policy.policy)
-        snapshot, wanted = assemble(present, history, self._catalog)
-        if wanted:
-            history.learn(self._fingerprints(pull))
-            snapshot, _ = assemble(present, history, self._catalog)
+        known = list(self._facts(pull, change))
+        present = self._approved(self._present(pull, change), known, policy.policy)
+        compared: set[tuple[str, str]] = set()
+        while True:
+            history = facts.History([*known, *self._fingerprints(pull, compared)])
+            snapshot, wanted = assemble(present, history, self._catalog)
+            if not wanted:
+                break
+            compared |= wanted
         return decide(replace(snapshot, offered_models=_offered(policy.policy)), policy, self._catalog)
 
-    def _fingerprints(self, pull: MergedPull) -> Iterator[facts.Fingerprint]:
-        """Give that of each head that was pushed. They can be compared only if they are made together."""
-        heads = [push.head for push in pull.pushes]
-        starts = ((merge_base(self._clone, pull.base, pull.commits, head), head) for head in heads)
-        digests = self._clone.differ.fingerprints([(start, head) for start, head in starts if start])
-        return (facts.Fingerprint(pull.base, head, digest) for (_, head), digest in digests.items())
+    def _fingerprints(self, pull: MergedPull, keys: set[tuple[str, str]]) -> list[facts.Fingerprint]:
+        """Give that of each (base, head). They can be compared only if they are made together."""
+        starts = {(base, head): self._start(pull, base, head) for base, head in keys}
+        digests = self._clone.differ.fingerprints([(start, key[1]) for key, start in starts.items() if start])
+        return [facts.Fingerprint(*key, digests.get((start, key[1]))) for key, start in starts.items()]
+
+    def _start(self, pull: MergedPull, base: str, head: str) -> str:
+        if base == pull.base:
+            return merge_base(self._clone, base, pull.commits, head)
+        return self._clone.merge_base(base, head)
 
     def _present(self, pull: MergedPull, change: facts.Change) -> Present:
         # A commit is stamped with the rules of its own day.
@@ -78,8 +85,7 @@ class Judge:
         yield from (commit_fact(self._as_github_shows(commit), self._catalog) for commit in pull.commits)
         first = pull.pushes[0]
         yield facts.Anchor(first.head, _OPENED, "opened")
-        if first.by != pull.opener:
-            yield facts.EarlyPusher(first.by)
+        yield facts.EarlyPusher(first.by, first.head)
         for count, push in enumerate(pull.pushes):
             at = _OPENED + timedelta(seconds=count)
             yield facts.Seen(at, replace(change, head=push.head), is_open=True, draft=False, labels=())
@@ -104,24 +110,25 @@ class Judge:
         who = shapes.Who(login=str(account), database_id=account.id)
         return shapes.Writer(name=identity.name, email=identity.email, user=who)
 
-    def _approved(self, present: Present, history: facts.History, policy: Policy) -> Present:
+    def _approved(self, present: Present, known: list[facts.Fact], policy: Policy) -> Present:
         """Add each approval in the form that counts for it. `decide` works out which are independent."""
-        authors = [present.opener, *(each for fact in history.of(facts.Commit) for each in fact.writers)]
+        commits = (fact for fact in known if isinstance(fact, facts.Commit))
+        authors = [present.opener, *(writer for commit in commits for writer in commit.writers)]
         ids = {author.login.lower(): author.id for author in authors if author.bot}
         reviews, comments = [], []
         for number, app in enumerate(listed_apps(policy, self._catalog), 1):
             account = Actor(app.id or ids.get(app.slug) or made_up_id(app.slug + BOT_SUFFIX), app.slug, True)
-            known = self._catalog.reviewer(app.slug)
+            entry = self._catalog.reviewer(app.slug)
             if Signal.APPROVAL in app.accept:
                 head = present.change.head
                 reviews.append(ShownReview(number, account, ReviewState.APPROVED, _REVIEWED, False, head))
-                history.learn([facts.Reviewed(number, ReviewState.APPROVED, _REVIEWED, present.change)])
-            elif known and Signal.COMMENT in known.signals:
+                known.append(facts.Reviewed(number, ReviewState.APPROVED, _REVIEWED, present.change))
+            elif entry and Signal.COMMENT in entry.signals:
                 comments.append(CleanComment(account, _REVIEWED, present.change.head))
         models = allowed_models(_offered(policy), policy) if policy.review.builtin else []
         for model in independent_models((), models, self._catalog, policy.models).values():
             verdict = Attempt(Asked.MODEL, model, Outcome.APPROVED, _REVIEWED, reported=(model,))
-            history.learn([facts.Attempted(verdict, present.change)])
+            known.append(facts.Attempted(verdict, present.change))
         return replace(present, reviews=tuple(reviews), clean_comments=tuple(comments))
 
 

@@ -33,12 +33,11 @@ def account_of(identity: Identity, catalog: Catalog) -> Actor:
     if identity.name.endswith(BOT_SUFFIX) and not (address and address[1]):
         login = identity.name
     slug = login.removesuffix(BOT_SUFFIX)
-    if login != slug and (known := catalog.bot(slug)):
-        return Actor(known.id, known.slug, bot=True)
     number = int(address[1]) if address and address[1] else made_up_id(login)
-    # Some apps, such as Copilot, have a login with no suffix.
-    entry = catalog.account_at(identity.email)
-    return Actor(number, slug, bot=login != slug or bool(entry and entry.id == number and not entry.user))
+    # Some apps, such as Copilot, have no suffix in their address.
+    if known := catalog.bot(slug) if login != slug else catalog.bot_with_id(number):
+        return Actor(known.id, known.slug, bot=True)
+    return Actor(number, slug, bot=login != slug)
 
 
 def co_authors(commit: Commit) -> list[Identity]:
