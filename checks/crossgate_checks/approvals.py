@@ -33,6 +33,7 @@ class Approvals:
     ) -> None:
         self._policy = policy
         self._apps = apps
+        self._by_rule = snapshot.approving_by_rule
         self._barred = barred_from_approving(snapshot, policy)
         self._known_builders = built.builders - {UNKNOWN}
         # Where `unknown_builder` and `undeclared` both apply, the stricter holds.
@@ -87,13 +88,17 @@ class Approvals:
             return Standing.SAME_FAMILY
         if self._could_be_anyone:
             return Standing.UNKNOWN_BUILDER
+        if app.slug in self._by_rule:
+            return Standing.BY_RULE
         return None if app.known else Standing.UNKNOWN_REVIEWER
 
     def _weigh(self, reviews: Sequence[Review]) -> "_Weighed":
         reviewer = reviews[-1].reviewer
         app = app_of(reviewer, self._apps)
         standing = self._standing(reviewer, _last_word(reviews, app), app)
-        return _Weighed(ReviewStanding(reviewer, standing, tuple(sorted(app.families)) if app else ()), app)
+        taken_back = any(r.signal is Signal.COMMENT and r.state is ReviewState.COMMENTED for r in reviews)
+        families = tuple(sorted(app.families)) if app else ()
+        return _Weighed(ReviewStanding(reviewer, standing, families, taken_back=taken_back), app)
 
     def _standing(self, reviewer: Actor, review: Review | None, app: ListedApp | None) -> Standing:
         if review is None:

@@ -16,6 +16,7 @@ from crossgate_checks.decision import (
 )
 from crossgate_checks.exemptions import exemption
 from crossgate_checks.merging import merge_plan
+from crossgate_checks.objections import Objections
 from crossgate_checks.obtaining.builtin import Builtin
 from crossgate_checks.obtaining.plan import Planner
 from crossgate_checks.overrides import apply_retractions, may_override, weigh_overrides
@@ -36,7 +37,8 @@ def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Dec
     rules = agent_rules(snapshot, settings, built)
     critic = critic_standing(snapshot, settings, built)
     builtin = Builtin(snapshot, settings, catalog, built.builders)
-    reviewed = replace(snapshot, reviews=(*snapshot.reviews, *builtin.reviews))
+    authors = (*snapshot.authors, *Objections(snapshot, settings, apps).further_authors)
+    reviewed = replace(snapshot, reviews=(*snapshot.reviews, *builtin.reviews), authors=authors)
     approvals = Approvals(reviewed, settings, [*apps, *builtin.apps], built)
 
     needs = (*person_needs(snapshot, settings, catalog, apps, rules), *builtin.person_needs)

@@ -46,6 +46,7 @@ class Standing(StrEnum):
     SAME_FAMILY = "same-family"
     UNKNOWN_BUILDER = "unknown-builder"
     UNKNOWN_REVIEWER = "unknown-reviewer"
+    BY_RULE = "by-rule"
     STALE = "stale"
     CARRIED_OVER = "carried-over"
     COUNTS = "counts"
@@ -57,6 +58,8 @@ class ReviewStanding(Struct, frozen=True, omit_defaults=True):
     families: tuple[str, ...] = ()
     # False for a sound approval too, if an app with one of its families is counted in its place.
     counted: bool = False
+    # The app has findings on this diff, which void its clean comment.
+    taken_back: bool = False
 
 
 class PersonRule(StrEnum):
@@ -72,6 +75,8 @@ class PersonRule(StrEnum):
     LABEL = "label"
     REMOVED_LABEL = "removed-label"
     DISMISSED_OBJECTION = "dismissed-objection"
+    CARRIED_OBJECTION = "carried-objection"
+    CARRIED_LABEL = "carried-label"
     MODEL_OBJECTION = "model-objection"
     INCOMPLETE = "incomplete"
     AGENT_RULES = "agent-rules"

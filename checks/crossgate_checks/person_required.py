@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from re import Pattern
 
-from crossgate_checks.accounts import app_of, may_be_author, why_unheard
 from crossgate_checks.autonomy import suspended, unearned
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import AgentRules, PersonNeed, PersonRule
 from crossgate_checks.globs import compile_globs, compile_with_folders
+from crossgate_checks.objections import Objections
 from crossgate_checks.policy import POLICY_PATHS, Policy
 from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.policy.values import bare
@@ -41,19 +41,7 @@ def person_needs(
         PersonRule.PATH: filter(compile_with_folders(asked.paths).match, snapshot.paths),
         PersonRule.BRANCH: filter(compile_globs(asked.branches).match, bases),
         PersonRule.LABEL: [label for label in snapshot.labels if bare(label) in asked.labels],
-        PersonRule.REMOVED_LABEL: [
-            label.name
-            for label in snapshot.removed_labels
-            if bare(label.name) in asked.labels and may_be_author(label.by, snapshot)
-        ],
-        PersonRule.DISMISSED_OBJECTION: [
-            str(objection.reviewer)
-            for objection in snapshot.dismissed_objections
-            if may_be_author(objection.by, snapshot)
-            and not why_unheard(
-                objection.reviewer, objection.reviewer_can_write, app_of(objection.reviewer, apps), policy
-            )
-        ],
+        **Objections(snapshot, policy, apps).subjects,
         PersonRule.INCOMPLETE: snapshot.gaps,
         PersonRule.AGENT_RULES: rules.outside if rules and policy.agent_rules == "require" else [],
         PersonRule.UNEARNED: unearned(snapshot, policy.autonomy),

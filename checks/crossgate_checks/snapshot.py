@@ -74,7 +74,7 @@ class Coverage(StrEnum):
 
 
 class Review(Struct, frozen=True, omit_defaults=True):
-    """A formal review, or an app's clean-review comment (APPROVED, with the COMMENT signal)."""
+    """A formal review, or an app's clean comment (COMMENT signal): APPROVED, or COMMENTED if taken back."""
 
     reviewer: Actor
     state: ReviewState
@@ -115,6 +115,17 @@ class RemovedLabel(Struct, frozen=True):
 
     name: str
     by: Actor
+
+
+class CarriedObjection(Struct, frozen=True, omit_defaults=True):
+    """A change request or a label on another pull request, whose work this one holds."""
+
+    number: int
+    reviewer: Actor | None = None
+    reviewer_can_write: bool = False
+    label: str = ""
+    # All who dismissed, withdrew or removed it, there or where the work went next.
+    cleared_by: tuple[Actor, ...] = ()
 
 
 class Override(Struct, frozen=True):
@@ -211,6 +222,13 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Oldest first.
     reviews: tuple[Review, ...] = ()
     dismissed_objections: tuple[DismissedObjection, ...] = ()
+    carried_objections: tuple[CarriedObjection, ...] = ()
+    # The authors of the other pull requests whose work this one holds.
+    related_authors: tuple[Author, ...] = ()
+    # The ids of those who dismissed a review or removed a label, and have no write access.
+    non_writers: tuple[int, ...] = ()
+    # The slugs of apps that the default branch lets approve with no model's review.
+    approving_by_rule: tuple[str, ...] = ()
     tried: tuple[Tried, ...] = ()
     # The operator's reviewer models, in order. With none, the built-in reviewer has no engine.
     offered_models: tuple[str, ...] = ()

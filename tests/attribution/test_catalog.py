@@ -121,7 +121,7 @@ CLEAN = "Codex Review: Didn't find any major issues. Nice work!\n\n**Reviewed co
     ],
 )
 def test_a_clean_review_comment(author, comment, head):
-    assert CATALOG.reviewed_head(author, comment) == head
+    assert CATALOG.comments.clean_head(author, comment) == head
 
 
 def test_a_reviewer_app():

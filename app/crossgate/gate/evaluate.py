@@ -6,6 +6,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from crossgate.gate import shared_work
 from crossgate.gate.context import Context, Job, OwnershipLostError
 from crossgate.gate.follow_ups import note_merge_wishes
 from crossgate.gate.judge import Ended, Judgement, judge, record_decision, remember, require_current_policy
@@ -106,6 +107,7 @@ class Evaluator:
         for number, judgement in judged.items():
             # A policy push may have come during the read.
             require_current_policy(now, judgement.reading.read)
+            shared_work.note_open(connection, cause, judgement.reading, judged, self._context.clock())
             remember(connection, row, judgement, self._context)
             mark_for_review(connection, cause, number, judgement.decision, self._context.clock())
             snapshot = judgement.reading.snapshot
@@ -142,6 +144,8 @@ class Evaluator:
         if read and read.is_archived:
             repositories.retire(connection, [mark.scope])
             return
+        if read:
+            shared_work.note_ended(connection, mark, read.pull_request, now)
         again_at = now + LOOK_AGAIN_SECONDS if ended.rivals else None
         self._finish(connection, mark, {number}, None, ended.rivals, again_at)
         put(

@@ -8,18 +8,20 @@ import msgspec
 
 from crossgate.github import payloads
 from crossgate.github.payloads import actor
+from crossgate.reading.observe import findings_in
 from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.store.groups import Group
 from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Mark
 from crossgate.store.reported_reverts import ReportedRevert
 from crossgate.store.repositories import PolicyPush
 from crossgate_checks.catalog import Catalog
+from crossgate_checks.claude_approvals import RULE_FILES
 from crossgate_checks.history import facts
 from crossgate_checks.policy import POLICY_PATHS
 from crossgate_checks.reverts import mentions_revert
 from crossgate_checks.snapshot import ReviewState
 
-_GOVERNING_PATHS = {*POLICY_PATHS, "AGENTLTL.yaml"}
+_GOVERNING_PATHS = {*POLICY_PATHS, "AGENTLTL.yaml", *RULE_FILES}
 # GitHub has cut a push's list of commits at several lengths; this is the shortest.
 _LISTED_COMMITS = 20
 _IDLE_PULL_ACTIONS = {
@@ -120,6 +122,8 @@ def _from_review(event: payloads.ReviewEvent) -> Notice:
     elif event.action == "submitted" and state and review.submitted_at:
         seen = _change(event.pull_request, review.commit_id) if review.commit_id else None
         notice.learnt.append(facts.Reviewed(review.id, state, review.submitted_at, seen))
+    elif event.action == "submitted" and review.submitted_at and actor(event.sender).bot:
+        notice.learnt.append(facts.Remarked(review.id, review.submitted_at))
     return notice
 
 
@@ -234,12 +238,16 @@ class Translator:
         if event.issue.pull_request is None or not author.bot:
             return None
         notice = _in_repository(event, Kind.PULL, event.issue.number)
-        if event.action == "created":
-            notice.learnt.append(facts.Touched(event.issue.updated_at))
-            return notice if self._catalog.reviewed_head(author, comment.body) else None
-        notice.learnt.append(facts.CommentWithdrawn(author.id, comment.created_at))
         before = event.changes.body.value if event.changes and event.changes.body else None
-        return notice if self._catalog.reviewed_head(author, before or comment.body) else None
+        texts = [comment.body, before or ""]
+        findings = [f for text in texts for f in findings_in(author, text, comment.created_at, self._catalog)]
+        is_clean = any(self._catalog.comments.clean_head(author, text) for text in texts)
+        notice.learnt += findings
+        if event.action != "created":
+            notice.learnt.append(facts.CommentWithdrawn(author.id, comment.created_at))
+        elif is_clean:
+            notice.learnt.append(facts.Touched(event.issue.updated_at))
+        return notice if is_clean or findings else None
 
     def _from_check(self, event: payloads.CheckEvent) -> Notice | None:
         check = event.check_run or event.check_suite

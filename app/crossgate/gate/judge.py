@@ -8,9 +8,10 @@ from sqlalchemy import Connection, bindparam, select
 
 from crossgate.gate.autonomy_facts import with_autonomy, without_reasons
 from crossgate.gate.context import Context
+from crossgate.gate.shared_work import StoredIndex
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
-from crossgate.reading.observe import state_of
+from crossgate.reading.observe import approving_by_rule, state_of
 from crossgate.reading.policies import PolicySet, policies_of
 from crossgate.reading.reader import SETTLING, Reader, Reading
 from crossgate.reviewer.circumstances import with_circumstances
@@ -21,6 +22,7 @@ from crossgate.store.rows import digest, put, to_json
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision, Verdict
 from crossgate_checks.history.facts import History, Seen
+from crossgate_checks.history.stances import known_access
 from crossgate_checks.policy import LastValid, Policy
 from crossgate_checks.snapshot import Pause, Snapshot
 
@@ -82,7 +84,15 @@ def require_current_policy(row: RepositoryRow, read: shapes.Repo, asked_at: floa
 
 def governed_by(found: PolicySet, read: shapes.Repo, context: Context) -> str:
     """Digest all that decides a pull request's verdict without touching the pull request."""
-    return digest((found, read.rules, context.catalog.version, *context.settings.offered_models))
+    return digest(
+        (
+            found,
+            read.rules,
+            context.catalog.version,
+            *context.settings.offered_models,
+            *approving_by_rule(read),
+        )
+    )
 
 
 def note_policies(
@@ -110,7 +120,16 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
     thorough = cause.depth >= Depth.THOROUGH
     # A full sweep comes after any delivery that was still on its way.
     patient = not (thorough and cause.lane is Lane.BACKGROUND)
-    reader = Reader(context.repository(row), context.catalog, load_history, patient, context.clock())
+    index, doubts_access = StoredIndex(context.database, row.id), thorough or access_changing
+    reader = Reader(
+        context.repository(row),
+        context.catalog,
+        load_history,
+        patient,
+        context.clock(),
+        index=index,
+        doubts_access=doubts_access,
+    )
     try:
         read = await reader.first_read(number, pull.branch, past)
     except NotFoundError:
@@ -124,9 +143,7 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
     if read.pull_request.state != "OPEN":
         return Ended(read, reader.rivals(state_of(read.pull_request), past))
     require_current_policy(row, read, reader.asked_at)
-    reading = await reader.complete(
-        read, past, None if thorough or access_changing else pull.opener_can_write
-    )
+    reading = await reader.complete(read, past, None if doubts_access else pull.opener_can_write)
     found = policies_of(read, context.catalog, row.last_valid)
     effective = found.effective(context.catalog)
     policy = effective.policy
@@ -157,6 +174,9 @@ def remember(connection: Connection, row: RepositoryRow, judgement: Judgement, c
     """Store what a read taught, apart from the decision."""
     read, snapshot = judgement.reading.read, judgement.reading.snapshot
     people = {snapshot.opener.id, *(review.reviewer.id for review in snapshot.reviews)}
+    people |= known_access(judgement.reading.history).keys()
+    for each in snapshot.carried_objections:
+        people.update(actor.id for actor in (each.reviewer, *each.cleared_by) if actor)
     note_policies(connection, row, read, judgement.policies, context)
     put(
         connection,

@@ -82,6 +82,8 @@ class Repo(Policies):
     is_private: bool
     owner: Owner
     rules: Oid | None
+    approvals_yml: File | None
+    approvals_yaml: File | None
 
 
 class Run(Shape):
@@ -156,6 +158,22 @@ class Review(ReviewId):
     commit: Oid | None
 
 
+class NodeId(Shape):
+    id: str
+
+
+class ReviewComment(Shape):
+    reply_to: NodeId | None
+
+
+class Remark(ReviewId):
+    body: str
+    submitted_at: datetime
+    author: Who | None
+    commit: Oid | None
+    comments: Nodes[ReviewComment]
+
+
 class Comment(Created):
     body: str
     last_edited_at: datetime | None
@@ -212,17 +230,19 @@ class Pull(Created):
     stack: Stack | None = None
 
 
-class Relative(Shape):
-    number: int
-    updated_at: datetime
-    closed_at: datetime
-    merge_commit: Oid | None
-    head_repository: Id | None
-
-
 class PullHead(Shape):
     number: int
     head_ref_oid: str
+
+
+class Updated(PullHead):
+    updated_at: datetime
+
+
+class Relative(Updated):
+    closed_at: datetime
+    merge_commit: Oid | None
+    head_repository: Id | None
 
 
 class Sibling(PullHead):
@@ -231,11 +251,16 @@ class Sibling(PullHead):
 
 
 class PullRead(Repo):
-    recent: Nodes[PullHead]
+    recent: Nodes[Updated]
+    ended: Nodes[Updated]
     siblings: Nodes[Sibling]
     closed: Nodes[Relative]
     merged: Nodes[Relative]
     pull_request: Pull
+
+    @property
+    def listed(self) -> list[Updated]:
+        return [*self.recent.nodes, *self.ended.nodes, *self.closed.nodes, *self.merged.nodes]
 
 
 class Queued(Shape):

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 
 from crossgate.github import shapes
 from crossgate.github.shapes import actor
+from crossgate_checks import claude_approvals
 from crossgate_checks.attribution import Identity, read_commit, rules_digest
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history import facts
@@ -121,5 +123,16 @@ def clean_comments(pull: shapes.Pull, catalog: Catalog) -> tuple[CleanComment, .
         CleanComment(actor(comment.author), comment.created_at, prefix.lower())
         for comment in pull.comments.nodes
         if comment.last_edited_at is None
-        and (prefix := catalog.reviewed_head(actor(comment.author), comment.body))
+        and (prefix := catalog.comments.clean_head(actor(comment.author), comment.body))
     )
+
+
+def approving_by_rule(read: shapes.Repo) -> tuple[str, ...]:
+    file = read.approvals_yml or read.approvals_yaml
+    unread = file and claude_approvals.approves_unread(None if file.is_truncated else file.text)
+    return claude_approvals.SLUGS if unread else ()
+
+
+def findings_in(author: Actor, comment: str, at: datetime, catalog: Catalog) -> list[facts.Findings]:
+    reported = catalog.comments.findings(author, comment)
+    return [facts.Findings(author.id, at, reported.head, reported.lasting)] if reported else []

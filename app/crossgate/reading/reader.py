@@ -1,8 +1,9 @@
 """Read one pull request until its snapshot is whole."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from math import inf
 
 from msgspec.structs import replace
@@ -11,9 +12,12 @@ from crossgate.github import shapes
 from crossgate.github.errors import LaggingError, NotFoundError
 from crossgate.github.repository import Repository
 from crossgate.reading import contents, observe
+from crossgate.reading.access import WRITERS, read_access
+from crossgate.reading.findings import read_findings
 from crossgate.reading.inheritance import bequest, predecessors, shows_predecessor_open
 from crossgate.reading.policies import repairs_policy
 from crossgate.reading.pushers import trace_pushes
+from crossgate.reading.relatives import Index, Look, describe, find_sources, follow
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.attempts import rejections_in
@@ -29,7 +33,6 @@ PUSHER_GRACE = timedelta(minutes=2)
 # How long a read may trail another state of the same second.
 SETTLING = timedelta(seconds=30)
 _MAX_GENERATIONS = 20
-_WRITERS = ("admin", "write")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,11 @@ class Reader:
     awaits_deliveries: bool = True
     # A reply may be as old as its request, however late it comes.
     asked_at: float = inf
+    index: Index = field(default_factory=Index)
+    # Someone's access may have changed, so no stored answer about it holds.
+    doubts_access: bool = False
+    # The other pull requests read so far, as both inheritance and objections need them.
+    _others: dict[int, Reading] = field(default_factory=dict)
 
     @property
     def _now(self) -> datetime:
@@ -106,12 +114,29 @@ class Reader:
         await self._read_replaced_heads(present, history, gaps)
         await self._inherit(read, commits, history, gaps, (*heirs, pull.number))
         history.learn(list(believable_reviews(present, history, Chain(present, history))))
+        await read_access(
+            self.repository,
+            present,
+            history,
+            afresh=self.doubts_access,
+            may_be_refused=not self.awaits_deliveries,
+        )
+        await find_sources(read, commits, present, history, self.index, self.load_history)
+        relatives_trail = False
+        if not heirs:
+            if not await read_findings(self.repository, pull, present, history, self.catalog):
+                gaps.append("more reviews than Crossgate reads")
+            look_at = partial(self._look_at, heirs=(pull.number,))
+            relatives_trail = await follow(
+                read, present, history, self.index, look_at, doubt_access=self.doubts_access
+            )
 
         snapshot = await self._assemble(replace(present, gaps=tuple(dict.fromkeys(gaps))), history)
         if await repairs_policy(self.repository, read, snapshot.paths, self.catalog):
             snapshot = replace(snapshot, repairs_policy=True)
+        snapshot = replace(snapshot, approving_by_rule=observe.approving_by_rule(read))
         behind = lacks_news(present, history) or shows_predecessor_open(read)
-        trails = behind and self._is_recent(present.state)
+        trails = relatives_trail or (behind and self._is_recent(present.state))
         return Reading(read, present, history, snapshot, self.rivals(present.state, history), trails)
 
     async def _present(
@@ -123,7 +148,7 @@ class Reader:
             # GitHub answers `none` for every app, and policy asks only whether an app works from a fork.
             is_person = not opener.bot and opener != GHOST
             can_write = opener.bot or (
-                is_person and await self.repository.permission(opener.login) in _WRITERS
+                is_person and await self.repository.permission(opener.login) in WRITERS
             )
         return Present(
             repository=read.name_with_owner,
@@ -187,14 +212,24 @@ class Reader:
             if len(heirs) > _MAX_GENERATIONS:
                 gaps.append(f"more than {_MAX_GENERATIONS} earlier pull requests lead into this one")
                 return
-            past = await self.load_history(number)
-            first = await self.first_read(number, branch, past)
-            earlier = await self.complete(first, past, opener_can_write=True, heirs=heirs)
-            ended, merge = first.pull_request.closed_at, first.pull_request.merge_commit
+            earlier = await self._read_other(number, branch, heirs)
+            ended, merge = earlier.read.pull_request.closed_at, earlier.read.pull_request.merge_commit
             passed_on = replace(bequest(earlier.snapshot), ended_at=ended, commits=earlier.present.commits)
             history.learn([replace(passed_on, merge_commit=merge.oid if merge and not branch else None)])
             if branch:  # It was closed unmerged, so what was wrong with it may still be.
-                history.learn(rejections_in(past, number))
+                history.learn(rejections_in(earlier.history, number))
+
+    async def _read_other(self, number: int, branch: str, heirs: tuple[int, ...]) -> Reading:
+        past = await self.load_history(number)
+        first = await self.first_read(number, branch, past)
+        self._others[number] = await self.complete(first, past, opener_can_write=True, heirs=heirs)
+        return self._others[number]
+
+    async def _look_at(self, number: int, heirs: tuple[int, ...]) -> Look:
+        other = self._others.pop(number, None) or await self._read_other(number, "", heirs)
+        trails = lacks_news(other.present, other.history) and self._is_recent(other.present.state)
+        unsettled = trails or bool(other.rivals) or other.snapshot.awaiting_pusher
+        return Look(describe(other.read, other.present, other.history, other.snapshot), unsettled)
 
     async def _assemble(self, present: Present, history: History) -> Snapshot:
         while True:

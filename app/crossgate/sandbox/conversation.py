@@ -11,7 +11,7 @@ from crossgate.sandbox import payloads, pull_payloads
 from crossgate.sandbox.accounts import Account
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.git import Commit
-from crossgate.sandbox.records import Comment, Review, Revision, TimelineItem
+from crossgate.sandbox.records import Comment, Review, ReviewComment, Revision, TimelineItem
 
 if TYPE_CHECKING:
     from crossgate.sandbox.pull import Pull
@@ -86,16 +86,31 @@ class Conversation(ABC):
                 self.note(f"{action.title()}Event", by, assignee=account)
                 self.pull.announce(action, by, assignee=payloads.user(self.sandbox, account))
 
-    def review(self, by: str, state: str = "approved", *, at: Commit | None = None, body: str = "") -> Review:
+    def review(
+        self, by: str, state: str = "approved", *, at: Commit | None = None, body: str = "", threads: int = 0
+    ) -> Review:
         """Submit `approved`, `changes_requested` or `commented`, for the head unless `at` names another."""
         reviewer = self.sandbox.accounts[by]
         if reviewer is self.author and state != "commented":
             verb = "approve" if state == "approved" else "request changes on"
             raise GitHubRefusalError(f"Can not {verb} your own pull request")
-        commit = at or self.pull.head
-        review = Review(
-            next(self.sandbox.ids), reviewer, state.upper(), commit, self.sandbox.clock.tick(), body
-        )
+        comments = tuple(self._review_comment() for _ in range(threads))
+        return self._submit(by, state.upper(), at or self.pull.head, body, comments)
+
+    def reply(self, by: str) -> Review:
+        """Answer in the newest thread. GitHub records that as a review with no body and one comment."""
+        starts = [each for review in self.reviews for each in review.comments if each.reply_to is None]
+        answer = self._review_comment(starts[-1] if starts else self._review_comment())
+        return self._submit(by, "COMMENTED", self.pull.head, "", (answer,))
+
+    def _review_comment(self, reply_to: ReviewComment | None = None) -> ReviewComment:
+        return ReviewComment(f"PRRC_{next(self.sandbox.ids)}", reply_to)
+
+    def _submit(
+        self, by: str, state: str, commit: Commit, body: str, comments: tuple[ReviewComment, ...]
+    ) -> Review:
+        reviewer, now = self.sandbox.accounts[by], self.sandbox.clock.tick()
+        review = Review(next(self.sandbox.ids), reviewer, state, commit, now, body, comments)
         self.reviews += (review,)
         self._announce_review("submitted", review, by)
         return review

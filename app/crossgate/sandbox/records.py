@@ -7,6 +7,14 @@ from crossgate.sandbox.git import Commit
 
 
 @dataclass(frozen=True, slots=True)
+class ReviewComment:
+    """A comment on a line: the start of a thread, or a reply in one."""
+
+    id: str
+    reply_to: "ReviewComment | None" = None
+
+
+@dataclass(frozen=True, slots=True)
 class Review:
     id: int
     author: Account
@@ -14,6 +22,7 @@ class Review:
     commit: Commit
     submitted_at: int
     body: str
+    comments: tuple[ReviewComment, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

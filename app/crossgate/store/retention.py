@@ -25,11 +25,13 @@ from crossgate.store.tables import (
     daily_counts,
     decisions,
     facts,
+    followers,
     heads,
     marks,
     merge_groups,
     merge_requests,
     merges,
+    past_heads,
     policies,
     pulls,
     repositories,
@@ -56,7 +58,7 @@ def forget_history(connection: Connection, before: float, now: float) -> bool:
     )
     old = select(*pulls.primary_key).where(~pulls.c.is_open | retired, pulls.c.evaluated_at < before, ~marked)
     keys = [tuple(row) for row in connection.execute(old.limit(_BATCH))]
-    for table in (facts, heads, merge_requests, pulls):
+    for table in (facts, heads, past_heads, followers, merge_requests, pulls):
         connection.execute(delete(table).where(tuple_(table.c.repository_id, table.c.number).in_(keys)))
     in_use = (
         exists().where(table.c.repository_id == checks.c.repository_id, table.c.sha == checks.c.sha)

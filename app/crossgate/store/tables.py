@@ -91,6 +91,26 @@ heads = Table(
     Index("ix_heads_pull", "repository_id", "number"),
 )
 
+# Every head that a pull request has had, by which its work is known in another.
+past_heads = Table(
+    "past_heads",
+    metadata,
+    key("repository_id"),
+    key("sha", Text),
+    key("number", Integer),
+    Index("ix_past_heads_pull", "repository_id", "number"),
+)
+
+# The pull request `number` holds the work of `source`, and so follows its objections.
+followers = Table(
+    "followers",
+    metadata,
+    key("repository_id"),
+    key("source", Integer),
+    key("number", Integer),
+    Index("ix_followers_pull", "repository_id", "number"),
+)
+
 facts = Table(
     "facts",
     metadata,

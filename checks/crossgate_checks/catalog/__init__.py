@@ -10,6 +10,7 @@ from importlib.resources import files
 import msgspec
 from msgspec import Struct
 
+from crossgate_checks.catalog.comments import AppComments, name_key
 from crossgate_checks.catalog.entries import AccountEntry, CatalogError, Entries, read_entries
 from crossgate_checks.catalog.models import ModelNames
 from crossgate_checks.evidence import UNKNOWN
@@ -34,8 +35,6 @@ BOT_SUFFIX = "[bot]"
 _FILES = ("families.toml", "tools.toml", "accounts.toml", "reviewers.toml")
 NOREPLY = "@users.noreply.github.com"
 _GITHUB_ADDRESS = re.compile(rf"(?:([0-9]{{1,12}})\+)?([^@]+){re.escape(NOREPLY)}")
-_PUNCTUATION = re.compile(r"[\W_]+")
-_REVIEWED_COMMIT = re.compile(r"Reviewed commit[*_:` ]++([0-9a-f]{7,40})\b", re.IGNORECASE)
 
 
 class Tool(Struct, frozen=True):
@@ -64,10 +63,6 @@ class BotAccount(Struct, frozen=True):
     commit_email: str
 
 
-def _name_key(name: str) -> str:
-    return _PUNCTUATION.sub("", name.lower())
-
-
 def _slug(login: str) -> str:
     return login.lower().removeprefix("@").removesuffix(BOT_SUFFIX)
 
@@ -81,6 +76,7 @@ class Catalog:
         self._entries = entries
         self.version = hashlib.sha256(msgspec.json.encode(entries, order="sorted")).hexdigest()[:12]
         self.models = ModelNames(entries)
+        self.comments = AppComments(entries)
         self.families: Mapping[str, str] = {key: entry.name or key for key, entry in entries.families.items()}
         self.tools: Mapping[str, Tool] = {
             key: Tool(key, entry.name or key, entry.family, entry.suggests)
@@ -90,11 +86,11 @@ class Catalog:
             marker.lower(): key for key, entry in entries.tools.items() for marker in entry.markers
         }
         self._tool_names = {
-            _name_key(name): self.tools[key]
+            name_key(name): self.tools[key]
             for key, entry in entries.tools.items()
             for name in (key, entry.name or key, *entry.aliases)
         }
-        self._ambiguous = frozenset(map(_name_key, entries.words.ambiguous))
+        self._ambiguous = frozenset(map(name_key, entries.words.ambiguous))
         addresses = {
             address.lower(): key for key, entry in entries.tools.items() for address in entry.addresses
         }
@@ -130,11 +126,11 @@ class Catalog:
         return UNKNOWN if UNKNOWN in lineages else next(iter(lineages))
 
     def tool(self, name: str) -> Tool | None:
-        return self.tools.get(name) or self._tool_names.get(_name_key(name))
+        return self.tools.get(name) or self._tool_names.get(name_key(name))
 
     def is_ambiguous(self, name: str) -> bool:
         """Whether a person, or software with no model in it, could have this name."""
-        return _name_key(name) in self._ambiguous
+        return name_key(name) in self._ambiguous
 
     def tool_at(self, address: str) -> Tool | None:
         """The tool that commits under this address."""
@@ -155,21 +151,6 @@ class Catalog:
 
     def reviewer(self, slug: str) -> ReviewerApp | None:
         return self._reviewers.get(_slug(slug))
-
-    def reviewed_head(self, author: Actor, comment: str) -> str | None:
-        """The start of the SHA that a reviewer app's clean-review comment names."""
-        app = self.reviewer(author.login)
-        if not author.bot or not app or app.id not in (None, author.id):
-            return None
-        opening = self._entries.reviewers[app.slug].clean_comment
-        # Only the opening words count: a review with findings may quote anything further down.
-        if not opening:
-            return None
-        unlabelled = opening.partition(": ")[2] or opening
-        if not _name_key(comment[: 4 * len(opening)]).startswith((_name_key(opening), _name_key(unlabelled))):
-            return None
-        heads = {head.lower() for head in _REVIEWED_COMMIT.findall(comment)}
-        return heads.pop() if len(heads) == 1 else None
 
     def agent_tool(self, account: Actor) -> str | None:
         """The tool behind an account. A slug will do for an app, since ids differ on Enterprise Server."""

@@ -52,6 +52,9 @@ class ReviewerEntry(Entry, frozen=True):
     trigger: Text | None = None
     config_paths: Texts = ()
     clean_comment: Text | None = None
+    finding_marks: Texts = ()
+    security_headings: Texts = ()
+    security_clean: Text | None = None
 
 
 class Words(Entry, frozen=True):

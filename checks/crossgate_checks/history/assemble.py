@@ -3,14 +3,16 @@
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.attempts import find_tried, without_own_reviews
 from crossgate_checks.history.authors import find_authors
+from crossgate_checks.history.carrying import carry
 from crossgate_checks.history.declarations import find_evidence
 from crossgate_checks.history.diffs import Diffs
-from crossgate_checks.history.facts import History, Inherited, Overridden, Retracted, Unlabeled
+from crossgate_checks.history.facts import History, Inherited, Overridden, Retracted
 from crossgate_checks.history.present import Present
 from crossgate_checks.history.pushes import Chain
-from crossgate_checks.history.reviews import find_dismissed_objections, find_reviews
+from crossgate_checks.history.reviews import find_reviews
+from crossgate_checks.history.stances import dismissed_objections, find_stances, non_writers, removed_labels
 from crossgate_checks.history.work import Workings
-from crossgate_checks.snapshot import Override, RemovedLabel, Snapshot
+from crossgate_checks.snapshot import Override, Snapshot
 
 
 def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snapshot, set[tuple[str, str]]]:
@@ -25,6 +27,8 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
     if criticised := {piece.source for piece in evidence if piece.critic}:
         commits = _without_idle(commits, criticised, chain, diffs)
     rules = present.rules_digest
+    stances = find_stances(by_others, history)
+    carried = carry(present, history, stances)
     snapshot = Snapshot(
         repository=present.repository,
         number=present.number,
@@ -38,7 +42,7 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
         stack_base=present.stack_base,
         draft=present.state.draft,
         labels=present.state.labels,
-        removed_labels=_removed_labels(present, history),
+        removed_labels=removed_labels(stances),
         paths=present.paths,
         gaps=(*present.gaps, *(gap for fact in history.of(Inherited) for gap in fact.gaps)),
         commits=commits,
@@ -52,7 +56,10 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
         awaiting_pusher=not chain.is_complete,
         pusher_assumed=chain.pusher_assumed,
         reviews=find_reviews(by_others, history, chain, diffs),
-        dismissed_objections=find_dismissed_objections(by_others, history),
+        dismissed_objections=dismissed_objections(stances),
+        carried_objections=carried.objections,
+        related_authors=carried.authors,
+        non_writers=tuple(sorted(non_writers(history) | carried.non_writers)),
         tried=tuple(find_tried(present, history, diffs)),
         overrides=tuple(
             Override(fact.by, fact.reason, fact.at, diffs.coverage(fact.change, present.change))
@@ -68,10 +75,3 @@ def _without_idle(commits: tuple[str, ...], kept: set[str], chain: Chain, diffs:
     parents = {sha: chain.commits[sha].parents[:1] for sha in commits if sha not in kept}
     idle = {p.after for p in chain.pushes if parents.get(p.after) == (p.before,) and diffs.unchanged_by(p)}
     return tuple(sha for sha in commits if sha not in idle)
-
-
-def _removed_labels(present: Present, history: History) -> tuple[RemovedLabel, ...]:
-    removals = [fact for fact in history.of(Unlabeled) if fact.name not in present.state.labels]
-    last = {fact.name: fact.at for fact in sorted(removals, key=lambda fact: fact.at)}
-    removed = {RemovedLabel(fact.name, fact.by) for fact in removals if fact.at == last[fact.name]}
-    return tuple(sorted(removed, key=repr))

@@ -178,6 +178,76 @@ class Inherited(_Fact, frozen=True):
     merge_commit: str | None = None
 
 
+class Access(_Fact, frozen=True):
+    """Whether a person has write access. The highest serial is the latest answer."""
+
+    person_id: int
+    can_write: bool
+    serial: int = 0
+
+
+class Source(_Fact, frozen=True):
+    """This pull request has held another's work since a moment."""
+
+    number: int
+    since: datetime
+    # A head of the other that is among this one's commits. None if it came by the branch or by a merge.
+    commit: str | None = None
+
+
+class Stance(Struct, frozen=True, omit_defaults=True):
+    """A reviewer's last word on a pull request, or what last happened to a label."""
+
+    at: datetime
+    reviewer: Actor | None = None
+    can_write: bool = False
+    label: str = ""
+    # False for an approval, which only withdraws what its reviewer said before.
+    objects: bool = True
+    cleared_by: Actor | None = None
+    # The heads that it was about.
+    heads: tuple[str, ...] = ()
+
+
+class Relative(_Fact, frozen=True, kw_only=True):
+    """A source, or a source's source, as it was read. The highest serial is the latest."""
+
+    number: int
+    serial: int = 0
+    updated_at: datetime
+    # How many facts were stored about it just before.
+    fact_count: int = 0
+    head: str
+    merged_into: str | None = None
+    stances: tuple[Stance, ...] = ()
+    authors: tuple[Author, ...] = ()
+    non_writers: tuple[int, ...] = ()
+    sources: tuple[Source, ...] = ()
+
+
+class Findings(_Fact, frozen=True):
+    """An app that approves by comment reported findings, on the head that starts with `head` if it said."""
+
+    author_id: int
+    at: datetime
+    head: str | None
+    # A later clean comment does not answer them.
+    lasting: bool = False
+
+
+class Remarked(_Fact, frozen=True):
+    """An app gave a review that neither approves nor requests changes."""
+
+    review_id: int
+    at: datetime
+
+
+class RemarkRead(_Fact, frozen=True):
+    """That kind of review was read for findings."""
+
+    review_id: int
+
+
 class Overridden(_Fact, frozen=True):
     by: Actor
     reason: str
@@ -210,6 +280,12 @@ Fact = (
     | Assigned
     | Unlabeled
     | Inherited
+    | Access
+    | Source
+    | Relative
+    | Findings
+    | Remarked
+    | RemarkRead
     | Overridden
     | Retracted
 )

@@ -9,6 +9,7 @@ from crossgate_checks.history.facts import (
     CommentWithdrawn,
     Dismissal,
     History,
+    Remarked,
     Reviewed,
     Seen,
     Touched,
@@ -66,7 +67,9 @@ def lags(state: Seen, review_ids: set[int], history: History) -> bool:
 
 def lacks_news(present: Present, history: History) -> bool:
     """Say whether a review or clean comment is known that the read does not show, whatever its time says."""
-    if {fact.review_id for fact in history.of(Dismissal)} - {review.id for review in present.reviews}:
+    known = {fact.review_id for fact in history.of(Dismissal)}
+    known.update(fact.review_id for fact in history.of(Remarked) if fact.at >= present.state.at)
+    if known - {review.id for review in present.reviews}:
         return True
     shown = {comment.at for comment in present.clean_comments}
     shown.update(fact.created_at for fact in history.of(CommentWithdrawn))

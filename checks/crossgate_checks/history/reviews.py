@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import CommentWithdrawn, Dismissal, History, Reviewed
+from crossgate_checks.history.findings import is_taken_back
 from crossgate_checks.history.present import Present, ShownReview
 from crossgate_checks.history.pushes import Chain
-from crossgate_checks.snapshot import Coverage, DismissedObjection, Review, ReviewState, Signal
+from crossgate_checks.snapshot import Coverage, Review, ReviewState, Signal
 
 
 def believable_reviews(present: Present, history: History, chain: Chain) -> Iterator[Reviewed]:
@@ -42,12 +43,18 @@ def _formal(present: Present, history: History, diffs: Diffs) -> Iterator[Review
 
 def _clean_comments(present: Present, history: History, chain: Chain, diffs: Diffs) -> Iterator[Review]:
     withdrawn = set(history.of(CommentWithdrawn))
-    best = {}
+    best, taken_back = {}, {}
     for comment in sorted(
         present.clean_comments, key=lambda each: (present.change.head.startswith(each.head_prefix), each.at)
     ):
-        if CommentWithdrawn(comment.author.id, comment.at) not in withdrawn:
+        if CommentWithdrawn(comment.author.id, comment.at) in withdrawn:
+            continue
+        if is_taken_back(comment, present, history, chain, diffs):
+            taken_back[comment.author] = comment
+        else:
             best[comment.author] = comment
+    for comment in taken_back.values():
+        yield Review(comment.author, ReviewState.COMMENTED, comment.at, signal=Signal.COMMENT)
     for comment in best.values():
         had = (head for head, at in chain.arrivals.items() if at <= comment.at)
         named = [head for head in had if head.startswith(comment.head_prefix)]
@@ -60,18 +67,3 @@ def _clean_comments(present: Present, history: History, chain: Chain, diffs: Dif
             signal=Signal.COMMENT,
             head=named[0] if seen else None,
         )
-
-
-def find_dismissed_objections(present: Present, history: History) -> tuple[DismissedObjection, ...]:
-    dismissals = history.of(Dismissal)
-    given = {review.id: review.state for review in present.reviews}
-    given.update((fact.review_id, fact.state) for fact in history.of(Reviewed))
-    given.update((fact.review_id, fact.previous) for fact in dismissals if fact.previous)
-    objections = {
-        DismissedObjection(review.reviewer, review.can_write, dismissal.by)
-        for dismissal in dismissals
-        for review in present.reviews
-        # A dismissed review whose first state is unknown may have been a change request.
-        if review.id == dismissal.review_id and given[review.id] is not ReviewState.APPROVED
-    }
-    return tuple(sorted(objections, key=repr))

@@ -8,6 +8,7 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.choice import independent_models
 from crossgate_checks.decision import PersonNeed, PersonRule
 from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.objections import may_clear
 from crossgate_checks.obtaining.values import SLUG_PREFIX, Asked, Attempt, Cause, Outcome
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
@@ -66,7 +67,7 @@ class Builtin:
         standing = {
             family: word
             for family, word in self._words.items()
-            if word.attempt.outcome is Outcome.REJECTED and word.dismissed_by is None
+            if word.attempt.outcome is Outcome.REJECTED and not self._is_dismissed(word)
         }
         # Once it is handed over, a rejection keeps out every approval but a person's.
         self._handed_over = {f: word for f, word in standing.items() if halted or self._is_overruled(word)}
@@ -84,7 +85,7 @@ class Builtin:
             elif family in self._handed_over:
                 continue
             else:
-                state = ReviewState.DISMISSED if word.dismissed_by else ReviewState.CHANGES_REQUESTED
+                state = ReviewState.CHANGES_REQUESTED if family in self.objections else ReviewState.DISMISSED
             yield Review(reviewer_of(family), state, word.attempt.at, coverage=word.coverage)
 
     @property
@@ -98,6 +99,11 @@ class Builtin:
         ):
             if families:
                 yield PersonNeed(rule, tuple(str(reviewer_of(family)) for family in sorted(families)))
+
+    def _is_dismissed(self, rejection: Tried) -> bool:
+        """An author's dismissal calls for a person. An app's or a reader's leaves the rejection standing."""
+        by, snapshot = rejection.dismissed_by, self._snapshot
+        return by is not None and (may_be_author(by, snapshot) or may_clear(by, snapshot, self._policy))
 
     def _is_overruled(self, rejection: Tried) -> bool:
         """Where a person cannot dismiss it and approve, their later approval alone does both."""

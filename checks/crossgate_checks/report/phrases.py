@@ -16,6 +16,8 @@ class RuleWords(NamedTuple):
     full: str
 
 
+_WHO_CLEARS = "Only a person with write access who is not an author can clear that."
+
 PERSON_RULES = {
     PersonRule.POLICY_REPAIR: RuleWords("Repairs the policy", "It repairs the invalid policy file."),
     PersonRule.PAUSED: RuleWords("Autonomy is paused", "An admin has paused autonomy. {}."),
@@ -40,11 +42,19 @@ PERSON_RULES = {
     PersonRule.BRANCH: RuleWords("Targets a protected branch", "`person_required.branches` covers {}."),
     PersonRule.LABEL: RuleWords("Labelled for a person", "`person_required.labels` covers {}."),
     PersonRule.REMOVED_LABEL: RuleWords(
-        "An author removed a label that asks for a person",
-        "An author removed {}, which `person_required.labels` covers.",
+        "A label that asks for a person was removed",
+        "`person_required.labels` covers {}, which was removed or renamed. " + _WHO_CLEARS,
     ),
     PersonRule.DISMISSED_OBJECTION: RuleWords(
-        "An author dismissed a change request", "An author dismissed a change request by {}."
+        "A change request was dismissed", "A change request by {} was dismissed. " + _WHO_CLEARS
+    ),
+    PersonRule.CARRIED_OBJECTION: RuleWords(
+        "Changes were requested by {}",
+        "It holds work from another pull request, where changes were requested: by {}. " + _WHO_CLEARS,
+    ),
+    PersonRule.CARRIED_LABEL: RuleWords(
+        "Labelled for a person ({})",
+        "It holds work from another pull request, which was labelled for a person: {}. " + _WHO_CLEARS,
     ),
     PersonRule.MODEL_OBJECTION: RuleWords(
         "The built-in reviewer's objection stands", "Only a person's approval sets aside the objection of {}."
@@ -67,6 +77,10 @@ STANDINGS = {
     Standing.SAME_FAMILY: "Its model family helped to build the change.",
     Standing.UNKNOWN_BUILDER: "The builder is not known, so it could be of this app's own family.",
     Standing.UNKNOWN_REVIEWER: "This app's model family is not known. The policy can give it, as `families`.",
+    Standing.BY_RULE: (
+        "`.claude/approvals.yml` lets this app approve with no model's review. Its approvals count once each "
+        "`claude: approves` there is under the condition `claude/code_review = pass`."
+    ),
     Standing.STALE: "It cannot be shown to have approved the present change. Ask for a new review.",
     Standing.CARRIED_OVER: "It approved an earlier commit with the same diff, which still counts.",
     Standing.COUNTS: "An independent approval of the present change.",

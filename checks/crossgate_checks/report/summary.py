@@ -107,6 +107,10 @@ def _reviews(decision: Decision, catalog: Catalog) -> Iterator[str]:
 
 
 def _explain(review: ReviewStanding, decision: Decision) -> str:
+    if review.taken_back and review.standing in (Standing.COMMENTED, Standing.STALE):
+        return (
+            "It has findings on this diff, so its clean comment does not count. Address them and ask again."
+        )
     if review.standing in SOUND and not review.counted:
         return "It adds nothing, because an app that shares a family with it is already counted."
     if review.standing is Standing.UNKNOWN_BUILDER and decision.in_pairs:

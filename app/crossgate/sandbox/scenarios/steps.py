@@ -144,6 +144,13 @@ class Review(Step):
             stage.remarks.append(f"GitHub refused the review by {self.by}: {refusal}")
 
 
+class Reply(Step):
+    by: Login
+
+    async def play(self, stage: Stage) -> None:
+        stage.pull(self.pr).reply(self.by)
+
+
 class Dismiss(Step):
     by: Login
     review_by: Login
@@ -273,6 +280,7 @@ STEPS: dict[str, type[Step]] = {
     "update_branch": UpdateBranch,
     "edit": Edit,
     "review": Review,
+    "reply": Reply,
     "dismiss": Dismiss,
     "comment": Comment,
     "check": Check,

@@ -119,7 +119,9 @@ async def without_a_person(snapshots: Sequence[Snapshot], text: str, catalog: Ca
     policy = PolicySet((typed_policy(text),)).effective(catalog)
     count = 0
     async for snapshot in paced(snapshots):
-        fresh = replace(snapshot, draft=False, reviews=(), overrides=(), dismissed_objections=())
+        fresh = replace(
+            snapshot, draft=False, reviews=(), overrides=(), dismissed_objections=(), carried_objections=()
+        )
         decision = decide(fresh, policy, catalog)
         count += decision.verdict is Verdict.PASS or decision.reason is Reason.NEEDS_REVIEW
     return count

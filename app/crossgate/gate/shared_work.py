@@ -1,0 +1,61 @@
+"""News about one pull request is news for the others that hold its work."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from crossgate.github import shapes
+from crossgate.reading.reader import Reading
+from crossgate.reading.relatives import Index
+from crossgate.store import history, marks, pulls, relatives
+from crossgate.store.database import Database
+from crossgate.store.marks import Depth, Kind, Lane, Mark
+from crossgate_checks.history.facts import History, Push, Relative, Seen
+
+
+@dataclass(frozen=True)
+class StoredIndex(Index):
+    database: Database
+    repository_id: int
+
+    async def with_heads(self, shas: Collection[str]) -> set[tuple[int, str]]:
+        return await self.database.read(relatives.with_heads, self.repository_id, shas)
+
+    async def fact_counts(self, numbers: Collection[int]) -> dict[int, int]:
+        return await self.database.read(relatives.fact_counts, self.repository_id, numbers)
+
+
+def note_open(
+    connection: Connection, cause: Mark, reading: Reading, judged: Collection[int], now: float
+) -> None:
+    """Call this before the pull request's row is brought up to date."""
+    pull = reading.read.pull_request
+    _pass_on_news(connection, cause, pull, reading.history, judged, now)
+    first_read = [f.number for f in reading.history.unsaved if isinstance(f, Relative) and f.serial == 1]
+    if first_read:
+        relatives.follow(connection, cause.scope, pull.number, first_read)
+        # What happened on them during that read marked nobody.
+        marks.add(connection, [_again(cause, pull.number)], now)
+
+
+def note_ended(connection: Connection, cause: Mark, pull: shapes.Pull, now: float) -> None:
+    _pass_on_news(connection, cause, pull, history.load(connection, cause.scope, pull.number), (), now)
+
+
+def _pass_on_news(
+    connection: Connection, cause: Mark, pull: shapes.Pull, past: History, judged: Collection[int], now: float
+) -> None:
+    row = pulls.get(connection, cause.scope, pull.number)
+    if cause.delivery is None and row.updated_at == pull.updated_at.timestamp():
+        return
+    heads = {pull.head_ref_oid, *(seen.change.head for seen in past.of(Seen))}
+    heads.update(head for push in past.of(Push) for head in (push.before, push.after))
+    relatives.note_heads(connection, cause.scope, pull.number, heads)
+    others = relatives.concerned(connection, cause.scope, pull.number).difference(judged)
+    marks.add(connection, [_again(cause, number) for number in others], now)
+
+
+def _again(cause: Mark, number: int) -> Mark:
+    # With no delivery it is not passed on in turn, so two that hold each other's work come to rest.
+    return cause.about(Kind.PULL, number, lane=Lane.EVENT, depth=Depth.USUAL, delivery=None)

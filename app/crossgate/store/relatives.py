@@ -1,0 +1,61 @@
+"""Which pull requests share work, so that an objection on one reaches the others."""
+
+from collections.abc import Collection
+
+from sqlalchemy import BigInteger, Connection, Integer, bindparam, func, select, union
+
+from crossgate.store.rows import add_missing
+from crossgate.store.tables import facts, followers, past_heads, pulls
+
+_REPOSITORY, _NUMBER = bindparam("repository_id", type_=BigInteger), bindparam("number", type_=Integer)
+_WITH_HEADS = select(past_heads.c.number, past_heads.c.sha).where(
+    past_heads.c.repository_id == _REPOSITORY, past_heads.c.sha.in_(bindparam("shas", expanding=True))
+)
+_FACT_COUNTS = (
+    select(facts.c.number, func.count())
+    .where(facts.c.repository_id == _REPOSITORY, facts.c.number.in_(bindparam("numbers", expanding=True)))
+    # Or two that follow each other would each take the other's last look for news.
+    .where(~facts.c.data.startswith('{"type":"Relative"'))
+    .group_by(facts.c.number)
+)
+_ITS_HEADS = select(past_heads.c.sha).where(
+    past_heads.c.repository_id == _REPOSITORY, past_heads.c.number == _NUMBER
+)
+_SHARING = union(
+    select(followers.c.number).where(followers.c.repository_id == _REPOSITORY, followers.c.source == _NUMBER),
+    select(past_heads.c.number).where(
+        past_heads.c.repository_id == _REPOSITORY, past_heads.c.sha.in_(_ITS_HEADS.correlate(None))
+    ),
+).subquery()
+_CONCERNED = select(_SHARING.c.number).where(
+    select(pulls.c.is_open)
+    .where(pulls.c.repository_id == _REPOSITORY, pulls.c.number == _SHARING.c.number)
+    .scalar_subquery()
+)
+
+
+def with_heads(connection: Connection, repository_id: int, shas: Collection[str]) -> set[tuple[int, str]]:
+    """Give each pull request that has ever had one of these commits as its head, with that commit."""
+    found = connection.execute(_WITH_HEADS, {"repository_id": repository_id, "shas": list(shas)})
+    return {(number, sha) for number, sha in found}
+
+
+def fact_counts(connection: Connection, repository_id: int, numbers: Collection[int]) -> dict[int, int]:
+    """Facts are only added, so a count that is the same means that nothing was learnt."""
+    found = connection.execute(_FACT_COUNTS, {"repository_id": repository_id, "numbers": list(numbers)})
+    return {number: count for number, count in found}  # noqa: C416
+
+
+def note_heads(connection: Connection, repository_id: int, number: int, shas: Collection[str]) -> None:
+    rows = [{"repository_id": repository_id, "sha": sha, "number": number} for sha in sorted(shas)]
+    add_missing(connection, past_heads, rows)
+
+
+def follow(connection: Connection, repository_id: int, number: int, sources: Collection[int]) -> None:
+    rows = [{"repository_id": repository_id, "source": each, "number": number} for each in sorted(sources)]
+    add_missing(connection, followers, rows)
+
+
+def concerned(connection: Connection, repository_id: int, number: int) -> set[int]:
+    """Give the other open pull requests that may hold this one's work."""
+    return set(connection.scalars(_CONCERNED, {"repository_id": repository_id, "number": number})) - {number}
