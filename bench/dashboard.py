@@ -15,9 +15,9 @@ from crossgate.logs import log_to_stderr
 from crossgate.sandbox.harness import Harness
 from crossgate.sandbox.world import Sandbox
 from crossgate.store import ledger, standings
-from crossgate.store.search import Position
-from crossgate.web.query import cursor_for
-from crossgate.web.rendering import utc
+from crossgate.store.dashboard.search import Position
+from crossgate.web.base.query import cursor_for
+from crossgate.web.base.rendering import utc
 from tests.gate.build import POLICY, POLICY_PATH
 from tests.postgres import running_cluster
 from tests.web.client import visitor

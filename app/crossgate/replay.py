@@ -13,7 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossgate.reading.policies import ORGANISATION_REPOSITORY, PolicySet
-from crossgate.store import ledger, past
+from crossgate.store import ledger
+from crossgate.store.dashboard import replay_rows
 from crossgate.store.database import Database
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
@@ -77,25 +78,25 @@ async def replay(
     limit: int = DEFAULT_LIMIT,
 ) -> Replay:
     """Decide the newest decisions again, under the present policy files with `proposed` in place of one."""
-    places = await database.read(past.places, repository_ids)
+    places = await database.read(replay_rows.places, repository_ids)
     lay = partial(_lay, proposed, as_organisation, catalog)
     policies = {id: lay(place) async for id, place in paced(places.items())}
-    weighed = list(policies.values()) or [lay(past.Place("", PolicySet()))]
+    weighed = list(policies.values()) or [lay(replay_rows.Place("", PolicySet()))]
     if faults := {(fault.line, fault.message): fault for _, own in weighed for fault in own}:
         return Replay(faults=tuple(faults.values()))
-    ids = await database.read(past.newest_ids, list(places), limit + 1)
-    newest: list[past.Stored] = []
+    ids = await database.read(replay_rows.newest_ids, list(places), limit + 1)
+    newest: list[replay_rows.Stored] = []
     for start in range(0, min(len(ids), limit), _PAGE):
-        newest += await database.read(past.stored, ids[start : min(start + _PAGE, limit)])
+        newest += await database.read(replay_rows.stored, ids[start : min(start + _PAGE, limit)])
     result = Replay(
         warnings=tuple(dict.fromkeys(text for policy, _ in weighed for text in policy.warnings)),
         replayed=len(newest),
         has_more=len(ids) > limit,
     )
-    counts: dict[int, past.CleanMerges] = {}
+    counts: dict[int, replay_rows.CleanMerges] = {}
     for id, oldest in {stored.repository_id: stored.id for stored in newest}.items():
         if autonomy := policies[id][0].policy.autonomy:
-            counts |= await database.read(past.clean_merges, id, oldest, autonomy)
+            counts |= await database.read(replay_rows.clean_merges, id, oldest, autonomy)
     async for stored in paced(newest):
         name, (policy, _) = places[stored.repository_id].name, policies[stored.repository_id]
         if change := _change(stored, name, policy, counts.get(stored.id, ()), catalog):
@@ -114,7 +115,7 @@ async def paced(items: Iterable[T]) -> AsyncIterator[T]:
 
 
 def _lay(
-    proposed: PolicyFile, as_organisation: bool, catalog: Catalog, place: past.Place
+    proposed: PolicyFile, as_organisation: bool, catalog: Catalog, place: replay_rows.Place
 ) -> tuple[EffectivePolicy, list[Fault]]:
     """Give the policy there and the proposed file's own faults. Another file's show as `invalid-policy`."""
     if as_organisation or place.name.partition("/")[2].lower() == ORGANISATION_REPOSITORY:
@@ -131,10 +132,10 @@ def _outcome(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> O
 
 
 def _change(
-    stored: past.Stored,
+    stored: replay_rows.Stored,
     name: str,
     policy: EffectivePolicy,
-    counts: past.CleanMerges,
+    counts: replay_rows.CleanMerges,
     catalog: Catalog,
 ) -> Change | None:
     snapshot = _decode_snapshot(stored.snapshot)

@@ -4,7 +4,7 @@ import random
 
 from crossgate.clock import DAY
 from crossgate.store import reviews
-from crossgate.store.review_costs import LATEST, Used, costs
+from crossgate.store.dashboard.costs import LATEST, Used, costs
 from tests.store.contents import connected
 
 TODAY = 20_000

@@ -12,10 +12,12 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from crossgate.clock import DAY
-from crossgate.store import ledger, search
+from crossgate.store import ledger
 from crossgate.store.counting import built_by
+from crossgate.store.dashboard import search
 from crossgate.store.database import open_database
-from crossgate.web import decisions
+from crossgate.web.api import exports
+from crossgate.web.pages import decisions
 from crossgate_checks.decision import Decision, Reason, Verdict
 from crossgate_checks.snapshot import Actor, Snapshot
 from tests.gate.build import BY_GPT, add_repository, passing_pull, waiting_pull
@@ -166,7 +168,7 @@ async def test_a_new_decision_does_not_shift_the_next_page(site, admin, monkeypa
 
 
 async def test_exports_hold_every_batch_and_keep_text_as_text(site, admin, monkeypatch):
-    monkeypatch.setattr(decisions, "EXPORT_BATCH", 2)
+    monkeypatch.setattr(exports, "EXPORT_BATCH", 2)
     titles = ["=1+1", " +1", "-1", "@SUM(A1)", 'Größe, "neu"; =2']
     repository = add_repository(site)
     for title in titles:
@@ -181,7 +183,7 @@ async def test_exports_hold_every_batch_and_keep_text_as_text(site, admin, monke
 
 
 async def test_an_export_that_outlasts_access_breaks_off_visibly(site, admin, monkeypatch):
-    monkeypatch.setattr(decisions, "EXPORT_BATCH", 1)
+    monkeypatch.setattr(exports, "EXPORT_BATCH", 1)
     pull, page = await passing_pull(site), search.page
 
     def slowly(*arguments):

@@ -7,8 +7,8 @@ from sqlalchemy import select
 
 from crossgate.clock import DAY
 from crossgate.store import tables
-from crossgate.web import pulls
-from crossgate.web.rendering import markdown
+from crossgate.web.base.rendering import markdown
+from crossgate.web.pages import pulls
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
 from tests.web.client import Reply, as_shown, page_of, visitor
 

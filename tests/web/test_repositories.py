@@ -6,7 +6,8 @@ import pytest
 
 from crossgate.sandbox.apps import App
 from crossgate.sandbox.rest_rules import Protection
-from crossgate.web import bindings, repositories
+from crossgate.web.base import enforcement
+from crossgate.web.pages import repositories
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
 from tests.web.client import page_of, visitor
 
@@ -56,7 +57,7 @@ async def test_rules_are_read_seldom_and_a_failure_is_not_taken_for_an_answer(si
         repository.merges.rules["main"] = PINNED
         assert "Not required" in (await admin.get("/repositories")).words
         assert site.sandbox.count("list_branch_rules") == 2
-        site.sandbox.clock.advance(bindings.FRESH_SECONDS)
+        site.sandbox.clock.advance(enforcement.FRESH_SECONDS)
         assert any(["and pinned" in (await admin.get("/repositories")).words for _ in range(10)])
 
 

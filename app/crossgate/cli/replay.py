@@ -17,7 +17,7 @@ from crossgate.cli.policy import exit_on_faults
 from crossgate.cli.refusals import refuse
 from crossgate.replay import DEFAULT_LIMIT, Outcome, Replay, replay
 from crossgate.settings import PREFIX, Settings, SettingsError, from_environment
-from crossgate.store import past
+from crossgate.store.dashboard import replay_rows
 from crossgate.store.database import Database, StoreError, open_engine, parse_url
 from crossgate_checks.policy import MAX_POLICY_BYTES, PolicyFile
 
@@ -70,7 +70,7 @@ async def _replay(
     database: Database, proposed: PolicyFile, wanted: list[str], organisation: bool, limit: int
 ) -> Replay:
     with closing(database):
-        names = {id: name.lower() for id, name in (await database.read(past.names)).items()}
+        names = {id: name.lower() for id, name in (await database.read(replay_rows.names)).items()}
         chosen = {name.strip().lower() for name in wanted}
         if unknown := sorted(chosen.difference(names.values())):
             refuse(f"the database has no repository {unknown[0]!r}; give it as OWNER/REPO")

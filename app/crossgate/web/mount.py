@@ -8,12 +8,16 @@ from yarl import URL
 from crossgate.gate.gate import Gate
 from crossgate.github.users import OAuthClient
 from crossgate.settings import Credentials
-from crossgate.web import (
-    api,
+from crossgate.web.api import exports, listings
+from crossgate.web.base import middleware
+from crossgate.web.base.access import DemoAccess, GitHubAccess
+from crossgate.web.base.enforcement import Enforcement
+from crossgate.web.base.rendering import add_static
+from crossgate.web.base.request import Audience, Route, Site
+from crossgate.web.pages import (
     autonomy,
     costs,
     decisions,
-    guard,
     health,
     overview,
     pulls,
@@ -21,11 +25,7 @@ from crossgate.web import (
     sign_in,
     what_if,
 )
-from crossgate.web.access import DemoAccess, GitHubAccess
-from crossgate.web.bindings import Bindings
-from crossgate.web.rendering import add_static
 from crossgate.web.setup import proposal
-from crossgate.web.visit import Audience, Route, Site
 from crossgate_checks.snapshot import Actor
 
 ROUTES = [
@@ -39,8 +39,9 @@ ROUTES = [
     *costs.routes,
     *health.routes,
     *proposal.routes,
-    *api.routes,
-    Route("GET", "/{unknown:(?!webhook$).*}", Audience.ANYONE, guard.not_found),
+    *listings.routes,
+    *exports.routes,
+    Route("GET", "/{unknown:(?!webhook$).*}", Audience.ANYONE, middleware.not_found),
 ]
 NAVIGATION = {
     "/": "Overview",
@@ -63,10 +64,10 @@ def mount(
         oauth = OAuthClient(link, credentials.client_id, credentials.client_secret)
     access = DemoAccess(context, demo_admin) if demo_admin else GitHubAccess(context)
     origins = [str(URL(address).origin()) for address in (link.address.web, public_url) if address]
-    bindings = Bindings(context)
-    app.on_cleanup.append(bindings.close)
-    site = Site(gate, access, bindings, oauth, demo_admin is not None, NAVIGATION, origins)
-    storage = sign_in.cookie_storage(credentials if oauth else None, public_url)
+    enforcement = Enforcement(context)
+    app.on_cleanup.append(enforcement.close)
+    site = Site(gate, access, enforcement, oauth, demo_admin is not None, NAVIGATION, origins)
+    storage = middleware.cookie_storage(credentials if oauth else None, public_url)
     add_static(app)
     for route in ROUTES:
-        app.router.add_route(route.method, route.path, partial(guard.serve, site, storage, route))
+        app.router.add_route(route.method, route.path, partial(middleware.serve, site, storage, route))

@@ -10,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from yarl import URL
 
-from crossgate.web.access import is_loopback
+from crossgate.web.base.access import is_loopback
 
 POLICY_PAGE = "/setup/policy"
 _MAX_NAME = 34

@@ -8,7 +8,8 @@ from aiohttp import web
 from msgspec import Struct
 
 from crossgate.gate.context import Context
-from crossgate.store import past, summaries
+from crossgate.store.dashboard import replay_rows, summaries
+from crossgate.web.base.request import PageError, Routes, Visit, see_other
 from crossgate.web.setup.manifest import POLICY_PAGE
 from crossgate.web.setup.options import (
     OPTIONS,
@@ -20,7 +21,6 @@ from crossgate.web.setup.options import (
 )
 from crossgate.web.setup.recent import MOST_REPOSITORIES, Recent, RecentPulls
 from crossgate.web.setup.ruleset import ruleset
-from crossgate.web.visit import PageError, Routes, Visit, see_other
 from crossgate_checks.policy import POLICY_PATHS
 
 routes = Routes()
@@ -49,7 +49,7 @@ async def propose(visit: Visit) -> web.Response:
     if "setup_action" in visit.request.query:  # Back from installing, so the viewer may see more now.
         visit.site.access.forget(visit.token)
         return see_other(POLICY_PAGE)
-    rows = await context.database.read(past.busiest, ids, MOST_REPOSITORIES)
+    rows = await context.database.read(replay_rows.busiest, ids, MOST_REPOSITORIES)
     # GitHub can show the viewer an installation before its delivery has come.
     unannounced = bool(ids and not rows and not await context.database.read(summaries.governed, ids))
     recent = Recent() if unannounced else await visit.request.app[_RECENT].of(rows, _PATIENCE_SECONDS)

@@ -17,9 +17,9 @@ from crossgate.github.client import Client, Link
 from crossgate.github.errors import GitHubError
 from crossgate.logs import log
 from crossgate.settings import Settings, SettingsError
-from crossgate.web.rendering import add_static, page, protect, refuse_bad_host
+from crossgate.web.base.rendering import add_static, page, protect, refuse_bad_host
+from crossgate.web.base.request import see_other
 from crossgate.web.setup.manifest import EXTRAS, AnswerError, manifest, organisation_from, public_url_from
-from crossgate.web.visit import see_other
 
 _RETURN_PATH = "/setup/registered"
 _USE_THE_LINK = "Open the link that crossgate serve printed when it last started."

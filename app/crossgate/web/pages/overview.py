@@ -10,12 +10,11 @@ from aiohttp import web
 from sqlalchemy import Connection
 
 from crossgate.clock import DAY
-from crossgate.store import summaries
 from crossgate.store.counting import CRITIC, PERSON, day_of, monday_of
-from crossgate.store.tables import WAIT_COLUMNS
-from crossgate.web.query import Query, builder_names
-from crossgate.web.repositories import statuses
-from crossgate.web.visit import Routes, Visit
+from crossgate.store.dashboard import summaries
+from crossgate.web.base.query import Query, builder_names
+from crossgate.web.base.request import Routes, Visit
+from crossgate.web.base.statuses import statuses
 from crossgate_checks.decision import Reason, Verdict
 from crossgate_checks.report.title import next_step
 
@@ -78,7 +77,7 @@ async def overview(visit: Visit) -> web.Response:
     figures = await context.database.read(_figures, ids, monday)
     days = [(day * DAY, figures["daily"].get(day, Counter())) for day in range(monday, today + 1)]
     totals: Counter[str] = sum((counts for _, counts in days), Counter())
-    waits = [totals[name] for name in WAIT_COLUMNS]
+    waits = summaries.waits(totals)
     return visit.render(
         "overview.html",
         **figures,

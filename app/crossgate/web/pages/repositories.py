@@ -1,57 +1,18 @@
 """Where the gate binds and under which policy, and what merged in spite of it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 from aiohttp import web
 
 from crossgate.clock import DAY
-from crossgate.github.protection import Binding
-from crossgate.reading.policies import PolicySet
-from crossgate.store import ledger, summaries
-from crossgate.store.summaries import Governed, MergePosition
-from crossgate.web.bindings import Answer
-from crossgate.web.decisions import PAGE_SIZE
-from crossgate.web.policy_keys import policy_keys
-from crossgate.web.query import Query, cursor_for
-from crossgate.web.visit import Routes, Visit
-from crossgate_checks.policy import EffectivePolicy
+from crossgate.store.dashboard import summaries
+from crossgate.store.dashboard.summaries import MergePosition
+from crossgate.web.base.query import PAGE_SIZE, Query, cursor_for
+from crossgate.web.base.request import Routes, Visit
+from crossgate.web.base.statuses import status_of, statuses
+from crossgate.web.pages.policy_keys import policy_keys
 
 routes = Routes()
 RECENT_DAYS = 30
 _MERGES_SHOWN = 10
-
-
-class Status(NamedTuple):
-    row: Governed
-    # Both are None until the repository has been read.
-    files: PolicySet | None
-    policy: EffectivePolicy | None
-    answer: Answer
-
-    @property
-    def observes(self) -> bool:
-        return self.policy is not None and self.policy.policy.mode == "observe"
-
-    @property
-    def binds_nothing(self) -> bool:
-        return self.observes or self.answer.binding in (Binding.NOT_REQUIRED, Binding.OTHER_APP)
-
-    @property
-    def needs_attention(self) -> bool:
-        invalid = self.policy is not None and bool(self.policy.faults)
-        return self.binds_nothing or invalid or self.answer.binding is Binding.UNPINNED
-
-
-def _status(visit: Visit, row: Governed, answer: Answer) -> Status:
-    files = ledger.decode_policies(row.policies) if row.policies else None
-    return Status(row, files, files.effective(visit.context.catalog) if files else None, answer)
-
-
-async def statuses(visit: Visit, ids: Sequence[int]) -> list[Status]:
-    rows = [row for row in await visit.context.database.read(summaries.governed, ids) if row.active]
-    answers = await visit.site.bindings.of(rows)
-    return [_status(visit, row, answers[row.id]) for row in rows]
 
 
 @routes.page("/repositories")
@@ -71,7 +32,7 @@ async def list_repositories(visit: Visit) -> web.Response:
 async def show_repository(visit: Visit) -> web.Response:
     read, ids = visit.context.database.read, [(await visit.repository()).id]
     [row] = await read(summaries.governed, ids)
-    status = _status(visit, row, (await visit.site.bindings.of([row]))[row.id])
+    status = status_of(visit, row, (await visit.site.enforcement.of([row]))[row.id])
     return visit.render(
         "repository.html",
         shown=status,
@@ -83,7 +44,7 @@ async def show_repository(visit: Visit) -> web.Response:
 @routes.action("/repositories/{repository_id}/recheck")
 async def recheck_rules(visit: Visit) -> web.Response:
     [row] = await visit.context.database.read(summaries.governed, [(await visit.repository()).id])
-    await visit.site.bindings.refresh(row)
+    await visit.site.enforcement.refresh(row)
     return visit.redirect(f"/repositories/{row.id}", "GitHub was asked for the branch's rules again.")
 
 

@@ -1,4 +1,4 @@
-"""The list of decisions, and its exports."""
+"""The decisions as a download, in CSV or JSON Lines."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -7,36 +7,14 @@ from aiohttp import web
 
 from crossgate.github.errors import GitHubError
 from crossgate.logs import log
-from crossgate.store import search
-from crossgate.store.counting import built_by
+from crossgate.store.dashboard import search
 from crossgate.store.database import StoreError
-from crossgate.store.search import Position
-from crossgate.web import records
-from crossgate.web.query import FILTERS, Query, builder_names, cursor_for
-from crossgate.web.visit import PageError, Routes, Visit
-from crossgate_checks.decision import Reason, Verdict
+from crossgate.web.api import records
+from crossgate.web.base.query import FILTERS, Query
+from crossgate.web.base.request import PageError, Routes, Visit
 
 routes = Routes()
-PAGE_SIZE = 50
 EXPORT_BATCH = 250
-
-
-@routes.page("/decisions")
-async def list_decisions(visit: Visit) -> web.Response:
-    query = Query(visit, *FILTERS, "cursor")
-    found, more = await visit.context.database.read(
-        search.page, query.search(), query.cursor(Position), PAGE_SIZE
-    )
-    return visit.render(
-        "decisions.html",
-        query=query,
-        found=found,
-        next=cursor_for(more),
-        verdicts=Verdict,
-        reasons=Reason,
-        names=builder_names(visit.context.catalog),
-        built_by=built_by,
-    )
 
 
 @routes.page("/decisions.csv")

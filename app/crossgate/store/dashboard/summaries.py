@@ -7,10 +7,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from sqlalchemy import Connection, Integer, func, select, tuple_
 
-from crossgate.store import search
+from crossgate.store.dashboard import search
+from crossgate.store.dashboard.search import Found, Id
 from crossgate.store.ledger import Merge
-from crossgate.store.search import Found, Id
 from crossgate.store.tables import (
+    WAIT_COLUMNS,
     daily_counts,
     marks,
     merges,
@@ -33,6 +34,11 @@ def daily(connection: Connection, ids: Ids, first_day: int) -> dict[int, Counter
     )
     names = [column.name for column in amounts]
     return {day: Counter(dict(zip(names, row, strict=True))) for day, *row in connection.execute(sums)}
+
+
+def waits(totals: Counter[str]) -> list[int]:
+    """Pick from summed `daily` counts how many waits fell in each range, shortest first."""
+    return [totals[name] for name in WAIT_COLUMNS]
 
 
 def approvals(connection: Connection, ids: Ids, monday: int) -> dict[tuple[str, str], int]:
@@ -140,3 +146,8 @@ def queued(connection: Connection, ids: Ids, now: float) -> list[Queued]:
         .group_by(marks.c.scope, marks.c.lane)
     )
     return [Queued(*row) for row in connection.execute(rows.order_by(oldest))]
+
+
+def active_names(connection: Connection) -> dict[int, str]:
+    active = select(repositories.c.id, repositories.c.name).where(repositories.c.active)
+    return {row.id: row.name for row in connection.execute(active.order_by(repositories.c.name))}

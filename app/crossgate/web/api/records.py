@@ -9,8 +9,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from crossgate.store.search import Found
-from crossgate.web.visit import Visit
+from crossgate.store.dashboard.search import Found
+from crossgate.web.base.request import Visit
 from crossgate_checks.decision import Reason, Standing, Verdict
 from crossgate_checks.report.title import next_step
 

@@ -6,11 +6,10 @@ import re
 from typing import Protocol
 
 from cachetools import TTLCache
-from sqlalchemy import Connection, select
 
 from crossgate.gate.context import Context
 from crossgate.github.users import Viewer, read_viewer
-from crossgate.store.tables import repositories
+from crossgate.store.dashboard import summaries
 from crossgate_checks.snapshot import Actor
 
 # Lost access must take effect within five minutes, and GitHub's own answer may lag.
@@ -61,16 +60,11 @@ class DemoAccess:
         self._database, self._admin = context.database, admin
 
     async def viewer(self, token: str) -> Viewer:
-        names = await self._database.read(_all_names)
+        names = await self._database.read(summaries.active_names)
         return Viewer(self._admin, names, frozenset(names))
 
     def forget(self, token: str) -> None:
         """Nothing is kept."""
-
-
-def _all_names(connection: Connection) -> dict[int, str]:
-    active = select(repositories.c.id, repositories.c.name).where(repositories.c.active)
-    return {row.id: row.name for row in connection.execute(active.order_by(repositories.c.name))}
 
 
 def is_loopback(host: str | None) -> bool:

@@ -1,18 +1,23 @@
 """What every route of the dashboard goes through: the session, sign-in, CSRF, errors and headers."""
 
+import hmac
+import secrets
 from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp_session import AbstractStorage
+from aiohttp_session.cookie_storage import EncryptedCookieStorage
 from yarl import URL
 
 from crossgate.github.errors import GitHubError
 from crossgate.logs import log
+from crossgate.settings import Credentials
 from crossgate.store.database import StoreError
-from crossgate.web.access import is_loopback
-from crossgate.web.rendering import protect, refuse_bad_host
-from crossgate.web.sign_in import ask_to_sign_in
-from crossgate.web.visit import NOT_FOUND, Audience, Call, PageError, Route, Site, Visit
+from crossgate.web.base.access import is_loopback
+from crossgate.web.base.rendering import protect, refuse_bad_host
+from crossgate.web.base.request import NOT_FOUND, Audience, Call, PageError, Route, Site, Visit, see_other
+
+SESSION_SECONDS = 8 * 3600
 
 
 async def serve(
@@ -86,3 +91,21 @@ def _failure(call: Call, status: int, message: str) -> web.Response:
     if call.request.path.startswith("/api/"):
         return web.json_response({"message": message}, status=status)
     return call.render("error.html", status, heading=HTTPStatus(status).phrase.capitalize(), message=message)
+
+
+def cookie_storage(credentials: Credentials | None, public_url: str | None) -> EncryptedCookieStorage:
+    """With no client secret nobody signs in, and the key need not outlast the process."""
+    key = secrets.token_bytes(32)
+    if credentials and credentials.client_secret:
+        purpose = f"session cookie {credentials.webhook_secret}"
+        key = hmac.digest(credentials.client_secret.encode(), purpose.encode(), "sha256")
+    secure = (public_url or "").startswith("https:")
+    name = "__Host-crossgate" if secure else "crossgate"
+    return EncryptedCookieStorage(
+        key, cookie_name=name, max_age=SESSION_SECONDS, secure=secure, samesite="Lax"
+    )
+
+
+def ask_to_sign_in(call: Call, wanted: str) -> web.Response:
+    # GitHub returns to the public address, so the cookie must be set there.
+    return see_other(URL(f"{call.context.settings.public_url or ''}/auth/sign-in").with_query(next=wanted))

@@ -8,13 +8,12 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from crossgate.github.protection import Binding
-from crossgate.store import search
-from crossgate.store.search import Position
-from crossgate.web import records
-from crossgate.web.decisions import PAGE_SIZE
-from crossgate.web.query import FILTERS, Query, cursor_for
-from crossgate.web.repositories import statuses
-from crossgate.web.visit import Routes, Visit
+from crossgate.store.dashboard import search
+from crossgate.store.dashboard.search import Position
+from crossgate.web.api import records
+from crossgate.web.base.query import FILTERS, PAGE_SIZE, Query, cursor_for
+from crossgate.web.base.request import Routes, Visit
+from crossgate.web.base.statuses import statuses
 from crossgate_checks.decision import Reason, Verdict
 
 routes = Routes()

@@ -4,24 +4,17 @@ import asyncio
 import re
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import NamedTuple
 
 from aiohttp import web
 from markupsafe import Markup
-from sqlalchemy import Connection, func, select
 
 from crossgate.gate.admin import MAX_REASON_LENGTH, RefusedError
 from crossgate.github.errors import GitHubError
-from crossgate.store import ledger, pulls, search, summaries
-from crossgate.store.ledger import Entry
-from crossgate.store.marks import Kind
-from crossgate.store.search import Found
-from crossgate.store.summaries import Merged
-from crossgate.store.tables import decisions, marks
-from crossgate.web.policy_keys import policy_keys
-from crossgate.web.query import Query
-from crossgate.web.rendering import markdown
-from crossgate.web.visit import NOT_FOUND, PageError, Routes, Visit
+from crossgate.store.dashboard import pull_page
+from crossgate.web.base.query import Query
+from crossgate.web.base.rendering import markdown
+from crossgate.web.base.request import NOT_FOUND, PageError, Routes, Visit
+from crossgate.web.pages.policy_keys import policy_keys
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision
 from crossgate_checks.overrides import may_override
@@ -36,44 +29,6 @@ _POLL_SECONDS = 0.05
 _HEADING = re.compile(r"^### (.+)$", re.MULTILINE)
 
 
-class Story(NamedTuple):
-    shown: Entry
-    latest_id: int
-    timeline: list[Found]
-    is_open: bool
-    is_marked: bool
-    merge: Merged | None
-
-
-def _latest_id(connection: Connection, repository_id: int, number: int) -> int | None:
-    # The pull request's own row is forgotten long before its decisions are.
-    this = decisions.c.repository_id == repository_id, decisions.c.number == number
-    latest: int | None = connection.scalar(select(func.max(decisions.c.id)).where(*this))
-    return latest
-
-
-def _is_marked(connection: Connection, repository_id: int, number: int, now: float) -> bool:
-    this = marks.c.scope == repository_id, marks.c.kind == Kind.PULL.value, marks.c.key == str(number)
-    return connection.scalar(select(marks.c.key).where(*this, marks.c.due_at <= now)) is not None
-
-
-def _story(connection: Connection, repository_id: int, number: int, wanted: int | None, now: float) -> Story:
-    latest_id = _latest_id(connection, repository_id, number)
-    this = decisions.c.repository_id == repository_id, decisions.c.number == number
-    entries = ledger.entries(connection, decisions.c.id == (wanted or latest_id), *this)
-    if latest_id is None or not entries:
-        raise PageError(404, "Crossgate has no such decision on this pull request.")
-    row = pulls.get(connection, repository_id, number)
-    return Story(
-        entries[0],
-        latest_id,
-        search.around(connection, repository_id, number, entries[0].id, TIMELINE_REACH),
-        row.is_open and row.decision_id is not None,
-        _is_marked(connection, repository_id, number, now),
-        summaries.merge_of(connection, repository_id, number),
-    )
-
-
 def _sections(decision: Decision, catalog: Catalog) -> list[tuple[str, Markup]]:
     """Split the check's own summary, so that the page can never explain less than the check does."""
     parts = ["", *_HEADING.split(summary(decision, catalog))]
@@ -82,14 +37,17 @@ def _sections(decision: Decision, catalog: Catalog) -> list[tuple[str, Markup]]:
 
 async def _identity(visit: Visit, *, admin: bool = False) -> tuple[int, int]:
     row, number = await visit.repository(admin=admin), visit.number("number")
-    if number >= 2**31 or await visit.context.database.read(_latest_id, row.id, number) is None:
+    if number >= 2**31 or await visit.context.database.read(pull_page.latest_id_of, row.id, number) is None:
         raise PageError(404, NOT_FOUND)
     return row.id, number
 
 
 async def _show(visit: Visit, wanted: int | None, status: int = 200, refusal: str = "") -> web.Response:
     context, catalog = visit.context, visit.context.catalog
-    story = await context.database.read(_story, *await _identity(visit), wanted, context.clock())
+    pull = await _identity(visit)
+    story = await context.database.read(pull_page.story, *pull, wanted, TIMELINE_REACH, context.clock())
+    if story is None:
+        raise PageError(404, "Crossgate has no such decision on this pull request.")
     entry = story.shown
     effective = entry.policies.effective(catalog) if entry.policies else None
     allowed = (
@@ -152,6 +110,6 @@ async def _act(visit: Visit, pull: tuple[int, int], work: Awaitable[None], notic
     # Wait a little for the new verdict, so that the next page shows it.
     with suppress(TimeoutError):
         async with asyncio.timeout(_PATIENCE_SECONDS):
-            while await visit.context.database.read(_is_marked, *pull, visit.context.clock()):  # noqa: ASYNC110
+            while await visit.context.database.read(pull_page.is_marked, *pull, visit.context.clock()):  # noqa: ASYNC110
                 await asyncio.sleep(_POLL_SECONDS)
     return visit.redirect("/pulls/{}/{}".format(*pull), notice)

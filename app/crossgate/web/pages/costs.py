@@ -3,8 +3,8 @@
 from aiohttp import web
 
 from crossgate.store.counting import day_of
-from crossgate.store.review_costs import costs
-from crossgate.web.visit import Routes, Visit
+from crossgate.store.dashboard.costs import costs
+from crossgate.web.base.request import Routes, Visit
 
 DAYS = 30
 routes = Routes()

@@ -6,9 +6,10 @@ from aiohttp import web
 
 from crossgate.gate import redelivery
 from crossgate.github.budget import EVENT_RESERVE
-from crossgate.store import notes, summaries
+from crossgate.store import notes
+from crossgate.store.dashboard import summaries
 from crossgate.store.marks import Lane
-from crossgate.web.visit import Routes, Visit
+from crossgate.web.base.request import Routes, Visit
 
 routes = Routes()
 _QUEUES_SHOWN = 20

@@ -4,9 +4,10 @@ from aiohttp import web
 
 from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.replay import replay, typed_policy
-from crossgate.store import ledger, summaries
-from crossgate.web.query import Query, chosen_repositories
-from crossgate.web.visit import Routes, Visit
+from crossgate.store import ledger
+from crossgate.store.dashboard import summaries
+from crossgate.web.base.query import Query, chosen_repositories
+from crossgate.web.base.request import Routes, Visit
 
 routes = Routes()
 CHANGES_SHOWN = 100

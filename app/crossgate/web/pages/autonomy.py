@@ -6,10 +6,11 @@ from aiohttp import web
 from sqlalchemy import Connection
 
 from crossgate.gate.admin import MAX_REASON_LENGTH, RefusedError
-from crossgate.store import ledger, pauses, standings, summaries
+from crossgate.store import ledger, pauses, standings
+from crossgate.store.dashboard import summaries
 from crossgate.store.outcomes import Effect
 from crossgate.store.repositories import RepositoryRow
-from crossgate.web.visit import PageError, Routes, Visit
+from crossgate.web.base.request import PageError, Routes, Visit
 from crossgate_checks.autonomy import areas_of
 from crossgate_checks.catalog import Catalog
 

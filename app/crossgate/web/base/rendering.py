@@ -13,7 +13,7 @@ from markupsafe import Markup
 from crossgate_checks.wording import counted
 
 _STATIC_TYPES = {".css": "text/css", ".svg": "image/svg+xml"}
-_STATIC = {path.name: path.read_bytes() for path in sorted(Path(__file__).with_name("static").iterdir())}
+_STATIC = {path.name: path.read_bytes() for path in sorted((Path(__file__).parents[1] / "static").iterdir())}
 _STATIC_VERSION = hashlib.sha256(b"".join(_STATIC.values())).hexdigest()[:12]
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 # All that the check's summary uses. With no rule for links, images or HTML, no text can make one.
@@ -34,7 +34,7 @@ def markdown(text: str) -> Markup:
 
 
 templates = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
+    loader=jinja2.PackageLoader("crossgate.web"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

@@ -16,9 +16,9 @@ from crossgate.gate.gate import Gate
 from crossgate.github.users import OAuthClient, Viewer
 from crossgate.store import repositories
 from crossgate.store.repositories import RepositoryRow
-from crossgate.web.access import Access
-from crossgate.web.bindings import Bindings
-from crossgate.web.rendering import page, protect
+from crossgate.web.base.access import Access
+from crossgate.web.base.enforcement import Enforcement
+from crossgate.web.base.rendering import page, protect
 from crossgate_checks.policy import MAX_POLICY_BYTES
 
 NOT_FOUND = "There is nothing here, or it belongs to a repository that you have not been given access to."
@@ -39,7 +39,7 @@ class PageError(Exception):
 class Site:
     gate: Gate
     access: Access
-    bindings: Bindings
+    enforcement: Enforcement
     # None in the demo, and where the client id and secret are not set.
     oauth: OAuthClient | None
     is_demo: bool

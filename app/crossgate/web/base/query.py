@@ -12,14 +12,15 @@ from yarl import URL
 
 from crossgate.clock import DAY
 from crossgate.store.counting import AUTOMATION, UNDECLARED
-from crossgate.store.search import LARGEST_ID, Search
-from crossgate.web.visit import PageError, Visit
+from crossgate.store.dashboard.search import LARGEST_ID, Search
+from crossgate.web.base.request import PageError, Visit
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Reason, Verdict
 from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.wording import series
 
 S = TypeVar("S", bound=Struct)
+PAGE_SIZE = 50
 FILTERS = {
     "repository": "A repository's full name or id.",
     "verdict": "The verdict.",

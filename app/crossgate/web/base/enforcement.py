@@ -8,7 +8,7 @@ from crossgate.gate.context import Context
 from crossgate.github.errors import GitHubError
 from crossgate.github.protection import Binding, read_binding
 from crossgate.github.repository import Repository
-from crossgate.store.summaries import Governed
+from crossgate.store.dashboard.summaries import Governed
 
 FRESH_SECONDS = 900
 _RETRY_SECONDS = 60
@@ -26,7 +26,7 @@ class Answer(NamedTuple):
 _PENDING = Answer(None, "GitHub is being asked. Reload in a moment.")
 
 
-class Bindings:
+class Enforcement:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._answers: dict[int, Answer] = {}

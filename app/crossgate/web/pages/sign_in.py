@@ -1,43 +1,21 @@
 """Signing in with GitHub, and out. The session is an encrypted cookie, so any replica can read it."""
 
-import hmac
 import re
 import secrets
 
 from aiohttp import web
-from aiohttp_session.cookie_storage import EncryptedCookieStorage
-from yarl import URL
 
 from crossgate.github.errors import GitHubError
 from crossgate.github.users import OAuthClient
 from crossgate.logs import log
-from crossgate.settings import PREFIX, Credentials
-from crossgate.web.visit import Call, PageError, Routes, see_other
+from crossgate.settings import PREFIX
+from crossgate.web.base.request import Call, PageError, Routes, see_other
 
 routes = Routes()
-SESSION_SECONDS = 8 * 3600
 # Tabs that sign in at one time. With the limit on a path, they fit in a cookie.
 _ATTEMPTS_KEPT = 3
 # Browsers read `//host` and `/\host` as another site, and drop tabs and line breaks first.
 _OWN_PATH = re.compile(r"/(?!/)[!#-\[\]-~]{0,600}")
-
-
-def cookie_storage(credentials: Credentials | None, public_url: str | None) -> EncryptedCookieStorage:
-    """With no client secret nobody signs in, and the key need not outlast the process."""
-    key = secrets.token_bytes(32)
-    if credentials and credentials.client_secret:
-        purpose = f"session cookie {credentials.webhook_secret}"
-        key = hmac.digest(credentials.client_secret.encode(), purpose.encode(), "sha256")
-    secure = (public_url or "").startswith("https:")
-    name = "__Host-crossgate" if secure else "crossgate"
-    return EncryptedCookieStorage(
-        key, cookie_name=name, max_age=SESSION_SECONDS, secure=secure, samesite="Lax"
-    )
-
-
-def ask_to_sign_in(call: Call, wanted: str) -> web.Response:
-    # GitHub returns to the public address, so the cookie must be set there.
-    return see_other(URL(f"{call.context.settings.public_url or ''}/auth/sign-in").with_query(next=wanted))
 
 
 def _oauth(call: Call) -> OAuthClient:

@@ -1,0 +1,1 @@
+"""What the pages, the API and set-up share: access, requests, parameters and rendering."""

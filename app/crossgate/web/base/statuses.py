@@ -1,0 +1,45 @@
+"""A repository with its policy, and whether its check blocks merging."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from crossgate.github.protection import Binding
+from crossgate.reading.policies import PolicySet
+from crossgate.store import ledger
+from crossgate.store.dashboard import summaries
+from crossgate.store.dashboard.summaries import Governed
+from crossgate.web.base.enforcement import Answer
+from crossgate.web.base.request import Visit
+from crossgate_checks.policy import EffectivePolicy
+
+
+class Status(NamedTuple):
+    row: Governed
+    # Both are None until the repository has been read.
+    files: PolicySet | None
+    policy: EffectivePolicy | None
+    answer: Answer
+
+    @property
+    def observes(self) -> bool:
+        return self.policy is not None and self.policy.policy.mode == "observe"
+
+    @property
+    def binds_nothing(self) -> bool:
+        return self.observes or self.answer.binding in (Binding.NOT_REQUIRED, Binding.OTHER_APP)
+
+    @property
+    def needs_attention(self) -> bool:
+        invalid = self.policy is not None and bool(self.policy.faults)
+        return self.binds_nothing or invalid or self.answer.binding is Binding.UNPINNED
+
+
+def status_of(visit: Visit, row: Governed, answer: Answer) -> Status:
+    files = ledger.decode_policies(row.policies) if row.policies else None
+    return Status(row, files, files.effective(visit.context.catalog) if files else None, answer)
+
+
+async def statuses(visit: Visit, ids: Sequence[int]) -> list[Status]:
+    rows = [row for row in await visit.context.database.read(summaries.governed, ids) if row.active]
+    answers = await visit.site.enforcement.of(rows)
+    return [status_of(visit, row, answers[row.id]) for row in rows]
