@@ -157,3 +157,17 @@ async def test_no_close_reopen_restack_or_apps_action_makes_an_objection_vanish(
     pull.review(objector or "maintainer")
     await lite.settle(within=60)
     assert pull.check.conclusion == "success", done
+
+
+async def test_two_that_hold_each_others_work_come_to_rest(world):
+    first = await waiting_pull(world)
+    second = await waiting_pull(world, first.repository, start=first.head)
+    second.set_head(first.head)
+    second.push([BY_CLAUDE])
+    await world.settle()
+    world.sandbox.requests.clear()
+    for pull in (first, second):
+        pull.review(CODEX)
+    await world.settle(within=300)
+    assert [pull.check.conclusion for pull in (first, second)] == ["success", "success"]
+    assert sum(each.name == "Pull" for each in world.sandbox.requests) <= 12

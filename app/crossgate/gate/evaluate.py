@@ -107,8 +107,8 @@ class Evaluator:
         for number, judgement in judged.items():
             # A policy push may have come during the read.
             require_current_policy(now, judgement.reading.read)
-            shared_work.note_open(connection, cause, judgement.reading, judged, self._context.clock())
             remember(connection, row, judgement, self._context)
+            shared_work.note_open(connection, cause, judgement.reading, judged, self._context.clock())
             mark_for_review(connection, cause, number, judgement.decision, self._context.clock())
             snapshot = judgement.reading.snapshot
             record_decision(

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from crossgate.github import shapes
 from crossgate.reading.reader import Reading
 from crossgate.reading.relatives import Index
-from crossgate.store import history, marks, pulls, relatives
+from crossgate.store import history, marks, relatives
 from crossgate.store.database import Database
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate_checks.history.facts import History, Push, Relative, Seen
@@ -29,9 +29,10 @@ class StoredIndex(Index):
 def note_open(
     connection: Connection, cause: Mark, reading: Reading, judged: Collection[int], now: float
 ) -> None:
-    """Call this before the pull request's row is brought up to date."""
+    """Call this once what the read taught is stored."""
     pull = reading.read.pull_request
-    _pass_on_news(connection, cause, pull, reading.history, judged, now)
+    if relatives.has_news(connection, cause.scope, pull.number):
+        _pass_on_news(connection, cause, pull, reading.history, judged, now)
     first_read = [f.number for f in reading.history.unsaved if isinstance(f, Relative) and f.serial == 1]
     if first_read:
         relatives.follow(connection, cause.scope, pull.number, first_read)
@@ -46,9 +47,6 @@ def note_ended(connection: Connection, cause: Mark, pull: shapes.Pull, now: floa
 def _pass_on_news(
     connection: Connection, cause: Mark, pull: shapes.Pull, past: History, judged: Collection[int], now: float
 ) -> None:
-    row = pulls.get(connection, cause.scope, pull.number)
-    if cause.delivery is None and row.updated_at == pull.updated_at.timestamp():
-        return
     heads = {pull.head_ref_oid, *(seen.change.head for seen in past.of(Seen))}
     heads.update(head for push in past.of(Push) for head in (push.before, push.after))
     relatives.note_heads(connection, cause.scope, pull.number, heads)
@@ -57,5 +55,4 @@ def _pass_on_news(
 
 
 def _again(cause: Mark, number: int) -> Mark:
-    # With no delivery it is not passed on in turn, so two that hold each other's work come to rest.
-    return cause.about(Kind.PULL, number, lane=Lane.EVENT, depth=Depth.USUAL, delivery=None)
+    return cause.about(Kind.PULL, number, lane=Lane.EVENT, depth=Depth.USUAL)

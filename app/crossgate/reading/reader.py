@@ -64,8 +64,8 @@ class Reader:
     index: Index = field(default_factory=Index)
     # Someone's access may have changed, so no stored answer about it holds.
     doubts_access: bool = False
-    # The other pull requests read so far, as both inheritance and objections need them.
-    _others: dict[int, Reading] = field(default_factory=dict)
+    # What was seen of the other pull requests, so that one read serves inheritance and objections.
+    _looks: dict[int, Look] = field(default_factory=dict)
 
     @property
     def _now(self) -> datetime:
@@ -220,16 +220,21 @@ class Reader:
                 history.learn(rejections_in(earlier.history, number))
 
     async def _read_other(self, number: int, branch: str, heirs: tuple[int, ...]) -> Reading:
+        # Counted first, so that a delivery during the read shows as news the next time.
+        count = (await self.index.fact_counts([number])).get(number, 0)
         past = await self.load_history(number)
         first = await self.first_read(number, branch, past)
-        self._others[number] = await self.complete(first, past, opener_can_write=True, heirs=heirs)
-        return self._others[number]
+        other = await self.complete(first, past, opener_can_write=True, heirs=heirs)
+        trails = lacks_news(other.present, past) and self._is_recent(other.present.state)
+        unsettled = trails or bool(other.rivals) or other.snapshot.awaiting_pusher
+        relative = describe(first, other.present, past, other.snapshot)
+        self._looks[number] = Look(replace(relative, fact_count=count), unsettled)
+        return other
 
     async def _look_at(self, number: int, heirs: tuple[int, ...]) -> Look:
-        other = self._others.pop(number, None) or await self._read_other(number, "", heirs)
-        trails = lacks_news(other.present, other.history) and self._is_recent(other.present.state)
-        unsettled = trails or bool(other.rivals) or other.snapshot.awaiting_pusher
-        return Look(describe(other.read, other.present, other.history, other.snapshot), unsettled)
+        if number not in self._looks:
+            await self._read_other(number, "", heirs)
+        return self._looks[number]
 
     async def _assemble(self, present: Present, history: History) -> Snapshot:
         while True:

@@ -116,10 +116,10 @@ async def follow(
         done |= numbers
         counts = await index.fact_counts(numbers)
         for number in sorted(numbers):
-            last, count = known.get(number), counts.get(number, 0)
+            last = known.get(number)
             if (
                 last
-                and last.fact_count == count
+                and last.fact_count == counts.get(number, 0)
                 and last.updated_at >= updated.get(number, last.updated_at)
                 and not (doubt_access and _rests_on_access(last))
             ):
@@ -130,7 +130,8 @@ async def follow(
                 continue
             unsettled |= look.unsettled
             serial = last.serial if last else 0
-            found = replace(look.relative, fact_count=_UNSETTLED if look.unsettled else count, serial=serial)
+            count = _UNSETTLED if look.unsettled else look.relative.fact_count
+            found = replace(look.relative, fact_count=count, serial=serial)
             if found != last:
                 known[number] = replace(found, serial=serial + 1)
                 history.learn([known[number]])

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import BigInteger, Connection, Integer, bindparam, func, select, union
+from sqlalchemy import BigInteger, Connection, Integer, bindparam, func, select, union, update
 
 from crossgate.store.rows import add_missing
 from crossgate.store.tables import facts, followers, past_heads, pulls
@@ -11,11 +11,23 @@ _REPOSITORY, _NUMBER = bindparam("repository_id", type_=BigInteger), bindparam("
 _WITH_HEADS = select(past_heads.c.number, past_heads.c.sha).where(
     past_heads.c.repository_id == _REPOSITORY, past_heads.c.sha.in_(bindparam("shas", expanding=True))
 )
+# Or two that follow each other would each take the other's last look for news.
+_IS_OWN = ~facts.c.data.startswith('{"type":"Relative"')
+_OWN_COUNT = (
+    select(func.count())
+    .where(facts.c.repository_id == pulls.c.repository_id, facts.c.number == pulls.c.number, _IS_OWN)
+    .scalar_subquery()
+)
+_PASS_ON = (
+    update(pulls)
+    .where(pulls.c.repository_id == bindparam("of_repository"), pulls.c.number == bindparam("of_number"))
+    .where(pulls.c.facts_passed_on.is_distinct_from(_OWN_COUNT))
+    .values(facts_passed_on=_OWN_COUNT)
+)
 _FACT_COUNTS = (
     select(facts.c.number, func.count())
     .where(facts.c.repository_id == _REPOSITORY, facts.c.number.in_(bindparam("numbers", expanding=True)))
-    # Or two that follow each other would each take the other's last look for news.
-    .where(~facts.c.data.startswith('{"type":"Relative"'))
+    .where(_IS_OWN)
     .group_by(facts.c.number)
 )
 _ITS_HEADS = select(past_heads.c.sha).where(
@@ -44,6 +56,11 @@ def fact_counts(connection: Connection, repository_id: int, numbers: Collection[
     """Facts are only added, so a count that is the same means that nothing was learnt."""
     found = connection.execute(_FACT_COUNTS, {"repository_id": repository_id, "numbers": list(numbers)})
     return {number: count for number, count in found}  # noqa: C416
+
+
+def has_news(connection: Connection, repository_id: int, number: int) -> bool:
+    """Say whether anything was learnt about a pull request since this was last asked."""
+    return bool(connection.execute(_PASS_ON, {"of_repository": repository_id, "of_number": number}).rowcount)
 
 
 def note_heads(connection: Connection, repository_id: int, number: int, shas: Collection[str]) -> None:

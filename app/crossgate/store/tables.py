@@ -78,6 +78,8 @@ pulls = Table(
     # Null while it passes or is a draft.
     Column("waiting_since", Double),
     Column("counted", Text),
+    # How many facts it had when those that hold its work were last marked.
+    Column("facts_passed_on", Integer),
     Index("ix_pulls_open", "is_open", "repository_id", "waiting_since", "reason", "decision_id"),
 )
 

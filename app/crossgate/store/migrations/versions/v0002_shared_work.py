@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repository_id", "source", "number"),
     )
     op.create_index("ix_followers_pull", "followers", ["repository_id", "number"])
+    op.add_column("pulls", sa.Column("facts_passed_on", sa.Integer(), nullable=True))
     op.execute(
         "INSERT INTO past_heads (repository_id, sha, number) "
         "SELECT repository_id, head, number FROM pulls WHERE head IS NOT NULL"
