@@ -89,7 +89,7 @@ async def test_a_push_in_the_last_moment_is_not_merged(either, queue):
 
     def push_first(request):
         if is_merge_request(request):
-            repository.pulls[1].push()
+            repository.pulls[1].push([BY_CLAUDE])
 
     either.sandbox.faults.on_request = push_first
     pull = await approved(either, repository)
@@ -151,7 +151,7 @@ async def turn_merging_off_and_on(world, pull):
 async def push_and_take_it_back(world, pull):
     head = pull.head
     world.sandbox.faults.fail("500", is_merge_request)
-    pull.push()
+    pull.push([BY_CLAUDE])
     pull.review(CODEX)
     await world.settle()
     world.sandbox.faults.clear()

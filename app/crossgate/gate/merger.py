@@ -143,17 +143,21 @@ class Merger:
         }
 
         def store(connection: Connection) -> None:
-            if "setback" in changes or step.action is Action.EVALUATE:
+            if step.action is Action.EVALUATE:
                 self._evaluate_again(connection, job.mark, waiting)
+            elif "setback" in changes:  # New words alone are no reason to look up anyone's access again.
+                self._evaluate_again(connection, job.mark, waiting, Depth.USUAL)
             if changes:
                 merging.save(connection, waiting, **changes)
 
         if changes or step.action is Action.EVALUATE:
             await self._context.database.write(store)
 
-    def _evaluate_again(self, connection: Connection, mark: Mark, waiting: Waiting) -> None:
+    def _evaluate_again(
+        self, connection: Connection, mark: Mark, waiting: Waiting, depth: Depth = Depth.THOROUGH
+    ) -> None:
         """The evaluation says whether it is still to be merged."""
-        again = mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=Depth.THOROUGH)
+        again = mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=depth)
         marks.add(connection, [again], self._context.clock())
         merging.stop_wanting(connection, waiting.repository_id, waiting.number)
 
