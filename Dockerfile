@@ -1,6 +1,6 @@
 FROM python:3.11-slim AS build
 WORKDIR /source
-COPY pyproject.toml requirements.lock README.md LICENSE ./
+COPY pyproject.toml requirements.lock README.md LICENSE app.yml ./
 COPY checks checks
 COPY app app
 RUN python -m venv /opt/crossgate

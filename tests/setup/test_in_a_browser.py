@@ -9,7 +9,7 @@ import aiohttp
 from playwright.async_api import expect
 from yarl import URL
 
-from crossgate.sandbox.apps import MANIFEST
+from crossgate.config.manifest import MANIFEST
 from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX
 from tests.processes.rig import until
 from tests.setup.process import LINK, LISTENING, crossgate

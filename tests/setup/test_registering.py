@@ -11,7 +11,7 @@ import pytest
 from yarl import URL
 
 from crossgate import registration
-from crossgate.sandbox.apps import MANIFEST
+from crossgate.config.manifest import MANIFEST
 from crossgate.sandbox.harness import GivenSettings
 from crossgate.sandbox.limits import HOUR
 from crossgate.sandbox.world import Sandbox

@@ -5,23 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from msgspec import Meta, Struct
 
+from crossgate.config.manifest import MANIFEST
 from crossgate.sandbox import payloads
 from crossgate.sandbox.accounts import Account
-from crossgate_checks.yaml_document import read_yaml
 
 if TYPE_CHECKING:
     from crossgate.sandbox.owner import Owner
     from crossgate.sandbox.repository import Repository
 
-# The app is registered from its real manifest, so a missing permission or event shows in the tests.
-MANIFEST = read_yaml(files("crossgate").joinpath("app.yml").read_text("utf-8")).value
 ROLES = ("none", "read", "triage", "write", "maintain", "admin")
 
 
@@ -69,6 +66,7 @@ class App:
     client_id: str = "Iv23sandbox"
     client_secret: str = "sandbox-client-secret"
     webhook_secret: str = "sandbox-webhook-secret"
+    # From the real manifest, so that a missing permission or event shows in the tests.
     permissions: dict[str, str] = field(default_factory=MANIFEST["default_permissions"].copy)
     events: set[str] = field(default_factory=lambda: set(MANIFEST["default_events"]))
     # By the code that converts each.

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import time
-from importlib.resources import files
 from pathlib import Path
 
 from alembic.migration import MigrationContext
@@ -11,6 +10,7 @@ from alembic.script import ScriptDirectory
 from msgspec import Struct
 
 from crossgate.agent.doctor.rows import Row
+from crossgate.config.manifest import MANIFEST
 from crossgate.gate.redelivery import Attempt
 from crossgate.github.address import Address
 from crossgate.github.app import GitHubApp
@@ -20,9 +20,7 @@ from crossgate.registration import app_settings
 from crossgate.settings import PREFIX, Settings, SettingsError
 from crossgate.store.database import StoreError, open_engine, parse_url, store_errors
 from crossgate.store.schema import alembic_config
-from crossgate_checks.yaml_document import read_yaml
 
-_MANIFEST = read_yaml(files("crossgate").joinpath("app.yml").read_text("utf-8")).value
 # Without these a verdict would wait for the next sweep.
 _EVENTS = ("issue_comment", "merge_group", "pull_request", "pull_request_review", "push")
 
@@ -40,7 +38,7 @@ class _Grant(Struct):
     def lacks(self) -> list[str]:
         return [
             f"{name}: {level}"
-            for name, level in _MANIFEST["default_permissions"].items()
+            for name, level in MANIFEST["default_permissions"].items()
             if self.permissions.get(name) not in (level, "write", "admin")
             and (name != "members" or self.target_type == "Organization")
         ]

@@ -3,13 +3,13 @@
 import ipaddress
 import re
 from collections.abc import Collection, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any
 
-from ruamel.yaml import YAML
 from yarl import URL
 
+from crossgate.config.manifest import MANIFEST
 from crossgate.web.base.access import is_loopback
 
 POLICY_PAGE = "/setup/policy"
@@ -88,7 +88,7 @@ def _can_reach(github: str, host: str) -> bool:
 def manifest(
     organisation: str, public_url: str, extras: Collection[str], redirect_url: str
 ) -> dict[str, Any]:
-    app: dict[str, Any] = YAML(typ="safe").load(files("crossgate").joinpath("app.yml").read_bytes())
+    app = deepcopy(MANIFEST)
     for name in extras:
         app["default_permissions"] |= EXTRAS[name].permissions
         app["default_events"] += EXTRAS[name].events

@@ -1,0 +1,1 @@
+"""How Crossgate is configured."""
