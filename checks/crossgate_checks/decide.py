@@ -33,7 +33,7 @@ def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Dec
     settings = policy.policy
     pieces, retractions = apply_retractions(snapshot, settings)
     apps = listed_apps(settings, catalog)
-    built = Authorship(snapshot, pieces, settings, catalog, apps)
+    built = Authorship(snapshot, pieces, settings, catalog)
     rules = agent_rules(snapshot, settings, built)
     critic = critic_standing(snapshot, settings, built)
     builtin = Builtin(snapshot, settings, catalog, built.builders)

@@ -10,6 +10,7 @@ from crossgate_checks.policy import EffectivePolicy, Policy
 from crossgate_checks.policy.apps import listed_apps
 from crossgate_checks.policy.values import bare
 from crossgate_checks.snapshot import Actor, Author, Obstacle, Snapshot
+from crossgate_checks.undeclared import SQUASH_TRAILER
 
 # How long a merge waits for an expected check to start, since a path filter may have skipped it.
 CHECK_WAIT_MINUTES = 5
@@ -71,5 +72,7 @@ def trailers(decision: Decision) -> Iterator[str]:
         # For the same reason it would lose its vendor, or the families that policy gives it.
         if piece.tool and named and not named.issuperset({*builder.families} - {UNKNOWN}):
             yield f"Assisted-by: {piece.tool}:{UNKNOWN}"
+    if decision.builders and decision.undeclared:
+        yield f"{SQUASH_TRAILER}: {len(decision.undeclared)}"
     yield from (f"Reviewed-by: {review.reviewer}" for review in decision.reviews if review.counted)
     yield from (f"Overridden-by: {made.by}" for made in decision.overrides if made.holds)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from crossgate_checks.accounts import authors_of, credit, is_automation, is_automation_work
-from crossgate_checks.builders import families_of, resolve
-from crossgate_checks.catalog import BOT_SUFFIX, Catalog
+from crossgate_checks.app_builders import app_slug, resolve_at_gate
+from crossgate_checks.builders import families_of
+from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Undeclared
 from crossgate_checks.evidence import BODY, OPENER, UNKNOWN, Builder, Evidence
 from crossgate_checks.policy import Policy
-from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.snapshot import Snapshot, Work
 
 # Crossgate's squash leaves this trailer, or the builders that it names would seem to have built everything.
@@ -23,25 +23,12 @@ def is_partly_undeclared(message: str) -> bool:
 
 class Authorship:
     def __init__(
-        self,
-        snapshot: Snapshot,
-        pieces: Sequence[Evidence],
-        policy: Policy,
-        catalog: Catalog,
-        apps: Sequence[ListedApp],
+        self, snapshot: Snapshot, pieces: Sequence[Evidence], policy: Policy, catalog: Catalog
     ) -> None:
         self._snapshot, self._policy, self._catalog = snapshot, policy, catalog
-        self._listed = {app.slug: app.families for app in apps}
         if snapshot.work is None:
             pieces = [*pieces, *self._credits_for_authors()]
-        slugs = {slug for piece in pieces if (slug := _app(piece))}
-        self.evidence = resolve(
-            pieces,
-            catalog,
-            tools=self._tools(),
-            models=policy.models,
-            apps={slug: self._families_of_app(slug) for slug in slugs},
-        )
+        self.evidence = resolve_at_gate(pieces, policy, catalog, authors_of(snapshot))
         self.builders = families_of(self.evidence)
         built = [piece for piece in self.evidence if not piece.evidence.critic]
         # An app in `exempt.authors` that nobody knows more about is no sign of an agent.
@@ -79,32 +66,11 @@ class Authorship:
             for account in (work.pusher, *work.writers)
         )
 
-    def _families_of_app(self, slug: str) -> frozenset[str]:
-        policy, names = self._policy, (slug, slug + BOT_SUFFIX)
-        listed = self._listed.get(slug, frozenset())
-        if given := {family for name in names for family in policy.tools.get(name, ())}:
-            return listed - {UNKNOWN} | given
-        if listed - {UNKNOWN}:
-            return listed
-        by_rule = self._catalog.is_automation_app(slug) or any(name in policy.automation for name in names)
-        return frozenset() if by_rule else frozenset({UNKNOWN})
-
     def _is_exempt_app(self, piece: Builder) -> bool:
-        slug, exempt = _app(piece.evidence), self._policy.exempt.authors
+        slug, exempt = app_slug(piece.evidence), self._policy.exempt.authors
         return (
             bool(slug) and piece.families == (UNKNOWN,) and (slug in exempt or piece.evidence.tool in exempt)
         )
-
-    def _tools(self) -> dict[str, tuple[str, ...]]:
-        """Let an app's entry in `tools` speak for the other names that its work goes by."""
-        tools = dict(self._policy.tools)
-        agents = {str(each).lower(): self._catalog.agent_tool(each) for each in authors_of(self._snapshot)}
-        for name, families in self._policy.tools.items():
-            # A squashed commit's `Assisted-by` names the app without its suffix.
-            bare = name.removesuffix(BOT_SUFFIX)
-            if bare != name and (other := agents.get(name) or (not self._catalog.tool(bare) and bare)):
-                tools[other] = (*tools.get(other, ()), *families)
-        return tools
 
     def _credits_for_authors(self) -> list[Evidence]:
         """An old snapshot names its authors, but not the commits that each had a hand in."""
@@ -119,9 +85,3 @@ class Authorship:
         if is_automation_work(snapshot, self._policy, self._catalog):
             return (Work(snapshot.commits, (snapshot.opener,), snapshot.opener),)
         return (Work(snapshot.commits),)
-
-
-def _app(piece: Evidence) -> str | None:
-    """Give the slug, if this piece names an app that is no catalogued agent."""
-    tool = piece.tool or ""
-    return tool.removesuffix(BOT_SUFFIX) if tool.endswith(BOT_SUFFIX) and not piece.model else None

@@ -140,7 +140,7 @@ CASES = {
         row("a star stays in one folder", RELEASES, base="release/1/x", reviews=BY_CODEX),
         row(
             "the agent's commits kept the rules",
-            RULES,
+            RULES | {"undeclared": "any-reviewer"},
             rules_digest="d",
             commits=[EARLIER, HEAD],
             commits_under_rules=[HEAD],
@@ -177,7 +177,12 @@ CASES = {
         row("an empty change is not exempt", DOCS, paths=[]),
         row("an agent ends an author's exemption", BUMPS, opener=DEPENDABOT),
         row("a critic is only shown by default", evidence=WITH_CRITIC),
-        row("every commit needs a critic", COUNT, evidence=WITH_CRITIC, commits=[EARLIER, HEAD]),
+        row(
+            "every commit needs a critic",
+            COUNT,
+            evidence=[*WITH_CRITIC, model("claude-opus-5.5", EARLIER)],
+            commits=[EARLIER, HEAD],
+        ),
         row("an unknown critic is no critic", COUNT, evidence=[model("claude-opus-5.5"), critic("auto")]),
         row("no commits have no critic", COUNT, evidence=WITH_CRITIC, commits=[]),
     ],

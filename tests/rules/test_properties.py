@@ -35,7 +35,7 @@ policies = st.fixed_dictionaries(
         ),
         "approvals": st.sampled_from([1, 1, 2, 3]),
         "unknown_builder": st.sampled_from(["person", "two-families"]),
-        "undeclared": st.sampled_from(["person", "any-reviewer"]),
+        "undeclared": st.sampled_from(["person", "two-families", "any-reviewer"]),
         "critic": st.sampled_from(["show", "count"]),
         "agent_rules": st.sampled_from(["show", "show", "require"]),
         "tools": st.sampled_from([{}, {"copilot": ["anthropic"]}]),

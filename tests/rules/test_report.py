@@ -86,7 +86,7 @@ def test_the_title_says_what_to_do_next(title, policy, changes):
         row("Anthropic: Aayudha-Model: claude-sonnet-5.5 in commit aaaaaaa"),
         row("in the description of #7", evidence=[model("gpt-6-luna", "body", inherited_from=7)]),
         row("Codex (chatgpt-codex-connector): comment @codex review"),
-        row("No agent is declared in 1 of 2 commits", commits=[EARLIER, HEAD]),
+        row("Nothing says who built 1 commit", commits=[EARLIER, HEAD]),
         row("Aayudha-Host: copilot Aayudha-Model: MODEL-NAME", evidence=[tool("copilot")]),
         row('models: {"acme-1": FAMILY}', evidence=[model("acme-1")]),
         row('may pick: tools: {"copilot": [FAMILY]}', evidence=[model("auto", tool="copilot")]),

@@ -19,6 +19,7 @@ from crossgate.agent.policy import local_policy
 from crossgate.catalog import current_catalog
 from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
 from crossgate_checks.decision import Decision, Reason
+from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.report import report
 
 _NEXT_STEPS = {
@@ -84,8 +85,14 @@ async def pick_reviewer(
     families = {catalog.family_of(model, policy.models) for model in built_by or ()}
     builders = sorted(families.union(decision.builders if decision else ()))
     in_pairs = decision.in_pairs if decision else policy.unknown_builder == "two-families"
+    # Undeclared commits could be by any family, as an unknown builder's could.
+    doubted = [UNKNOWN] if decision and decision.undeclared_rule in ("person", "two-families") else []
     chosen = pick_reviewers(
-        builders, models or DEFAULT_REVIEWER_MODELS, catalog, two_families=in_pairs, overrides=policy.models
+        builders + doubted,
+        models or DEFAULT_REVIEWER_MODELS,
+        catalog,
+        two_families=in_pairs,
+        overrides=policy.models,
     )
     apps = [
         App(slug, known.trigger if (known := catalog.reviewer(slug)) else None)
@@ -93,7 +100,7 @@ async def pick_reviewer(
     ]
     needs_person = decision.reason is Reason.NEEDS_PERSON if decision else not chosen
     # With no builder declared, no model is known to be independent.
-    return Pick(builders, list(chosen) if builders else [], apps, needs_person)
+    return Pick(builders, list(chosen) if builders or doubted else [], apps, needs_person)
 
 
 async def doctor() -> list[Row]:

@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 from rich.markdown import Markdown
 
-from crossgate.agent.git import GitError, ask_git
+from crossgate.agent.git import GitError, ask_git, git
 from crossgate.agent.policy import local_policy
 from crossgate.catalog import current_catalog
 from crossgate.cli.policy import exit_on_faults
@@ -22,7 +22,8 @@ from crossgate.reviewer.prompt import Submission
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.settings import ReviewSettings
 from crossgate.settings import PREFIX, SettingsError, from_environment
-from crossgate_checks.builders import families_of, resolve
+from crossgate_checks.app_builders import resolve_at_gate
+from crossgate_checks.builders import families_of
 from crossgate_checks.choice import pick_reviewers
 from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.obtaining.builtin import allowed_models
@@ -62,12 +63,18 @@ def _review_branch(base: str | None) -> list[Attempt]:
     submission = local.submission_since(start, root)
     if not submission.files:
         refuse("the branch changes nothing; only commits are reviewed")
-    evidence = local.evidence_since(start, catalog)
-    builders = families_of(resolve(evidence, catalog, tools=policy.tools, models=policy.models))
-    in_pairs = policy.unknown_builder == "two-families"
+    evidence = resolve_at_gate(list(local.evidence_since(start, catalog)), policy, catalog)
+    builders = families_of(evidence)
+    declared = {piece.evidence.source for piece in evidence if not piece.evidence.critic}
+    undeclared = not declared.issuperset(
+        git("rev-list", "--no-merges", f"{start}..HEAD", "--").decode().split()
+    )
+    in_pairs = (UNKNOWN in builders and policy.unknown_builder == "two-families") or (
+        undeclared and policy.undeclared == "two-families"
+    )
     allowed = _usable_models(settings, policy)
     models = pick_reviewers(
-        builders if in_pairs else builders - {UNKNOWN},
+        builders | {UNKNOWN} if in_pairs else builders - {UNKNOWN},
         allowed,
         catalog,
         two_families=in_pairs,
@@ -75,7 +82,7 @@ def _review_branch(base: str | None) -> list[Attempt]:
     )
     if not models:
         refuse(f"no reviewer model is independent of the builders ({', '.join(sorted(builders))})")
-    if not builders or UNKNOWN in builders:
+    if undeclared or not builders or UNKNOWN in builders:
         typer.echo("The commits do not name every builder, so the reviewer could be of a builder's family.")
     if ask_git("status", "--porcelain"):
         typer.echo("Changes that are not committed are not reviewed.")

@@ -36,7 +36,10 @@ def record_merge(connection: Connection, repository_id: int, pull: shapes.Pull, 
     elif _a_person_objected(pull, snapshot, policy):
         effect = Effect.CHANGES_REQUESTED
     else:
-        clean = current.decision.builders and current.decision.reason in _INDEPENDENT
+        made = current.decision
+        # The one app that passed undeclared commits may have built them.
+        unchecked = made.undeclared and not (made.person_approved or made.in_pairs)
+        clean = made.builders and made.reason in _INDEPENDENT and not unchecked
         effect = Effect.CLEAN if clean else Effect.NONE
     commits = [merge.merge_sha or merge.head, *(snapshot.commits if snapshot else ())]
     outcome = Outcome(pull.number, merge.at, effect, _paths(pull, snapshot, effect))

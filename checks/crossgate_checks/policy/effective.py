@@ -34,7 +34,7 @@ class LastValid(Struct, frozen=True):
 
     @classmethod
     def of(cls, policy: Policy) -> "LastValid":
-        return cls(policy.mode, policy.override, policy.machine_users)
+        return cls(policy.mode, policy.override, (*policy.machine_users, *policy.automation))
 
 
 @lru_cache(maxsize=1024)

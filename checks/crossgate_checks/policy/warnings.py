@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from crossgate_checks.catalog import Catalog
+from crossgate_checks.catalog import BOT_SUFFIX, NOREPLY, Catalog
 from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.markdown import literal
 from crossgate_checks.policy.apps import ListedApp, disjoint_apps, listed_apps
 from crossgate_checks.policy.model import Policy
+from crossgate_checks.policy.values import GITHUB_ACTIONS
 from crossgate_checks.snapshot import Signal
 from crossgate_checks.wording import closest, did_you_mean
 
@@ -27,10 +28,12 @@ def policy_warnings(policy: Policy, catalog: Catalog) -> Iterator[str]:
     most = len(disjoint_apps(known))
     if 0 < most < policy.approvals:
         yield f"`approvals` is {policy.approvals}, but the listed apps can give only {most} between them"
-    if policy.unknown_builder == "two-families" and most < 2 and not builtin:
-        yield "`unknown_builder: two-families` can never be met: it takes two apps with no family in common"
+    for key in ("unknown_builder", "undeclared"):
+        if getattr(policy, key) == "two-families" and most < 2 and not builtin:
+            yield f"`{key}: two-families` can never be met: it takes two apps with no family in common"
+    yield from _automation_warnings(policy, apps, catalog)
     for tool, families in policy.tools.items():
-        if not catalog.tool(tool):
+        if not (catalog.tool(tool) or tool.endswith(BOT_SUFFIX)):
             guess = did_you_mean(closest(tool, catalog.tools))
             yield f"`tools`: {literal(tool)} is not in the catalog, so only that exact name matches{guess}"
         if known and all(app.families.intersection(families) for app in known):
@@ -44,6 +47,16 @@ def policy_warnings(policy: Policy, catalog: Catalog) -> Iterator[str]:
                 )
     for family in sorted(set(policy.models.values()) - {*catalog.families, UNKNOWN}):
         yield f"`models`: {literal(family)} is not in the catalog, so it is independent of every other family"
+
+
+def _automation_warnings(policy: Policy, apps: list[ListedApp], catalog: Catalog) -> Iterator[str]:
+    with_family = {name.removesuffix(BOT_SUFFIX) for name in policy.tools} | {a.slug for a in apps if a.known}
+    for login in policy.automation:
+        slug = login.removesuffix(BOT_SUFFIX)
+        if slug in with_family or any(catalog.tool_at(name + NOREPLY) for name in (login, slug + BOT_SUFFIX)):
+            yield f"`automation`: {literal(login)} is known to run a model, so it still counts as a builder"
+        elif slug == GITHUB_ACTIONS:
+            yield f"`automation`: {literal(login)} covers every workflow, including any that runs an agent"
 
 
 def _app_warnings(app: ListedApp, catalog: Catalog) -> Iterator[str]:

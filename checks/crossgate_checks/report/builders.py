@@ -4,7 +4,7 @@ import glob
 import json
 from collections.abc import Iterator, Sequence
 
-from crossgate_checks.catalog import UNNAMED_AGENT, Catalog
+from crossgate_checks.catalog import BOT_SUFFIX, UNNAMED_AGENT, Catalog
 from crossgate_checks.decision import Decision
 from crossgate_checks.evidence import BODY, OPENER, UNKNOWN, Builder, Evidence
 from crossgate_checks.markdown import literal
@@ -12,6 +12,13 @@ from crossgate_checks.report.phrases import CRITICS, family_names
 from crossgate_checks.wording import counted, series
 
 _PLACEHOLDER = "MODEL-NAME"
+_MOST_COMMITS = 50
+_WHO_MAY_APPROVE = {
+    "person": "only a person may approve them",
+    "two-families": "they need a person, or two apps that share no family with each other or a builder",
+    "any-reviewer": "they add nothing to what is needed",
+    "pass": "they add nothing to what is needed",
+}
 
 
 def builder_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
@@ -20,11 +27,33 @@ def builder_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
     elif not decision.builders:
         yield (
             "Nothing declares an agent, which does not prove that a person wrote it. If an agent did, add "
-            f"`Aayudha-Model: {_PLACEHOLDER}` to a commit message or the description."
+            f"`Aayudha-Model: {_PLACEHOLDER}` to the description."
         )
-    elif decision.silent_commits:
+    elif decision.silent_commits and not decision.undeclared:
         yield f"No agent is declared in {decision.silent_commits:,} of {counted(decision.commits, 'commit')}."
     yield from _evidence_lines([piece for piece in decision.evidence if not piece.evidence.critic], catalog)
+
+
+def undeclared_lines(decision: Decision) -> Iterator[str]:
+    """List the commits whose builder nothing names, and give the lines that would name it."""
+    if not (decision.undeclared and decision.undeclared_rule):
+        return
+    rule = decision.undeclared_rule
+    yield (
+        f"Nothing says who built {counted(len(decision.undeclared), 'commit')}. "
+        f"The policy's `undeclared` is `{rule}`, so {_WHO_MAY_APPROVE[rule]}."
+    )
+    places: dict[str, list[str]] = {}
+    for commit in decision.undeclared:
+        place = "Replaced, though their work may remain" if commit.replaced else "In this pull request"
+        place = f"From #{commit.inherited_from}" if commit.inherited_from else place
+        places.setdefault(place, []).append(literal(commit.sha[:7]))
+    yield from (f"- {place}: {series(shas, most=_MOST_COMMITS)}" for place, shas in places.items())
+    yield (
+        "If an agent built them, add these lines to the description, with the real names and a line for each "
+        "model. Save it again after any later push. Rewording or squashing the commits does not declare them."
+    )
+    yield f"`Aayudha-Host: TOOL-NAME`\\\n`Aayudha-Model: {_PLACEHOLDER}`"
 
 
 def critic_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
@@ -61,7 +90,14 @@ def declaration_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
     """Give the exact lines that would make each unknown builder known."""
     unknown = [p.evidence for p in decision.evidence if UNKNOWN in p.families and not p.evidence.critic]
     tools = {piece.tool or UNNAMED_AGENT for piece in unknown if not piece.model}
-    for tool in sorted(tools - {UNNAMED_AGENT}):
+    apps = {tool for tool in tools if tool.endswith(BOT_SUFFIX)}
+    for app in sorted(apps):
+        yield (
+            f"- {literal(app)} is an app that nothing explains. If it works by rule, with no model, add "
+            f"{literal(f'automation: [{json.dumps(app)}]', 300)} to the policy. If it is an agent, give the "
+            f"policy every family that it may run: {_setting('tools', app, '[FAMILY]')}."
+        )
+    for tool in sorted(tools - apps - {UNNAMED_AGENT}):
         yield (
             f"- {literal(tool)} does not say which model it ran. Add these lines to the description, with "
             f"the model's real name, and save it again after any later push:\n\n"
@@ -69,7 +105,9 @@ def declaration_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
             f"  Or give the policy every family that it may run: {_setting('tools', tool, '[FAMILY]')}."
         )
     for model in sorted({name for piece in unknown for name in (piece.model, *piece.declared) if name}):
-        if catalog.models.is_router(model):
+        if model.lower() == UNKNOWN:
+            yield "- A line gives the model as `unknown`, so any family may have built some of the work."
+        elif catalog.models.is_router(model):
             hosts = {piece.tool for piece in unknown if model in (piece.model, *piece.declared)}
             bounds = series([_setting("tools", host, "[FAMILY]") for host in sorted(filter(None, hosts))])
             advice = f"Give the policy every family that it may pick: {bounds}."

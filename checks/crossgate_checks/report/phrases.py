@@ -70,7 +70,7 @@ STANDINGS = {
     Standing.COMMENTED: "Gave no approval of a kind that the policy accepts.",
     Standing.DISMISSED: "The review was dismissed.",
     Standing.UNLISTED_APP: "The policy does not list this app under `reviewers`.",
-    Standing.MACHINE_USER: "The policy lists this account under `machine_users`, so it is not a person.",
+    Standing.MACHINE_USER: "The policy lists it under `machine_users` or `automation`: it is no person.",
     Standing.NO_WRITE_ACCESS: "Without write access, a review neither approves nor blocks.",
     Standing.CHANGES_REQUESTED: "It blocks until this reviewer approves or the review is dismissed.",
     Standing.AUTHOR: "Whoever opened, asked for, wrote or pushed the change cannot approve it.",

@@ -6,7 +6,7 @@ from crossgate_checks.approvals import SOUND
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, PersonRule, Reason, ReviewStanding, Standing, Verdict
 from crossgate_checks.markdown import literal
-from crossgate_checks.report.builders import builder_lines, critic_lines, declaration_lines
+from crossgate_checks.report.builders import builder_lines, critic_lines, declaration_lines, undeclared_lines
 from crossgate_checks.report.layout import Section, fit_summary
 from crossgate_checks.report.merging import merge_lines
 from crossgate_checks.report.obtaining import obtaining_lines, under_way
@@ -22,6 +22,7 @@ def summary(decision: Decision, catalog: Catalog) -> str:
             "Why a person is required": _person_required(decision),
             "Merging": merge_lines(decision),
             "Who built it": builder_lines(decision, catalog),
+            "Undeclared commits": undeclared_lines(decision),
             "To declare an unknown builder": declaration_lines(decision, catalog),
             "Reviews": _reviews(decision, catalog),
             "Getting the review": obtaining_lines(decision, catalog),
@@ -117,6 +118,8 @@ def _explain(review: ReviewStanding, decision: Decision) -> str:
         return "A builder is unknown, so it counts only together with an app of another family."
     if review.standing is Standing.UNKNOWN_BUILDER and not decision.builders:
         return "No builder is declared, and the policy's `undeclared` is `person`."
+    if review.standing is Standing.UNKNOWN_BUILDER and decision.undeclared_rule == "person":
+        return "Some commits declare no builder, so they could be by this app's own family."
     return STANDINGS[review.standing]
 
 

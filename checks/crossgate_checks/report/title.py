@@ -10,7 +10,7 @@ from crossgate_checks.report.merging import merge_headline
 from crossgate_checks.report.obtaining import under_way, why_handed_over
 from crossgate_checks.report.phrases import PERSON_RULES, app_name, family_names, numbers
 from crossgate_checks.snapshot import Actor
-from crossgate_checks.wording import series
+from crossgate_checks.wording import counted, series
 
 _WOULD = {Verdict.PASS: "pass", Verdict.WAIT: "wait", Verdict.BLOCK: "block", Verdict.ERROR: "block"}
 _EXEMPT = {
@@ -83,7 +83,10 @@ def _built_by(decision: Decision, catalog: Catalog) -> str:
     if not decision.builders:
         return "Automated update" if decision.automation else "No agent declared"
     names = family_names([family for family in decision.builders if family != UNKNOWN], catalog)
-    return f"Built by {series(names + ['an unknown model'] * (UNKNOWN in decision.builders), most=4)}"
+    built = f"Built by {series(names + ['an unknown model'] * (UNKNOWN in decision.builders), most=4)}"
+    if decision.undeclared_rule in ("person", "two-families"):
+        return f"{built}, with {counted(len(decision.undeclared), 'undeclared commit')}"
+    return built
 
 
 def _apps_or_people(decision: Decision, catalog: Catalog) -> str:
@@ -110,4 +113,6 @@ def _needs_person(decision: Decision, catalog: Catalog) -> str:
     if decision.person_required and not decision.person_approved:
         need = decision.person_required[0]
         return f"{PERSON_RULES[need.rule].short.format(series(need.subjects, most=3))}: needs {wanted}"
+    if decision.builders and UNKNOWN not in decision.builders and decision.undeclared_rule == "person":
+        wanted += ", or the model named in the description"
     return f"{_built_by(decision, catalog)}: needs {wanted}"

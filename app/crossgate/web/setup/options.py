@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from crossgate.reading.policies import PolicySet
 from crossgate.replay import paced, typed_policy
-from crossgate_checks.builders import families_of, resolve
+from crossgate_checks.app_builders import resolve_at_gate
+from crossgate_checks.builders import families_of
 from crossgate_checks.catalog import UNNAMED_AGENT, Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Reason, Verdict
 from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.policy import Policy
 from crossgate_checks.snapshot import ReviewState, Snapshot
 
 _STRICT_REVIEWERS = 2
@@ -40,6 +42,12 @@ OPTIONS = {
         "Where a tool names no model, approvals from two families count as one.",
         "One of the two may be the builder's own family. If the tool used both, neither is independent.",
     ),
+    "undeclared-pairs": Option(
+        "Two apps for undeclared work",
+        "Where commits name no builder, approvals from two families count as one.",
+        "One of the two may be of the family that built it, and people's work merges with no other person "
+        "having read it.",
+    ),
     "tools": Option(
         "Say which families a tool runs",
         "Work by a tool that names no model is taken to be by all the families that you tick.",
@@ -47,7 +55,7 @@ OPTIONS = {
     ),
     "undeclared": Option(
         "Any app for undeclared work",
-        "A pull request with no sign of an agent can be approved by any listed app.",
+        "Commits that name no builder can be approved by any listed app.",
         "An agent that leaves no trailer can be approved by its own family, and people's work merges "
         "with no other person having read it.",
     ),
@@ -82,9 +90,11 @@ class Survey:
 
 
 async def survey(snapshots: Sequence[Snapshot], catalog: Catalog) -> Survey:
-    seen = Survey()
+    seen, defaults = Survey(), Policy()
     async for snapshot in paced(snapshots):
-        builders = [each for each in resolve(snapshot.evidence, catalog) if not each.evidence.critic]
+        builders = [
+            each for each in resolve_at_gate(snapshot.evidence, defaults, catalog) if not each.evidence.critic
+        ]
         seen.undeclared += not builders
         seen.families.update(sorted(families_of(builders)))
         tools = set()
@@ -111,6 +121,8 @@ def policy_text(reviewers: Sequence[str], chosen: Collection[str], tools: Mappin
         lines += ["tools:", *bounded]
     if "undeclared" in chosen:
         lines.append("undeclared: any-reviewer")
+    elif "undeclared-pairs" in chosen:
+        lines.append("undeclared: two-families")
     return "\n".join(lines) + "\n"
 
 
