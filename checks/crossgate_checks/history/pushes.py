@@ -10,6 +10,7 @@ from crossgate_checks.history.facts import Anchor, Change, Commit, History, Push
 from crossgate_checks.history.present import Present
 
 _SECOND = timedelta(seconds=1)
+_RESTACK = timedelta(minutes=1)
 
 
 class Chain:
@@ -72,12 +73,15 @@ class Chain:
             moves += [anchor.pushed_by for anchor in self.anchors if anchor.pushed_by]
         return self.is_complete and all(move < moment for move in moves)
 
-    def changes_by(self, push: Push) -> tuple[tuple[Change, Change], Change]:
+    def changes_by(self, push: Push) -> tuple[tuple[Change, ...], Change]:
         """Give the change before and after a push. A restack retargets first, and has two befores."""
         old = self.change_at(push.before, push.at)
         bases = (s.change.base for s in self._seen if (s.at, s.change.head) == (push.at, push.before))
         moment = push.at + _SECOND if any(base != old.base for base in bases) else push.at
-        return (self.change_at(push.before, moment), old), self.change_at(push.after, moment)
+        # Its push can come some seconds after the retarget, when the old head's diff holds the merged layer.
+        retargeted = (each.at for each in self._retargets if push.at - _RESTACK <= each.at < push.at)
+        stacked = (self.change_at(push.before, at) for at in retargeted)
+        return (self.change_at(push.before, moment), old, *stacked), self.change_at(push.after, moment)
 
     def changes_around(self, head: str, moment: datetime) -> set[Change]:
         """Pair a head with the base at each end of a second."""
