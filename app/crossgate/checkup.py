@@ -12,11 +12,13 @@ from crossgate.github.errors import GitHubError
 from crossgate.github.repository import Repository
 from crossgate.reading.policies import policies_of
 from crossgate.reading.reader import Reader, Reading
+from crossgate.reading.steering import read_imports_once
 from crossgate.reviewer.own_account import own_accounts
 from crossgate_checks.combine import combine
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.facts import History
+from crossgate_checks.steering.changes import with_imports
 
 _NAME = r"(?P<name>[\w.-]+/[\w.-]+)"
 _NUMBER = r"(?P<number>[0-9]{1,9})"
@@ -72,6 +74,10 @@ async def check_pull(reference: str, token: str, api_url: str) -> Decision:
                 and own.present.state.is_open
             ):
                 readings[other.number] = await read_without_history(reader, other.number)
+        imports = await read_imports_once(repository, own.read, catalog)
     policy = policies_of(own.read, catalog).effective(catalog)
-    snapshots = {each: replace(reading.snapshot, has_history=False) for each, reading in readings.items()}
+    snapshots = {
+        each: with_imports(replace(reading.snapshot, has_history=False), imports, catalog)
+        for each, reading in readings.items()
+    }
     return combine({each: decide(snapshot, policy, catalog) for each, snapshot in snapshots.items()})[number]

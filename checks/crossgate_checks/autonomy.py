@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from crossgate_checks.globs import compile_with_folders
 from crossgate_checks.policy.model import Autonomy
+from crossgate_checks.protective import protected_paths
 from crossgate_checks.snapshot import Snapshot
 
 
@@ -13,7 +13,7 @@ class Areas:
     """A policy's areas by key. A key is made of the globs, so a renamed area keeps its count."""
 
     def __init__(self, named: tuple[tuple[str, tuple[str, ...]], ...]) -> None:
-        self._patterns = {_key("in", globs): compile_with_folders(globs) for _, globs in named}
+        self._patterns = {_key("in", globs): protected_paths(globs) for _, globs in named}
         self._rest = _key("outside", (glob for _, globs in named for glob in globs))
         self.names = {_key("in", globs): name for name, globs in named}
         self.names[self._rest] = "other files" if named else "all files"

@@ -65,6 +65,7 @@ def decide(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Dec
         approvals_required=required,
         in_pairs=approvals.in_pairs,
         person_required=needs,
+        imported=snapshot.imported,
         exemption=exemption(snapshot, settings, catalog, built),
         overrides=weigh_overrides(snapshot, settings),
         retractions=retractions,

@@ -8,6 +8,7 @@ from crossgate_checks.evidence import Builder
 from crossgate_checks.obtaining.values import Obtaining
 from crossgate_checks.policy import Fault
 from crossgate_checks.snapshot import Actor, Coverage, MergeSetback
+from crossgate_checks.steering.values import Imported
 
 
 class Verdict(StrEnum):
@@ -177,6 +178,8 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # None unless policy has Crossgate ask for reviews.
     obtaining: Obtaining | None = None
     person_required: tuple[PersonNeed, ...] = ()
+    # The changed files that steer because of another file.
+    imported: tuple[Imported, ...] = ()
     # It is set even where a required person defeats it.
     exemption: Exemption | None = None
     overrides: tuple[OverrideStanding, ...] = ()

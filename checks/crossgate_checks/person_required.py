@@ -1,29 +1,17 @@
 """The rules that put a person among the approvers. A new one is a line in `person_needs`."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from re import Pattern
 
 from crossgate_checks.autonomy import suspended, unearned
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import AgentRules, PersonNeed, PersonRule
-from crossgate_checks.globs import compile_globs, compile_with_folders
 from crossgate_checks.objections import Objections
-from crossgate_checks.policy import POLICY_PATHS, Policy
+from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.policy.values import bare
+from crossgate_checks.protective import protected_branches, protected_paths
 from crossgate_checks.snapshot import Snapshot
-
-# What steers the gate, the agents or the reviewers. A folder's own name is here as it could be a link.
-_CONTROL_PATHS = (
-    *POLICY_PATHS,
-    ".github/{workflows,actions,hooks,instructions,skills,agents}{,/**}",
-    ".github/copilot-instructions.md",
-    ".{claude,codex,gemini,agents}{,/**}",
-    ".mcp.json",
-    "AGENTLTL.yaml",
-    "**/{AGENTS.md,CLAUDE.md,GEMINI.md,CODEOWNERS}",
-)
+from crossgate_checks.steering.changes import steering_changes
 
 
 def person_needs(
@@ -37,12 +25,12 @@ def person_needs(
         ],
         PersonRule.OUTSIDER: [str(opener)] if not opener.bot and not snapshot.opener_can_write else [],
         PersonRule.APP_FROM_FORK: [str(opener)] if opener.bot and snapshot.from_fork else [],
-        PersonRule.CONTROL_FILE: filter(_control_paths(catalog).match, snapshot.paths),
-        PersonRule.PATH: filter(compile_with_folders(asked.paths).match, snapshot.paths),
-        PersonRule.BRANCH: filter(compile_globs(asked.branches).match, bases),
+        PersonRule.CONTROL_FILE: steering_changes(snapshot, catalog),
+        PersonRule.PATH: filter(protected_paths(asked.paths).match, snapshot.paths),
+        PersonRule.BRANCH: filter(protected_branches(asked.branches).match, bases),
         PersonRule.LABEL: [label for label in snapshot.labels if bare(label) in asked.labels],
         **Objections(snapshot, policy, apps).subjects,
-        PersonRule.INCOMPLETE: snapshot.gaps,
+        PersonRule.INCOMPLETE: (*snapshot.gaps, *snapshot.import_gaps),
         PersonRule.AGENT_RULES: rules.outside if rules and policy.agent_rules == "require" else [],
         PersonRule.UNEARNED: unearned(snapshot, policy.autonomy),
         PersonRule.REVERT_UNREAD: suspended(snapshot, policy.autonomy),
@@ -50,8 +38,3 @@ def person_needs(
     return tuple(
         PersonNeed(rule, tuple(names)) for rule, found in subjects.items() if (names := sorted(set(found)))
     )
-
-
-@lru_cache(maxsize=8)
-def _control_paths(catalog: Catalog) -> Pattern[str]:
-    return compile_globs((*_CONTROL_PATHS, *(path for app in catalog.reviewers for path in app.config_paths)))

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from crossgate_checks.evidence import Evidence
 from crossgate_checks.obtaining.values import Attempt
+from crossgate_checks.steering.values import Imported
 
 
 class Actor(Struct, frozen=True, omit_defaults=True):
@@ -205,6 +206,9 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     paths: tuple[str, ...] = ()
     # What could not be read in full, each as a phrase such as "more than 3,000 changed files".
     gaps: tuple[str, ...] = ()
+    # The paths that the default branch's steering files import or link to, and why more could be.
+    imported: tuple[Imported, ...] = ()
+    import_gaps: tuple[str, ...] = ()
     # The SHAs of the present commits, less merges that left the diff the same.
     commits: tuple[str, ...] = ()
     # Also that of replaced commits, earlier bodies and earlier pull requests.

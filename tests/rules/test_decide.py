@@ -292,7 +292,7 @@ def test_a_control_file_needs_a_person(path):
     assert decided(paths=["src/a.py", path], reviews=BY_CODEX).reason == "needs-person"
 
 
-@pytest.mark.parametrize("path", [".github/FUNDING.yml", "src/.mcp.json", "NOT_AGENTS.md", ".claudette/a"])
+@pytest.mark.parametrize("path", [".github/FUNDING.yml", "src/my.mcp.json", "NOT_AGENTS.md", ".claudette/a"])
 def test_a_lookalike_is_not_a_control_file(path):
     assert decided(paths=[path], reviews=BY_CODEX).verdict == "pass"
 

@@ -72,6 +72,7 @@ async def test_rest_replies_match_the_specification(sandbox, client):
         "ref": pull.head.sha,
         "basehead": f"main...{pull.head.sha}",
         "username": "maintainer",
+        "tree_sha": pull.head.sha,
     }
     bodies = {
         "create_check_run": {"name": "crossgate", "head_sha": pull.head.sha, "status": "in_progress"},

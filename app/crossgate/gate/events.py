@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from crossgate.store.groups import Group
 from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Mark
 from crossgate.store.reported_reverts import ReportedRevert
 from crossgate.store.repositories import PolicyPush
+from crossgate.store.steering import PlainPush
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.claude_approvals import RULE_FILES
 from crossgate_checks.history import facts
@@ -49,6 +51,9 @@ class Notice:
     branch: str | None = None
     open_head: str | None = None
     policy_push: PolicyPush | None = None
+    # It needs a look only if it may have changed what steering files import.
+    plain_push: PlainPush | None = None
+    keeps_imports: bool = False
     new_group: Group | None = None
     destroyed_group: str | None = None
     # Whatever has a check on this SHA is to be evaluated again.
@@ -141,23 +146,20 @@ def _holds_defaults(repository: payloads.Repository) -> bool:
     return repository.full_name.partition("/")[2] == ORGANISATION_REPOSITORY
 
 
-def _from_push(event: payloads.PushEvent) -> Notice | None:
+def _from_push(event: payloads.PushEvent, catalog: Catalog) -> Notice | None:
     repository = event.repository
     if repository is None or event.ref != f"refs/heads/{repository.default_branch}":
         return None
     touched = {path for c in event.commits for path in (*c.added, *c.modified, *c.removed)}
     lists_all = not event.forced and 0 < len(event.commits) < _LISTED_COMMITS
     may_revert = not lists_all or any(mentions_revert(commit.message) for commit in event.commits)
-    if not lists_all or touched & _GOVERNING_PATHS:
-        notice = _in_repository(event, Kind.REPOSITORY)
-        if _holds_defaults(repository):
-            notice.mark = notice.mark.for_installation()
-        if repository.pushed:
-            notice.policy_push = PolicyPush(repository.pushed, event.before, event.after)
-    elif may_revert:
-        notice = _in_repository(event, Kind.AUTONOMY, depth=Depth.THOROUGH)
-    else:
-        return None
+    notice = _in_repository(event, Kind.REPOSITORY)
+    if lists_all and not touched & _GOVERNING_PATHS:
+        notice.plain_push = PlainPush(event.before, event.after, frozenset(touched), catalog)
+    elif _holds_defaults(repository):
+        notice.mark = notice.mark.for_installation()
+    if repository.pushed:
+        notice.policy_push = PolicyPush(repository.pushed, event.before, event.after)
     if may_revert:
         notice.revert = ReportedRevert(repository.pushed.timestamp() if repository.pushed else 0, event.after)
     return notice
@@ -208,7 +210,7 @@ class Translator:
             "pull_request_review": (payloads.ReviewEvent, _from_review),
             "issue_comment": (payloads.CommentEvent, self._from_comment),
             "merge_group": (payloads.GroupEvent, _from_group),
-            "push": (payloads.PushEvent, _from_push),
+            "push": (payloads.PushEvent, partial(_from_push, catalog=catalog)),
             "status": (payloads.StatusEvent, _from_status),
             "repository": (payloads.Event, _from_repository),
             **dict.fromkeys(("check_run", "check_suite"), (payloads.CheckEvent, self._from_check)),

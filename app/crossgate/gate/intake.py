@@ -14,7 +14,17 @@ from crossgate.clock import Clock
 from crossgate.gate.events import MalformedError, Notice, Translator
 from crossgate.logs import log
 from crossgate.metrics import Metrics
-from crossgate.store import groups, history, marks, merging, pulls, reported_reverts, repositories, tables
+from crossgate.store import (
+    groups,
+    history,
+    marks,
+    merging,
+    pulls,
+    reported_reverts,
+    repositories,
+    steering,
+    tables,
+)
 from crossgate.store.database import Database, StoreError
 from crossgate.store.marks import Kind, Mark
 from crossgate.store.rows import add_missing
@@ -116,6 +126,7 @@ class Intake:
 
 
 def store_notices(connection: Connection, notices: Sequence[Notice], now: float) -> None:
+    _carry_imports_over(connection, notices)
     # Marks go first: their row locks keep an evaluation that is finishing from dropping a head added here.
     reverts = [(n.repository.id, n.mark, n.revert) for n in notices if n.repository and n.revert]
     wanted = [mark for notice in notices for mark in _marks(connection, notice)]
@@ -156,11 +167,20 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
             repositories.note_policy_push(connection, table, abs(notice.mark.scope), notice.policy_push)
 
 
+def _carry_imports_over(connection: Connection, notices: Sequence[Notice]) -> None:
+    """A push that leaves the imports as they were costs no read, now or at the next evaluation."""
+    for notice in sorted((each for each in notices if each.plain_push), key=lambda each: each.mark.scope):
+        if notice.plain_push and steering.carry_over(connection, notice.mark.scope, notice.plain_push):
+            notice.policy_push, notice.keeps_imports = None, True
+
+
 def _marks(connection: Connection, notice: Notice) -> list[Mark]:
     mark = notice.mark
     if mark.kind is Kind.MERGE:  # Another app's check matters only to a merge that waits for it.
         waiting = merging.waiting_on(connection, mark.scope, mark.key)
         return [mark] if any(each.awaits_a_start or not notice.check_started for each in waiting) else []
+    if notice.plain_push and (notice.keeps_imports or not steering.has_open_pulls(connection, mark.scope)):
+        return []
     if notice.rerun is None:
         return [mark]
     # A fork's check names no pull request, so the SHA is all there is to go by.

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, select
 from crossgate.gate.autonomy_facts import with_autonomy, without_reasons
 from crossgate.gate.context import Context
 from crossgate.gate.shared_work import StoredIndex
+from crossgate.gate.steering import current_imports
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
 from crossgate.reading.observe import approving_by_rule, state_of
@@ -25,6 +26,8 @@ from crossgate_checks.history.facts import History, Seen
 from crossgate_checks.history.stances import known_access
 from crossgate_checks.policy import LastValid, Policy
 from crossgate_checks.snapshot import Pause, Snapshot
+from crossgate_checks.steering.changes import with_imports
+from crossgate_checks.steering.imports import Imports
 
 # GitHub can announce a pull request before it shows it.
 _NEW_PULL_SECONDS = 300
@@ -49,6 +52,7 @@ class Judgement:
     policies: PolicySet
     decision: Decision
     policy: Policy
+    imports: Imports
     # A rival state may be the true one, and would not pass; so no new pass is written yet.
     provisional: bool = False
 
@@ -82,12 +86,13 @@ def require_current_policy(row: RepositoryRow, read: shapes.Repo, asked_at: floa
                 raise LaggingError
 
 
-def governed_by(found: PolicySet, read: shapes.Repo, context: Context) -> str:
+def governed_by(found: PolicySet, read: shapes.Repo, imports: Imports, context: Context) -> str:
     """Digest all that decides a pull request's verdict without touching the pull request."""
     return digest(
         (
             found,
             read.rules,
+            imports,
             context.catalog.version,
             *context.settings.offered_models,
             *approving_by_rule(read),
@@ -149,6 +154,8 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
     policy = effective.policy
     paused = paused if read.is_private else without_reasons(paused)
     snapshot = await with_autonomy(context.database, row.id, reading.snapshot, policy, paused)
+    imports = await current_imports(context, row, read, cause)
+    snapshot = with_imports(snapshot, imports, context.catalog)
     snapshot = await with_circumstances(snapshot, policy, context.settings, reader.repository)
 
     def passes_as(rival: Seen) -> bool:
@@ -159,7 +166,7 @@ async def judge(context: Context, row: RepositoryRow, number: int, cause: Mark) 
 
     decision = decide(snapshot, effective, context.catalog)
     provisional = reading.trails or not all(map(passes_as, reading.rivals))
-    return Judgement(replace(reading, snapshot=snapshot), found, decision, policy, provisional)
+    return Judgement(replace(reading, snapshot=snapshot), found, decision, policy, imports, provisional)
 
 
 def _load(
@@ -190,7 +197,7 @@ def remember(connection: Connection, row: RepositoryRow, judgement: Judgement, c
         evaluated_at=context.clock(),
         opener_can_write=snapshot.opener_can_write,
         people="".join(f" {id} " for id in sorted(people)),
-        governed_by=governed_by(judgement.policies, read, context),
+        governed_by=governed_by(judgement.policies, read, judgement.imports, context),
     )
     stacks.note_bases(connection, row, snapshot.number, snapshot.base, snapshot.stack_base, context.clock())
     pulls.index(connection, row.id, [(snapshot.head, snapshot.number)])

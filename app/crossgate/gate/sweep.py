@@ -9,6 +9,7 @@ from crossgate.gate import follow_ups
 from crossgate.gate.context import SECOND_LOOK_SECONDS, Context, Job
 from crossgate.gate.judge import PolicyHiddenError, governed_by, note_policies, require_current_policy
 from crossgate.gate.publish import Publisher
+from crossgate.gate.steering import current_imports
 from crossgate.gate.withdrawal import withdraw_if_failing
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError
@@ -20,6 +21,7 @@ from crossgate.store.pulls import PullRow
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.rows import add_missing
 from crossgate_checks.decision import Verdict
+from crossgate_checks.steering.imports import Imports
 
 # Each open pull request is read again about this often, for changes that nothing announces.
 ROTATION_SECONDS = DAY
@@ -48,19 +50,23 @@ class RepositorySweep:
             listing = await context.repository(row).open_pulls()
             require_current_policy(row, listing, asked_at)
             found = policies_of(listing, context.catalog, row.last_valid)
-            governing = governed_by(found, listing, context)
+            # With no pull request open, nothing depends on them.
+            imports = await current_imports(context, row, listing, mark) if listing.page.nodes else Imports()
+            governing = governed_by(found, listing, imports, context)
             heads = {each.number: each.head_ref_oid for each in listing.page.nodes}
             for pull in known:
                 outdated = pull.verdict == Verdict.PASS and pull.governed_by != governing
                 if outdated and (head := heads.get(pull.number)):
-                    await withdraw_if_failing(context, self._publisher, job, row, pull.number, head, found)
+                    await withdraw_if_failing(
+                        context, self._publisher, job, row, pull.number, head, found, imports
+                    )
         except GitHubError as error:
             # The policy may have changed, so each pass must prove itself or be withdrawn.
             if mark.attempts == 0 and (mark.lane is Lane.EVENT or isinstance(error, PolicyHiddenError)):
                 passing = [mark_again(mark, pull) for pull in known if pull.verdict in (Verdict.PASS, None)]
                 await context.database.write(marks.add, passing, context.clock())
             raise
-        await context.database.write(self._mark_changed, mark, row, known, listing, found)
+        await context.database.write(self._mark_changed, mark, row, known, listing, found, governing)
 
     def _mark_changed(
         self,
@@ -70,12 +76,12 @@ class RepositorySweep:
         known: list[PullRow],
         listing: shapes.Listing,
         found: PolicySet,
+        governing: str,
     ) -> None:
         context, now = self._context, self._context.clock()
         if listing.is_archived:
             repositories.retire(connection, [row.id])
             return
-        governing = governed_by(found, listing, context)
         unlisted = {pull.number: pull for pull in known}
         unconfirmed = checks.unconfirmed(connection, row.id)
         wanted, unchanged, moved = [], [], []

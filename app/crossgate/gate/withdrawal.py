@@ -13,6 +13,8 @@ from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Verdict
 from crossgate_checks.report import report
+from crossgate_checks.steering.changes import with_imports
+from crossgate_checks.steering.imports import Imports
 
 
 async def withdraw_if_failing(
@@ -23,8 +25,9 @@ async def withdraw_if_failing(
     number: int,
     head: str,
     policies: PolicySet,
+    imports: Imports | None = None,
 ) -> None:
-    """Decide on the stored snapshot again, under these policies and today's pauses and counts."""
+    """Decide on the stored snapshot again, with these policies and imports and today's pauses and counts."""
     database, catalog = context.database, context.catalog
     policy = policies.effective(catalog)
     async with publisher.turn(row.id, head):
@@ -33,6 +36,8 @@ async def withdraw_if_failing(
             return
         paused = await database.read(pauses.in_force, row.id, row.installation_id)
         snapshot = await with_autonomy(database, row.id, last.snapshot, policy.policy, paused)
+        if imports is not None:
+            snapshot = with_imports(snapshot, imports, catalog)
         decision = decide(snapshot, policy, catalog)
         if decision.verdict is Verdict.PASS or decision.observe:
             return

@@ -15,6 +15,24 @@ Files = Mapping[str, str | bytes | None]
 NO_COMMIT = "0" * 40
 
 
+class Link(bytes):
+    """A symbolic link's content, which is its target. It differs from a file that has the same bytes."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Link) and bytes(self) == bytes(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = bytes.__hash__
+
+
+def with_links(files: Files | None, links: Mapping[str, str] | None) -> Files | None:
+    if links is None:
+        return files
+    return {**(files or {}), **{path: Link(target.encode()) for path, target in links.items()}}
+
+
 class Signature(NamedTuple):
     name: str
     email: str

@@ -99,7 +99,7 @@ def _object(
     if commit is None or not colon:
         return _held(repository, commit)
     if path in commit.tree:
-        return commit.tree[path]
+        return bytes(commit.tree[path])
     inside = sorted(item for item in commit.tree.items() if not path or item[0].startswith(f"{path}/"))
     return Folder(object_id("tree", repr(inside).encode())) if inside else None
 

@@ -5,13 +5,14 @@ from crossgate.sandbox.accounts import Account
 from crossgate.sandbox.clock import timestamp
 from crossgate.sandbox.diffs import diff
 from crossgate.sandbox.errors import GitHubRefusalError, not_found
-from crossgate.sandbox.git import diverge
+from crossgate.sandbox.git import Link, diverge, object_id
 from crossgate.sandbox.payloads import Json
 from crossgate.sandbox.routing import Call, Routes
 
 MAX_COMMITS = 250
 MAX_FILES = 3000
 MAX_COMPARED_FILES = 300
+MAX_TREE_ENTRIES = 100_000
 routes = Routes()
 
 
@@ -53,6 +54,32 @@ def compare(call: Call) -> Json:
         files = diff(merge_base, head)[:MAX_COMPARED_FILES]
         answer["files"] = [payloads.file(repository, head, file) for file in files]
     return answer
+
+
+@routes.add("GET", "/repos/{owner}/{repo}/git/trees/{tree_sha}")
+def get_tree(call: Call) -> Json:
+    repository = call.repository("contents")
+    if (commit := repository.resolve(call.http.match_info["tree_sha"])) is None:
+        raise not_found()
+    entries: dict[str, Json] = {}
+    for path, content in commit.tree.items():
+        mode = "120000" if isinstance(content, Link) else "100644"
+        entries[path] = {
+            "mode": mode,
+            "type": "blob",
+            "sha": object_id("blob", content),
+            "size": len(content),
+        }
+        while (path := path.rpartition("/")[0]) and path not in entries:
+            folder_id = object_id("tree", f"{commit.sha}:{path}".encode())
+            entries[path] = {"mode": "040000", "type": "tree", "sha": folder_id}
+    paths = sorted(path for path in entries if "recursive" in call.http.query or "/" not in path)
+    return {
+        "sha": commit.tree_id,
+        "url": f"{payloads.api_url(repository)}/git/trees/{commit.tree_id}",
+        "tree": [{"path": path, **entries[path]} for path in paths[:MAX_TREE_ENTRIES]],
+        "truncated": len(paths) > MAX_TREE_ENTRIES,
+    }
 
 
 @routes.add("GET", "/repos/{owner}/{repo}/activity")

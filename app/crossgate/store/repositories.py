@@ -15,7 +15,7 @@ from crossgate_checks.policy import LastValid
 
 
 class PolicyPush(Struct, frozen=True):
-    """The last delivered push that may have changed a policy file."""
+    """The last delivered push that may have changed a policy file, or what steering files import."""
 
     at: datetime
     before: str

@@ -16,6 +16,8 @@ from crossgate_checks.policy.model import Autonomy
 from crossgate_checks.snapshot import Snapshot
 
 _ROW = tables.outcomes.c
+# Stored among the areas' keys. Change it when globs come to match other paths, to count all areas anew.
+_MATCHING = "folders-in-any-case"
 
 
 class Reset(Struct, frozen=True):
@@ -63,7 +65,7 @@ def tally(connection: Connection, repository_id: int, autonomy: Autonomy) -> Tal
     areas, table = areas_of(autonomy), tables.standings
     data = connection.scalar(select(table.c.data).where(table.c.repository_id == repository_id))
     standings = msgspec.json.decode(data or "{}", type=Standings)
-    if standings.keys() != areas.names.keys():
+    if standings.pop(_MATCHING, None) is None or standings.keys() != areas.names.keys():
         standings = dict.fromkeys(areas.names, AreaStanding())
         everything = outcomes.where(connection, repository_id)
         for outcome in _in_order(everything):
@@ -87,7 +89,8 @@ def tally(connection: Connection, repository_id: int, autonomy: Autonomy) -> Tal
 
 
 def save(connection: Connection, repository_id: int, found: Tally) -> None:
-    put(connection, tables.standings, repository_id=repository_id, data=to_json(found.standings))
+    data = to_json(found.standings | {_MATCHING: AreaStanding()})
+    put(connection, tables.standings, repository_id=repository_id, data=data)
     if found.newly_folded:
         folding = update(tables.outcomes).where(_ROW.id == bindparam("outcome")).values(folded=True)
         connection.execute(folding, [{"outcome": id} for id in found.newly_folded])

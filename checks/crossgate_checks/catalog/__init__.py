@@ -4,7 +4,7 @@ import fnmatch
 import hashlib
 import re
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib.resources import files
 
 import msgspec
@@ -13,6 +13,7 @@ from msgspec import Struct
 from crossgate_checks.catalog.comments import AppComments, name_key
 from crossgate_checks.catalog.entries import AccountEntry, CatalogError, Entries, read_entries
 from crossgate_checks.catalog.models import ModelNames
+from crossgate_checks.catalog.steering import SteeringNames
 from crossgate_checks.evidence import UNKNOWN
 from crossgate_checks.snapshot import Actor, Signal
 
@@ -32,7 +33,7 @@ __all__ = [
 UNNAMED_AGENT = "unnamed-agent"
 BOT_SUFFIX = "[bot]"
 
-_FILES = ("families.toml", "tools.toml", "accounts.toml", "reviewers.toml")
+_FILES = ("families.toml", "tools.toml", "accounts.toml", "reviewers.toml", "steering.toml")
 NOREPLY = "@users.noreply.github.com"
 _GITHUB_ADDRESS = re.compile(rf"(?:([0-9]{{1,12}})\+)?([^@]+){re.escape(NOREPLY)}")
 
@@ -119,6 +120,10 @@ class Catalog:
             for slug, entry in entries.reviewers.items()
         }
         self.reviewers = tuple(self._reviewers.values())
+
+    @cached_property
+    def steering(self) -> SteeringNames:
+        return SteeringNames(self._entries)
 
     def family_of(self, model: str, overrides: Mapping[str, str] = {}) -> str:
         """The one family of a model. A router, a stranger and a model of two lineages are UNKNOWN."""

@@ -57,6 +57,14 @@ class ReviewerEntry(Entry, frozen=True):
     security_clean: Text | None = None
 
 
+class SteeringEntry(Entry, frozen=True):
+    instructions: Texts = ()
+    configuration: Texts = ()
+    folders: Texts = ()
+    settings: Texts = ()
+    import_keys: Texts = ()
+
+
 class Words(Entry, frozen=True):
     derived: Texts = ()
     routers: Texts = ()
@@ -68,6 +76,7 @@ class Entries(Struct, frozen=True):
     tools: dict[str, ToolEntry]
     accounts: dict[str, AccountEntry]
     reviewers: dict[str, ReviewerEntry]
+    steering: dict[str, SteeringEntry]
     words: Words
 
 
@@ -89,6 +98,7 @@ def read_entries(documents: Iterable[str]) -> Entries:
         tools=_table(merged, "tools", ToolEntry),
         accounts=_table(merged, "accounts", AccountEntry),
         reviewers=_table(merged, "reviewers", ReviewerEntry),
+        steering=_table(merged, "steering", SteeringEntry),
         words=_entry("words", merged["words"], Words),
     )
     _check_references(entries)

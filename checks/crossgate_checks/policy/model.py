@@ -21,6 +21,7 @@ from crossgate_checks.policy.values import (
     Many,
     Name,
     OneOrMany,
+    ProtectiveGlobs,
     Slug,
     bare,
 )
@@ -107,9 +108,9 @@ class Obtain(Section):
 class PersonRequired(Section):
     """Pull requests that need a person among their approvers."""
 
-    paths: Globs = ()
-    """Globs, of which any changed file need match only one."""
-    branches: Globs = ()
+    paths: ProtectiveGlobs = ()
+    """Globs for files or folders, in any letter case. Any changed file need match only one."""
+    branches: ProtectiveGlobs = ()
     """Globs for the base branch, or the base of the stack."""
     labels: Many[Name] = ()
     """Labels. One that an author removed still applies."""
@@ -129,7 +130,9 @@ class Autonomy(Section):
 
     earn_after: Annotated[int, Field(ge=1, le=10_000)]
     """How many clean merges in a row an area needs."""
-    areas: Annotated[dict[Name, Annotated[Globs, Field(min_length=1)]], Field(max_length=MAX_AREAS)] = {}
+    areas: Annotated[
+        dict[Name, Annotated[ProtectiveGlobs, Field(min_length=1)]], Field(max_length=MAX_AREAS)
+    ] = {}
     """Globs by the area's name. Files in no area form one more."""
 
     @field_validator("areas", mode="wrap")

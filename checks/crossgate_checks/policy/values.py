@@ -1,6 +1,8 @@
 """The kinds of value in a policy, each read as people write it."""
 
 import re
+from collections.abc import Iterable
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 import bracex
@@ -9,10 +11,13 @@ from pydantic_core import CoreSchema, core_schema
 
 from crossgate_checks.globs import compile_globs
 from crossgate_checks.markdown import literal
+from crossgate_checks.protective import protected_paths, readings
 
 GITHUB_ACTIONS = "github-actions"
 _MAX_GLOBS = 500
 _MAX_GLOB_CHARACTERS = 20_000
+# A pattern has a few readings, unless it is a list of paths run together.
+_READINGS_PER_GLOB = 8
 _Item = TypeVar("_Item")
 
 
@@ -70,14 +75,27 @@ def _glob(written: str) -> str:
     return f"{pattern}**" if pattern.endswith("/") else pattern
 
 
-def _usable_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    expanded: list[str] = []
+def _protective_glob(written: str) -> str:
+    pattern = _glob(written)
+    readings(written.strip())
+    return pattern
+
+
+def _require_few(patterns: Iterable[str], times_the_limit: int = 1) -> None:
+    count = characters = 0
+    for pattern in patterns:
+        expanded = bracex.expand(pattern, limit=_MAX_GLOBS)
+        count, characters = count + len(expanded), characters + sum(map(len, expanded))
+        if count > _MAX_GLOBS * times_the_limit or characters > _MAX_GLOB_CHARACTERS * times_the_limit:
+            raise bracex.ExpansionLimitException
+
+
+def _usable_globs(patterns: tuple[str, ...], *, protective: bool = False) -> tuple[str, ...]:
     try:
-        for pattern in patterns:
-            expanded += bracex.expand(pattern, limit=_MAX_GLOBS)
-            if len(expanded) > _MAX_GLOBS or sum(map(len, expanded)) > _MAX_GLOB_CHARACTERS:
-                raise bracex.ExpansionLimitException
-        compile_globs(patterns)
+        _require_few(patterns)
+        if protective:
+            _require_few((each for pattern in patterns for each in readings(pattern)), _READINGS_PER_GLOB)
+        (protected_paths if protective else compile_globs)(patterns)
     except bracex.ExpansionLimitException:
         raise ValueError(
             f"more than {_MAX_GLOBS} patterns or {_MAX_GLOB_CHARACTERS:,} characters, with braces expanded"
@@ -97,3 +115,7 @@ Slug = Annotated[_Text, AfterValidator(_slug)]
 Family = Annotated[_Text, AfterValidator(_family)]
 Families = Annotated[tuple[Family, ...], Field(min_length=1), OneOrMany()]
 Globs = Annotated[Many[Annotated[_Text, AfterValidator(_glob)]], AfterValidator(_usable_globs)]
+ProtectiveGlobs = Annotated[
+    Many[Annotated[_Text, AfterValidator(_protective_glob)]],
+    AfterValidator(partial(_usable_globs, protective=True)),
+]

@@ -38,13 +38,12 @@ def policy_warnings(policy: Policy, catalog: Catalog) -> Iterator[str]:
             yield f"`tools`: {literal(tool)} is not in the catalog, so only that exact name matches{guess}"
         if known and all(app.families.intersection(families) for app in known):
             yield f"`tools`: no listed app can approve for {literal(tool)}: each shares a family with it"
-    for key, values in policy.person_required:
-        for value in values:
-            if re.search(r", |^[\u201c\u2018]|^refs/heads/", value):
-                yield (
-                    f"`person_required.{key}`: {literal(value)} is matched just as written, and may never "
-                    "match; write several values as `[a, b]`, with straight quotes and short branch names"
-                )
+    for label in policy.person_required.labels:
+        if re.search(r", |\n|^[\u201c\u2018]", label):
+            yield (
+                f"`person_required.labels`: {literal(label)} is matched just as written, and may never "
+                "match; write several values as `[a, b]`, with straight quotes"
+            )
     for family in sorted(set(policy.models.values()) - {*catalog.families, UNKNOWN}):
         yield f"`models`: {literal(family)} is not in the catalog, so it is independent of every other family"
 

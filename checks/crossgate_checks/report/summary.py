@@ -11,6 +11,7 @@ from crossgate_checks.report.layout import Section, fit_summary
 from crossgate_checks.report.merging import merge_lines
 from crossgate_checks.report.obtaining import obtaining_lines, under_way
 from crossgate_checks.report.phrases import EXEMPTIONS, PERSON_RULES, STANDINGS, family_names, numbers
+from crossgate_checks.report.steering import import_lines
 from crossgate_checks.wording import counted, series
 
 
@@ -91,6 +92,8 @@ def _person_required(decision: Decision) -> Iterator[str]:
         names = [name[:7] for name in need.subjects] if need.rule is PersonRule.AGENT_RULES else need.subjects
         limit = 600 if need.rule is PersonRule.PAUSED else 120
         yield "- " + PERSON_RULES[need.rule].full.format(series([literal(name, limit) for name in names]))
+        if need.rule is PersonRule.CONTROL_FILE:
+            yield from import_lines(decision)
     if decision.person_required and decision.exemption:
         yield f"It would otherwise be exempt. {EXEMPTIONS[decision.exemption]}"
 

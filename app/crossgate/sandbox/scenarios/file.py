@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from crossgate.sandbox.git import Files
+from crossgate.sandbox.git import Files, with_links
 from crossgate.sandbox.scenarios.stage import FilePath, Name, PolicyText, Step, Strict
 from crossgate.sandbox.scenarios.steps import STEPS, WrittenCommit
 from crossgate_checks.markdown import literal
@@ -34,6 +34,7 @@ class WrittenScenario(Strict):
     policy: PolicyText = None
     org_policy: PolicyText = None
     files: dict[FilePath, str | None] | None = None
+    links: dict[FilePath, Name] | None = None
 
 
 class WrittenFile(Strict):
@@ -82,7 +83,7 @@ def _scenario(given: object, shared_policy: str | None, document: Document, here
     if policy is not None:
         files[POLICY_PATHS[0]] = policy
     steps = (_step(step, document, (*here, "steps", index)) for index, step in enumerate(written.steps))
-    return Scenario(written.name, files, written.org_policy, tuple(steps))
+    return Scenario(written.name, with_links(files, written.links) or {}, written.org_policy, tuple(steps))
 
 
 def _step(given: object, document: Document, here: Location) -> tuple[int, Step]:

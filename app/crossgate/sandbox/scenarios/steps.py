@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from crossgate.gate.admin import RefusedError
 from crossgate.reading.reader import PUSHER_GRACE
 from crossgate.sandbox.errors import GitHubRefusalError
-from crossgate.sandbox.git import Change
+from crossgate.sandbox.git import Change, with_links
 from crossgate.sandbox.scenarios.check import Check
 from crossgate.sandbox.scenarios.expect import Expect
 from crossgate.sandbox.scenarios.stage import (
@@ -31,6 +31,7 @@ MAX_FILLER = 5000
 class WrittenCommit(Strict):
     message: str = Change.message
     files: dict[FilePath, str | None] | None = None
+    links: dict[FilePath, Name] | None = None
     rename: dict[FilePath, FilePath] | None = None
     by: Login | None = None
 
@@ -49,7 +50,12 @@ class Commits(Action):
 
     @property
     def changes(self) -> list[Change]:
-        return [Change(**commit.model_dump()) for commit in self.commits]
+        return [
+            Change(
+                files=with_links(commit.files, commit.links), **commit.model_dump(exclude={"files", "links"})
+            )
+            for commit in self.commits
+        ]
 
 
 class Open(Commits):
