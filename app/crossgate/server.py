@@ -23,7 +23,6 @@ from crossgate.github.client import Link, open_session
 from crossgate.settings import PREFIX, Settings, SettingsError
 from crossgate.store.database import StoreError, open_database
 from crossgate.web.mount import mount
-from crossgate.web.setup import proposal
 from crossgate.web.setup.register import Registrar
 from crossgate_checks.snapshot import Actor
 
@@ -77,11 +76,10 @@ async def running(
         )
         await stack.enter_async_context(gate.working())
         app = web.Application(client_max_size=MAX_DELIVERY_BYTES)
-        app.router.add_post("/webhook", gate.intake.receive)
+        app.router.add_post("/webhook", gate.intake.receive, name="bare.webhook")
         for probe in (probes.healthz, probes.readyz, probes.metrics):
-            app.router.add_get(f"/{probe.__name__}", partial(probe, gate))
+            app.router.add_get(f"/{probe.__name__}", partial(probe, gate), name=f"bare.{probe.__name__}")
         mount(app, gate, credentials, demo_admin=sample_viewer)
-        proposal.attach(app, gate.context)
         await stack.enter_async_context(_serving(app, listeners))
         yield Service(str(url), gate)
 

@@ -5,6 +5,7 @@ from aiohttp import web
 from yarl import URL
 
 from crossgate.sandbox.harness import harness
+from crossgate.web import mount
 from tests.gate.build import BY_CLAUDE, POLICY, add_repository, passing_pull, waiting_pull
 from tests.web.client import as_shown, visitor
 
@@ -77,6 +78,19 @@ async def test_nobody_is_sent_to_sign_in_or_refused(routes, site):
             else:
                 target = "/auth/signed-out" if path == SIGN_OUT else "/auth/sign-in"
                 assert (reply.status, URL(reply.headers["Location"]).path) == (303, target), path
+
+
+@pytest.mark.parametrize("name", [None, "publication"])
+async def test_a_new_route_is_private_unless_its_name_says_otherwise(monkeypatch, name):
+    async def added(_request):
+        return web.Response(text=SECRET)
+
+    new = [web.get("/new", added, name=name), web.delete("/new", added, name=name)]
+    monkeypatch.setattr(mount, "ROUTES", [*mount.ROUTES, *new])
+    async with harness() as site, visitor(site) as nobody, visitor(site, "reader") as reader:
+        assert (await nobody.get("/new")).status == 303
+        assert (await reader.get("/new")).text == SECRET
+        assert (await reader.request("DELETE", "/new")).status == 403
 
 
 async def test_a_reader_of_another_repository_finds_no_trace(routes, world):

@@ -1,7 +1,5 @@
 """The one place that wires the dashboard's pages together."""
 
-from functools import partial
-
 from aiohttp import web
 from yarl import URL
 
@@ -13,7 +11,7 @@ from crossgate.web.base import middleware
 from crossgate.web.base.access import DemoAccess, GitHubAccess
 from crossgate.web.base.enforcement import Enforcement
 from crossgate.web.base.rendering import add_static
-from crossgate.web.base.request import Audience, Route, Site
+from crossgate.web.base.request import NOT_FOUND, PageError, Site
 from crossgate.web.pages import (
     autonomy,
     costs,
@@ -41,7 +39,6 @@ ROUTES = [
     *proposal.routes,
     *listings.routes,
     *exports.routes,
-    Route("GET", "/{unknown:(?!webhook$).*}", Audience.ANYONE, middleware.not_found),
 ]
 NAVIGATION = {
     "/": "Overview",
@@ -57,7 +54,7 @@ NAVIGATION = {
 def mount(
     app: web.Application, gate: Gate, credentials: Credentials, *, demo_admin: Actor | None = None
 ) -> None:
-    """Add the dashboard. With `demo_admin`, which no setting leads to, everyone is taken for that person."""
+    """Add the dashboard. Only the demo passes `demo_admin`: everyone is then signed in as that person."""
     context, public_url = gate.context, gate.context.settings.public_url
     link, oauth = context.github.link, None
     if credentials.client_id and credentials.client_secret and not demo_admin:
@@ -67,7 +64,15 @@ def mount(
     enforcement = Enforcement(context)
     app.on_cleanup.append(enforcement.close)
     site = Site(gate, access, enforcement, oauth, demo_admin is not None, NAVIGATION, origins)
-    storage = middleware.cookie_storage(credentials if oauth else None, public_url)
+    middleware.install(app, site, middleware.cookie_storage(credentials if oauth else None, public_url))
+    proposal.attach(app, context)
     add_static(app)
+    # Unlike `add_routes`, this adds no HEAD routes. A HEAD would use up a sign-in's code or run an export.
     for route in ROUTES:
-        app.router.add_route(route.method, route.path, partial(middleware.serve, site, storage, route))
+        assert isinstance(route, web.RouteDef)
+        app.router.add_route(route.method, route.path, route.handler, name=route.kwargs.get("name"))
+    app.router.add_route("GET", "/{unknown:(?!webhook$).*}", _not_found, name="public.not_found")
+
+
+async def _not_found(_request: web.Request) -> web.Response:
+    raise PageError(404, NOT_FOUND)

@@ -1,4 +1,4 @@
-"""Stored decisions as a replay takes them: still encoded, so that it can spread out the work."""
+"""Stored decisions for a replay. They stay encoded, so that it can decode a few at a time."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -63,14 +63,14 @@ def newest_ids(connection: Connection, repository_ids: Collection[int], count: i
 
 
 def stored(connection: Connection, ids: Collection[int]) -> list[Stored]:
-    """Give those that have a snapshot, newest first."""
+    """Give those of these decisions that have a snapshot, newest first."""
     return [Stored._make(row) for row in connection.execute(_NEWEST_FIRST.where(decisions.c.id.in_(ids)))]
 
 
 def clean_merges(
     connection: Connection, repository_id: int, oldest: int, autonomy: Autonomy
 ) -> dict[int, CleanMerges]:
-    """For each decision from that id on, give the counts that these areas would have had by then."""
+    """For each decision from id `oldest` on, give each area's count of clean merges at that time."""
     found = entries(connection, decisions.c.repository_id == repository_id, decisions.c.id >= oldest)
     recounted = standings.recounted(connection, found, autonomy)
     return {entry.id: entry.snapshot.clean_merges for entry in recounted if entry.snapshot}

@@ -13,7 +13,7 @@ from crossgate_checks.snapshot import Actor
 
 # A search that matches fewer than one in so many of the newest decisions counts as rare.
 _RARE = 40
-# A position comes back from the visitor, and must fit the columns.
+# A position arrives in a URL's cursor, so its id is checked to fit a 64-bit column.
 LARGEST_ID = 2**63 - 1
 Id = Annotated[int, Meta(ge=0, le=LARGEST_ID)]
 
@@ -82,7 +82,7 @@ def _ids(connection: Connection, search: Search, after: Position | None, limit: 
     """Look among the newest, and if that is not enough, collect every match from an index and sort.
 
     Either step alone is slow for some search: the first for a rare one, the second for a common one.
-    No planner can tell which it has, because repository, author and builder go together.
+    The query planner cannot tell them apart, because repository, author and builder are correlated.
     """
     kinds = _kinds(connection, search)
     if kinds == [] or not search.repository_ids:
@@ -133,7 +133,7 @@ def _in_time(at: ColumnElement[Any], search: Search, after: Position | None) -> 
         conditions.append(at >= search.since)
     if after:
         conditions.append(tuple_(at, decisions.c.id) < (after.at, after.id))
-    # Of two upper bounds, SQLite may start from the later one.
+    # Give only the tighter upper bound: with both, SQLite may scan from the looser one.
     if search.before is not None and not (after and after.at < search.before):
         conditions.append(at < search.before)
     return conditions

@@ -111,7 +111,7 @@ def merge_of(connection: Connection, repository_id: int, number: int) -> Merged 
 def unpassed_merges(
     connection: Connection, ids: Ids, after: MergePosition | None, limit: int
 ) -> list[tuple[Merged, Found | None]]:
-    """Give each with the last decision before it, newest first."""
+    """Give the merges without a pass, newest first, each with the last decision before it."""
     order = merges.c[MergePosition.__struct_fields__]
     query = _MERGED.where(~merges.c.passed, merges.c.repository_id.in_(ids))
     if after:

@@ -11,25 +11,16 @@ from crossgate.github.protection import Binding
 from crossgate.store.dashboard import search
 from crossgate.store.dashboard.search import Position
 from crossgate.web.api import records
-from crossgate.web.base.query import FILTERS, PAGE_SIZE, Query, cursor_for
-from crossgate.web.base.request import Routes, Visit
+from crossgate.web.base.query import CURSOR, FILTERS, PAGE_SIZE, Parameter, Query, cursor_for, up_to
+from crossgate.web.base.request import SIGNED_IN
 from crossgate.web.base.statuses import statuses
-from crossgate_checks.decision import Reason, Verdict
 
-routes = Routes()
+routes = web.RouteTableDef()
 MAX_LIMIT = 500
-_PAGING = {
-    "limit": f"How many to give, from 1 to {MAX_LIMIT}. The default is {PAGE_SIZE}.",
-    "cursor": "The `next` of the page before, sent with the same filters.",
-}
-_PARAMETER_SCHEMAS: dict[str, dict[str, object]] = {
-    "verdict": {"type": "string", "enum": list(Verdict)},
-    "reason": {"type": "string", "enum": list(Reason)},
-    "since": {"type": "string", "format": "date"},
-    "until": {"type": "string", "format": "date"},
-    "open": {"type": "boolean"},
-    "limit": {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT},
-}
+_LIMIT = Parameter(
+    "limit", f"How many to give, from 1 to {MAX_LIMIT}. The default is {PAGE_SIZE}.", up_to(MAX_LIMIT)
+)
+_DECISION_PARAMETERS = *FILTERS, _LIMIT, CURSOR
 
 
 class Decisions(Struct):
@@ -59,37 +50,39 @@ def _json(value: object) -> web.Response:
     return web.Response(body=msgspec.json.encode(value), content_type="application/json")
 
 
-@routes.api("/api/v1/decisions")
-async def list_decisions(visit: Visit) -> web.Response:
-    query = Query(visit, *FILTERS, *_PAGING)
-    size = query.whole("limit", MAX_LIMIT) or PAGE_SIZE
-    found, more = await visit.context.database.read(search.page, query.search(), query.cursor(Position), size)
-    return _json(Decisions([records.record(visit, each) for each in found], cursor_for(more)))
+@routes.get("/api/v1/decisions", name="api.list_decisions")
+async def list_decisions(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    query = Query(user, *_DECISION_PARAMETERS)
+    size = query.integer(_LIMIT) or PAGE_SIZE
+    found, more = await user.context.database.read(search.page, query.search(), query.cursor(Position), size)
+    return _json(Decisions([records.record(user, each) for each in found], cursor_for(more)))
 
 
-@routes.api("/api/v1/repositories")
-async def list_repositories(visit: Visit) -> web.Response:
-    Query(visit)
+@routes.get("/api/v1/repositories", name="api.list_repositories")
+async def list_repositories(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    Query(user)
     items = [
         Repository(
             each.row.id,
-            visit.viewer.repositories[each.row.id],
+            user.viewer.repositories[each.row.id],
             each.policy.policy.mode if each.policy else None,
             not each.policy.faults if each.policy else None,
             each.answer.binding,
         )
-        for each in await statuses(visit, list(visit.viewer.repositories))
+        for each in await statuses(user, list(user.viewer.repositories))
     ]
     return _json(Repositories(items))
 
 
-@routes.api("/api/v1/openapi.json")
-async def describe(_visit: Visit) -> web.Response:
+@routes.get("/api/v1/openapi.json", name="api.describe")
+async def describe(_request: web.Request) -> web.Response:
     (decisions, repositories, error), schemas = msgspec.json.schema_components(
         [Decisions, Repositories, Error], ref_template="#/components/schemas/{name}"
     )
 
-    def operation(summary: str, schema: Any, parameters: dict[str, str]) -> dict[str, Any]:
+    def operation(summary: str, schema: Any, *parameters: Parameter) -> dict[str, Any]:
         replies = {
             "200": (summary, schema),
             "400": ("A parameter is wrong, and the message names it", error),
@@ -99,13 +92,8 @@ async def describe(_visit: Visit) -> web.Response:
         get = {
             "summary": summary,
             "parameters": [
-                {
-                    "name": name,
-                    "in": "query",
-                    "description": text,
-                    "schema": _PARAMETER_SCHEMAS.get(name, {"type": "string"}),
-                }
-                for name, text in parameters.items()
+                {"name": each.name, "in": "query", "description": each.description, "schema": each.schema}
+                for each in parameters
             ],
             "responses": {
                 status: {"description": text, "content": {"application/json": {"schema": body}}}
@@ -120,8 +108,8 @@ async def describe(_visit: Visit) -> web.Response:
         "info": {"title": "Crossgate", "version": version("crossgate")},
         "security": [{"userToken": []}],
         "paths": {
-            "/api/v1/decisions": operation("Decisions, newest first", decisions, FILTERS | _PAGING),
-            "/api/v1/repositories": operation("The repositories that you can read", repositories, {}),
+            "/api/v1/decisions": operation("Decisions, newest first", decisions, *_DECISION_PARAMETERS),
+            "/api/v1/repositories": operation("The repositories that you can read", repositories),
         },
         "components": {"schemas": schemas, "securitySchemes": {"userToken": token}},
     }

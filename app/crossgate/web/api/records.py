@@ -1,4 +1,4 @@
-"""A decision as the API and the exports give it. These fields are a promise, unlike the ledger's."""
+"""A decision as the API and the exports give it. Users rely on these fields, so keep them stable."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from crossgate.store.dashboard.search import Found
-from crossgate.web.base.request import Visit
+from crossgate.web.base.request import SignedInRequest
 from crossgate_checks.decision import Reason, Standing, Verdict
 from crossgate_checks.report.title import next_step
 
@@ -55,13 +55,13 @@ class Decision(Struct):
     overrides: Annotated[list[Override], Meta(description="Those in force.")]
 
 
-def record(visit: Visit, found: Found) -> Decision:
+def record(user: SignedInRequest, found: Found) -> Decision:
     made = found.decision
     return Decision(
         id=found.id,
         at=datetime.fromtimestamp(int(found.at), UTC),
         repository_id=found.repository_id,
-        repository=visit.viewer.repositories[found.repository_id],
+        repository=user.viewer.repositories[found.repository_id],
         number=found.number,
         title=found.title,
         author=str(found.opener) if found.opener else None,
@@ -69,7 +69,7 @@ def record(visit: Visit, found: Found) -> Decision:
         verdict=made.verdict,
         reason=made.reason,
         observe=made.observe,
-        summary=next_step(made, visit.context.catalog),
+        summary=next_step(made, user.context.catalog),
         builders=made.builders,
         evidence=[
             Evidence(each.evidence.source, each.evidence.line, each.families, each.evidence.critic)
@@ -87,7 +87,7 @@ def as_json_lines(records: Iterable[Decision]) -> bytes:
 
 
 def csv_heading() -> bytes:
-    # Without the mark, Excel reads the file in a local encoding.
+    # Without a byte order mark, Excel reads the file in a local encoding.
     return _csv([Decision.__struct_fields__]).encode("utf-8-sig")
 
 

@@ -14,7 +14,7 @@ from crossgate_checks.snapshot import Actor
 
 # Lost access must take effect within five minutes, and GitHub's own answer may lag.
 TRUST_SECONDS = 240
-# Only a GitHub App's user tokens start so. No other kind is sent on to GitHub.
+# A GitHub App's user tokens start with ghu_. Any other token is refused without asking GitHub.
 _TOKEN = re.compile(r"ghu_[\w.-]{1,1024}", re.ASCII)
 
 
@@ -27,7 +27,7 @@ class Access(Protocol):
 class GitHubAccess:
     def __init__(self, context: Context) -> None:
         self._github = context.github
-        # The look-up is kept rather than its result, so that requests at one time share it.
+        # The task is cached, not its result, so that concurrent requests share one call to GitHub.
         self._asked: TTLCache[str, asyncio.Task[Viewer | None]] = TTLCache(2000, TRUST_SECONDS, context.clock)
 
     async def viewer(self, token: str) -> Viewer | None:

@@ -18,7 +18,7 @@ _AT_ONCE = 4
 
 class Answer(NamedTuple):
     binding: Binding | None
-    # Why it is not known.
+    # Why `binding` is None.
     cause: str = ""
     stale_at: float = 0
 
@@ -34,7 +34,7 @@ class Enforcement:
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
     async def of(self, rows: Sequence[Governed]) -> dict[int, Answer]:
-        """Give the last answers and renew the old ones. Only the visit that first asks waits, and briefly."""
+        """Give cached answers and refresh stale ones. Wait briefly only for a repository's first answer."""
         now, first = self._context.clock(), []
         for row in rows:
             if self._answers.get(row.id, _PENDING).stale_at <= now and row.id not in self._asking:

@@ -1,10 +1,18 @@
-"""What every route of the dashboard goes through: the session, sign-in, CSRF, errors and headers."""
+"""The session, sign-in, CSRF check, error pages and headers that routes get.
+
+A route needs a signed-in browser, unless the first part of its name says otherwise:
+
+- `api.decisions`: a user's token will do too.
+- `public.sign_in`: anyone may ask.
+- `bare.webhook`: anyone may ask, and nothing here applies.
+"""
 
 import hmac
 import secrets
 from http import HTTPStatus
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from aiohttp_session import AbstractStorage
 from aiohttp_session.cookie_storage import EncryptedCookieStorage
 from yarl import URL
@@ -15,69 +23,93 @@ from crossgate.settings import Credentials
 from crossgate.store.database import StoreError
 from crossgate.web.base.access import is_loopback
 from crossgate.web.base.rendering import protect, refuse_bad_host
-from crossgate.web.base.request import NOT_FOUND, Audience, Call, PageError, Route, Site, Visit, see_other
+from crossgate.web.base.request import (
+    PAGE,
+    SIGNED_IN,
+    PageError,
+    PageRequest,
+    SignedInRequest,
+    Site,
+    see_other,
+)
 
 SESSION_SECONDS = 8 * 3600
+_SITE = web.AppKey("site", Site)
+_SESSIONS = web.AppKey("sessions", AbstractStorage)
 
 
-async def serve(
-    site: Site, storage: AbstractStorage, route: Route, request: web.Request
-) -> web.StreamResponse:
+def install(app: web.Application, site: Site, sessions: AbstractStorage) -> None:
+    app[_SITE], app[_SESSIONS] = site, sessions
+    app.middlewares.append(_guard)
+    app.on_response_prepare.append(_add_headers)
+
+
+def _is_named(request: web.Request, prefix: str) -> bool:
+    return (request.match_info.route.name or "").startswith(prefix)
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    if not _is_named(request, "bare."):
+        protect(response, *request.app[_SITE].sign_in_origins)
+
+
+@web.middleware
+async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if _is_named(request, "bare.") or request.match_info.http_exception is not None:
+        return await handler(request)
     if (refusal := refuse_bad_host(request)) is not None:
         return refusal
-    session = await storage.load_session(request)
+    sessions = request.app[_SESSIONS]
+    session = await sessions.load_session(request)
     loaded = dict(session)
-    response = await _answer(Call(site, request, session), route)
-    if not response.prepared:
-        protect(response, *site.sign_in_origins)
-        if dict(session) != loaded:
-            await storage.save_session(request, response, session)
+    request[PAGE] = PageRequest(request.app[_SITE], request, session)
+    try:
+        response = await _admit(request, handler)
+    except PageError as error:
+        response = _failure(request, error.status, str(error))
+    except GitHubError as error:
+        response = _failure(request, 502, f"{error}. Try again in a moment.")
+    except StoreError as error:
+        log.warning("a page could not use the database", cause=str(error))
+        response = _failure(request, 503, "The database does not answer. Try again in a moment.")
+    if not response.prepared and dict(session) != loaded:
+        await sessions.save_session(request, response, session)
     return response
 
 
-async def _answer(call: Call, route: Route) -> web.StreamResponse:
-    try:
-        # Another site's page could reach the demo by pointing its own name at this machine.
-        if call.site.is_demo and not is_loopback(call.request.url.host):
-            raise PageError(403, "The demo has no sign-in, so it answers only at a loopback address.")
-        if route.audience is not Audience.ANYONE:
-            if (visit := await _identify(call, route.audience)) is None:
-                return _turn_away(call, route.audience)
-            call = visit
-            if route.method == "POST":
-                visit.form = await visit.checked_form()
-        return await route.handler(call)
-    except PageError as error:
-        return _failure(call, error.status, str(error))
-    except GitHubError as error:
-        return _failure(call, 502, f"{error}. Try again in a moment.")
-    except StoreError as error:
-        log.warning("a page could not use the database", cause=str(error))
-        return _failure(call, 503, "The database does not answer. Try again in a moment.")
+async def _admit(request: web.Request, handler: Handler) -> web.StreamResponse:
+    page = request[PAGE]
+    # Another site's page could reach the demo by pointing its own name at this machine.
+    if page.site.is_demo and not is_loopback(request.url.host):
+        raise PageError(403, "The demo has no sign-in, so it answers only at a loopback address.")
+    if not _is_named(request, "public."):
+        token = _token(request)
+        if (viewer := await page.site.access.viewer(token)) is None:
+            return _ask_to_sign_in(request)
+        request[SIGNED_IN] = user = SignedInRequest(page.site, request, page.session, viewer, token)
+        if request.method not in ("GET", "HEAD"):
+            user.form = await user.checked_form()
+    return await handler(request)
 
 
-async def not_found(_call: Call) -> web.Response:
-    raise PageError(404, NOT_FOUND)
+def _token(request: web.Request) -> str:
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    # Coding agents hold their owners' tokens, so only the read-only API accepts one.
+    if _is_named(request, "api.") and scheme.lower() in ("bearer", "token"):
+        return given.strip()
+    return str(request[PAGE].session.get("token", ""))
 
 
-async def _identify(call: Call, audience: Audience) -> Visit | None:
-    token = call.session.get("token", "")
-    # Agents hold their owners' tokens, so a token only ever reads.
-    if audience is Audience.BROWSER_OR_TOKEN and "Authorization" in call.request.headers:
-        scheme, _, given = call.request.headers["Authorization"].partition(" ")
-        token = given.strip() if scheme.lower() in ("bearer", "token") else token
-    viewer = await call.site.access.viewer(token)
-    return Visit(call.site, call.request, call.session, viewer, token) if viewer else None
-
-
-def _turn_away(call: Call, audience: Audience) -> web.Response:
-    if audience is Audience.BROWSER_OR_TOKEN:
-        response = _failure(call, 401, "Sign in, or send a user token of this GitHub App as a bearer token.")
+def _ask_to_sign_in(request: web.Request) -> web.Response:
+    if _is_named(request, "api."):
+        message = "Sign in, or send a user token of this GitHub App as a bearer token."
+        response = _failure(request, 401, message)
         response.headers["WWW-Authenticate"] = "Bearer"
         return response
-    request = call.request
     wanted = request.raw_path if request.method != "POST" else _referring_page(request)
-    return ask_to_sign_in(call, wanted)
+    # GitHub returns to the public address, so the cookie must be set there.
+    origin = request[PAGE].context.settings.public_url or ""
+    return see_other(URL(f"{origin}/auth/sign-in").with_query(next=wanted))
 
 
 def _referring_page(request: web.Request) -> str:
@@ -87,14 +119,15 @@ def _referring_page(request: web.Request) -> str:
         return "/"
 
 
-def _failure(call: Call, status: int, message: str) -> web.Response:
-    if call.request.path.startswith("/api/"):
+def _failure(request: web.Request, status: int, message: str) -> web.Response:
+    if request.path.startswith("/api/"):
         return web.json_response({"message": message}, status=status)
-    return call.render("error.html", status, heading=HTTPStatus(status).phrase.capitalize(), message=message)
+    page = request.get(SIGNED_IN) or request[PAGE]
+    return page.render("error.html", status, heading=HTTPStatus(status).phrase.capitalize(), message=message)
 
 
 def cookie_storage(credentials: Credentials | None, public_url: str | None) -> EncryptedCookieStorage:
-    """With no client secret nobody signs in, and the key need not outlast the process."""
+    """Every replica derives the same key. Without a client secret nobody signs in, so any key will do."""
     key = secrets.token_bytes(32)
     if credentials and credentials.client_secret:
         purpose = f"session cookie {credentials.webhook_secret}"
@@ -104,8 +137,3 @@ def cookie_storage(credentials: Credentials | None, public_url: str | None) -> E
     return EncryptedCookieStorage(
         key, cookie_name=name, max_age=SESSION_SECONDS, secure=secure, samesite="Lax"
     )
-
-
-def ask_to_sign_in(call: Call, wanted: str) -> web.Response:
-    # GitHub returns to the public address, so the cookie must be set there.
-    return see_other(URL(f"{call.context.settings.public_url or ''}/auth/sign-in").with_query(next=wanted))

@@ -2,9 +2,9 @@
 
 import base64
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, date, datetime, time
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,8 +12,8 @@ from yarl import URL
 
 from crossgate.clock import DAY
 from crossgate.store.counting import AUTOMATION, UNDECLARED
-from crossgate.store.dashboard.search import LARGEST_ID, Search
-from crossgate.web.base.request import PageError, Visit
+from crossgate.store.dashboard.search import Search
+from crossgate.web.base.request import PageError, SignedInRequest
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Reason, Verdict
 from crossgate_checks.evidence import UNKNOWN
@@ -21,16 +21,36 @@ from crossgate_checks.wording import series
 
 S = TypeVar("S", bound=Struct)
 PAGE_SIZE = 50
-FILTERS = {
-    "repository": "A repository's full name or id.",
-    "verdict": "The verdict.",
-    "reason": "The reason.",
-    "family": "A model family among the builders, or `unknown`, `undeclared` or `automation`.",
-    "author": "The login of the account that opened the pull request.",
-    "since": "The first day, as YYYY-MM-DD in UTC.",
-    "until": "The last day, as YYYY-MM-DD in UTC.",
-    "open": "`true` for only the present decision of each open pull request.",
-}
+
+
+class Parameter(NamedTuple):
+    """Both the check of a value and the API's description come from this."""
+
+    name: str
+    description: str = ""
+    schema: Mapping[str, Any] = {"type": "string"}
+
+
+def one_of(options: Iterable[str]) -> dict[str, Any]:
+    return {"type": "string", "enum": list(options)}
+
+
+def up_to(most: int) -> dict[str, Any]:
+    return {"type": "integer", "minimum": 1, "maximum": most}
+
+
+REPOSITORY = Parameter("repository", "A repository's full name or id.")
+VERDICT = Parameter("verdict", "The verdict.", one_of(Verdict))
+REASON = Parameter("reason", "The reason.", one_of(Reason))
+FAMILY = Parameter("family", "A model family among the builders, or `unknown`, `undeclared` or `automation`.")
+AUTHOR = Parameter("author", "The login of the account that opened the pull request.")
+SINCE = Parameter("since", "The first day, as YYYY-MM-DD in UTC.", {"type": "string", "format": "date"})
+UNTIL = Parameter("until", "The last day, as YYYY-MM-DD in UTC.", {"type": "string", "format": "date"})
+OPEN = Parameter(
+    "open", "`true` for only the present decision of each open pull request.", {"type": "boolean"}
+)
+FILTERS = REPOSITORY, VERDICT, REASON, FAMILY, AUTHOR, SINCE, UNTIL, OPEN
+CURSOR = Parameter("cursor", "The `next` of the page before, sent with the same filters.")
 _LOGIN = re.compile(r"@?([\w.-]{1,100})(?:\[bot\])?", re.ASCII)
 
 
@@ -43,8 +63,9 @@ def cursor_for(position: Struct | None) -> str | None:
 
 
 class Query:
-    def __init__(self, visit: Visit, *names: str, ignore_others: bool = False) -> None:
-        self._visit, query = visit, visit.request.query
+    def __init__(self, user: SignedInRequest, *parameters: Parameter, ignore_others: bool = False) -> None:
+        self._signed_in, query = user, user.request.query
+        names = [parameter.name for parameter in parameters]
         for name in query:
             if name not in names and not ignore_others:
                 raise _fault(name[:50], f"is not a parameter here. These are: {series(names, most=20)}")
@@ -58,7 +79,9 @@ class Query:
         kept = {name: value for name, value in (self.given | changes).items() if value is not None}
         return str(URL(path).with_query(kept))
 
-    def choice(self, name: str, options: Collection[str]) -> str | None:
+    def choice(self, parameter: Parameter, options: Collection[str] = ()) -> str | None:
+        """Pass `options` where the parameter's schema lists none."""
+        name, options = parameter.name, options or parameter.schema["enum"]
         if name not in self.given:
             return None
         value = self.given[name] = self.given[name].lower()
@@ -66,66 +89,67 @@ class Query:
             raise _fault(name, f"must be {series(list(options), 'or', most=50)}")
         return value
 
-    def whole(self, name: str, most: int = LARGEST_ID) -> int | None:
-        if (text := self.given.get(name)) is None:
+    def integer(self, parameter: Parameter) -> int | None:
+        if (text := self.given.get(parameter.name)) is None:
             return None
+        most = parameter.schema["maximum"]
         if not (re.fullmatch(r"[0-9]{1,19}", text) and 1 <= int(text) <= most):
-            raise _fault(name, f"must be a whole number from 1 to {most:,}")
+            raise _fault(parameter.name, f"must be a whole number from 1 to {most:,}")
         return int(text)
 
     def cursor(self, shape: type[S]) -> S | None:
-        if (text := self.given.get("cursor")) is None:
+        if (text := self.given.get(CURSOR.name)) is None:
             return None
         try:
             return msgspec.json.decode(base64.urlsafe_b64decode(text + "=="), type=shape)
         except (ValueError, msgspec.DecodeError):
-            raise _fault("cursor", "is not one that an earlier page gave") from None
+            raise _fault(CURSOR.name, "is not one that an earlier page gave") from None
 
     def repository_ids(self) -> list[int]:
         """Give the repository that is asked for, or else all that the viewer can read."""
-        ids = chosen_repositories(self._visit, self.given.get("repository", ""))
-        if "repository" in self.given:
-            self.given["repository"] = self._visit.viewer.repositories[ids[0]]
+        ids = chosen_repositories(self._signed_in, self.given.get(REPOSITORY.name, ""))
+        if REPOSITORY.name in self.given:
+            self.given[REPOSITORY.name] = self._signed_in.viewer.repositories[ids[0]]
         return ids
 
     def search(self) -> Search:
-        since, until = self._midnight("since"), self._midnight("until")
+        since, until = self._midnight(SINCE), self._midnight(UNTIL)
         if since is not None and until is not None and until < since:
-            raise _fault("until", "is earlier than since")
+            raise _fault(UNTIL.name, "is earlier than since")
         return Search(
             repository_ids=self.repository_ids(),
-            verdict=self.choice("verdict", list(Verdict)),
-            reason=self.choice("reason", list(Reason)),
-            builder=self.choice("family", builder_names(self._visit.context.catalog)),
-            opener=self._login("author"),
+            verdict=self.choice(VERDICT),
+            reason=self.choice(REASON),
+            builder=self.choice(FAMILY, builder_names(self._signed_in.context.catalog)),
+            opener=self._login(AUTHOR),
             since=since,
             before=None if until is None else until + DAY,
-            only_open=self.choice("open", ("true", "false")) == "true",
+            only_open=self.choice(OPEN, ("true", "false")) == "true",
         )
 
-    def _midnight(self, name: str) -> float | None:
-        if name not in self.given:
+    def _midnight(self, parameter: Parameter) -> float | None:
+        if (name := parameter.name) not in self.given:
             return None
         try:
             return datetime.combine(date.fromisoformat(self.given[name]), time(), UTC).timestamp()
         except ValueError:
             raise _fault(name, "must be a date, such as 2026-06-30") from None
 
-    def _login(self, name: str) -> str | None:
-        if name not in self.given:
+    def _login(self, parameter: Parameter) -> str | None:
+        if (name := parameter.name) not in self.given:
             return None
         if found := _LOGIN.fullmatch(self.given[name].lower()):
             return found[1]
         raise _fault(name, "must be a GitHub login")
 
 
-def chosen_repositories(visit: Visit, wanted: str) -> list[int]:
-    names = visit.viewer.repositories
+def chosen_repositories(user: SignedInRequest, wanted: str) -> list[int]:
+    names = user.viewer.repositories
     if not wanted:
         return list(names)
     if found := [id for id, name in names.items() if wanted.lower() in (name.lower(), str(id))]:
         return found
-    raise _fault("repository", "must be the OWNER/NAME or id of a repository that you can read")
+    raise _fault(REPOSITORY.name, "must be the OWNER/NAME or id of a repository that you can read")
 
 
 def _fault(name: str, problem: str) -> PageError:

@@ -16,7 +16,7 @@ _STATIC_TYPES = {".css": "text/css", ".svg": "image/svg+xml"}
 _STATIC = {path.name: path.read_bytes() for path in sorted((Path(__file__).parents[1] / "static").iterdir())}
 _STATIC_VERSION = hashlib.sha256(b"".join(_STATIC.values())).hexdigest()[:12]
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
-# All that the check's summary uses. With no rule for links, images or HTML, no text can make one.
+# Only the syntax that the check's summary uses, so that users' text cannot make a link, an image or HTML.
 _MARKDOWN = MarkdownIt("zero").enable(["backticks", "emphasis", "escape", "heading", "list", "newline"])
 
 
@@ -90,4 +90,4 @@ async def _static(request: web.Request) -> web.Response:
 
 
 def add_static(app: web.Application) -> None:
-    app.router.add_get("/static/{name}", _static)
+    app.router.add_get("/static/{name}", _static, name="bare.static")

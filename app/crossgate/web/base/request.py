@@ -1,12 +1,10 @@
-"""What a page's handler is given, and how one is declared."""
+"""What the middleware leaves on a request for its handler: `request[PAGE]` and `request[SIGNED_IN]`."""
 
 import hmac
-import re
 import secrets
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import Any
 
 from aiohttp import web
 from aiohttp_session import Session
@@ -18,13 +16,15 @@ from crossgate.store import repositories
 from crossgate.store.repositories import RepositoryRow
 from crossgate.web.base.access import Access
 from crossgate.web.base.enforcement import Enforcement
-from crossgate.web.base.rendering import page, protect
+from crossgate.web.base.rendering import page
 from crossgate_checks.policy import MAX_POLICY_BYTES
 
 NOT_FOUND = "There is nothing here, or it belongs to a repository that you have not been given access to."
-# A browser sends a line break as six bytes.
+# Room for the largest policy once a browser has encoded it: a line break becomes %0D%0A.
 MAX_FORM_BYTES = 8 * MAX_POLICY_BYTES
-_NUMBER = re.compile(r"[0-9]{1,18}")
+# Parts of a route's path. Eighteen digits always fit in 64 bits.
+REPOSITORY_ID = "{repository_id:[0-9]{1,18}}"
+PULL_NUMBER = "{number:[0-9]{1,18}}"
 
 
 class PageError(Exception):
@@ -45,12 +45,12 @@ class Site:
     is_demo: bool
     # The label of each page in the navigation, by path.
     navigation: Mapping[str, str]
-    # The origins that signing in leads through. A browser holds a form's redirects to the page's policy.
+    # Signing in redirects through these. A browser blocks a form's redirect to any origin not in the CSP.
     sign_in_origins: Sequence[str]
 
 
 @dataclass
-class Call:
+class PageRequest:
     """A request by anyone."""
 
     site: Site
@@ -84,15 +84,9 @@ class Call:
             )
         return form
 
-    async def stream(self, headers: Mapping[str, str]) -> web.StreamResponse:
-        response = web.StreamResponse(headers=headers)
-        protect(response)
-        await response.prepare(self.request)
-        return response
-
 
 @dataclass
-class Visit(Call):
+class SignedInRequest(PageRequest):
     """A request by someone who is signed in."""
 
     viewer: Viewer
@@ -119,15 +113,9 @@ class Visit(Call):
         self.session["notice"] = notice
         return see_other(path)
 
-    def number(self, name: str) -> int:
-        """Give a whole number in the path."""
-        if not _NUMBER.fullmatch(text := self.request.match_info[name]):
-            raise PageError(404, NOT_FOUND)
-        return int(text)
-
     async def repository(self, *, admin: bool = False) -> RepositoryRow:
-        """Give the path's `{repository_id}`. One that the viewer cannot read looks absent."""
-        wanted = self.number("repository_id")
+        """Give the path's `{repository_id}`. One that the viewer cannot read is a 404, as if absent."""
+        wanted = int(self.request.match_info["repository_id"])
         visible = wanted in self.viewer.repositories
         row = await self.context.database.read(repositories.get, wanted) if visible else None
         if row is None:
@@ -141,42 +129,6 @@ def see_other(location: object) -> web.Response:
     return web.Response(status=303, headers={"Location": str(location)})
 
 
-class Audience(Enum):
-    ANYONE = auto()
-    BROWSER = auto()
-    BROWSER_OR_TOKEN = auto()
-
-
-C = TypeVar("C", bound=Call)
-Handler = Callable[[C], Awaitable[web.StreamResponse]]
-
-
-@dataclass(frozen=True)
-class Route:
-    method: str
-    path: str
-    audience: Audience
-    handler: Handler[Any]
-
-
-class Routes(list[Route]):
-    """A module's routes."""
-
-    def page(self, path: str) -> Callable[[Handler[Visit]], Handler[Visit]]:
-        return self._adder("GET", path, Audience.BROWSER)
-
-    def action(self, path: str) -> Callable[[Handler[Visit]], Handler[Visit]]:
-        return self._adder("POST", path, Audience.BROWSER)
-
-    def api(self, path: str) -> Callable[[Handler[Visit]], Handler[Visit]]:
-        return self._adder("GET", path, Audience.BROWSER_OR_TOKEN)
-
-    def public(self, path: str, method: str = "GET") -> Callable[[Handler[Call]], Handler[Call]]:
-        return self._adder(method, path, Audience.ANYONE)
-
-    def _adder(self, method: str, path: str, audience: Audience) -> Callable[[Handler[C]], Handler[C]]:
-        def add(handler: Handler[C]) -> Handler[C]:
-            self.append(Route(method, path, audience, handler))
-            return handler
-
-        return add
+PAGE = web.RequestKey("page", PageRequest)
+# A public route's request lacks this key.
+SIGNED_IN = web.RequestKey("signed in", SignedInRequest)

@@ -9,7 +9,7 @@ from crossgate.store import ledger
 from crossgate.store.dashboard import summaries
 from crossgate.store.dashboard.summaries import Governed
 from crossgate.web.base.enforcement import Answer
-from crossgate.web.base.request import Visit
+from crossgate.web.base.request import SignedInRequest
 from crossgate_checks.policy import EffectivePolicy
 
 
@@ -34,12 +34,12 @@ class Status(NamedTuple):
         return self.binds_nothing or invalid or self.answer.binding is Binding.UNPINNED
 
 
-def status_of(visit: Visit, row: Governed, answer: Answer) -> Status:
+def status_of(user: SignedInRequest, row: Governed, answer: Answer) -> Status:
     files = ledger.decode_policies(row.policies) if row.policies else None
-    return Status(row, files, files.effective(visit.context.catalog) if files else None, answer)
+    return Status(row, files, files.effective(user.context.catalog) if files else None, answer)
 
 
-async def statuses(visit: Visit, ids: Sequence[int]) -> list[Status]:
-    rows = [row for row in await visit.context.database.read(summaries.governed, ids) if row.active]
-    answers = await visit.site.enforcement.of(rows)
-    return [status_of(visit, row, answers[row.id]) for row in rows]
+async def statuses(user: SignedInRequest, ids: Sequence[int]) -> list[Status]:
+    rows = [row for row in await user.context.database.read(summaries.governed, ids) if row.active]
+    answers = await user.site.enforcement.of(rows)
+    return [status_of(user, row, answers[row.id]) for row in rows]

@@ -10,11 +10,11 @@ from crossgate.store import ledger, pauses, standings
 from crossgate.store.dashboard import summaries
 from crossgate.store.outcomes import Effect
 from crossgate.store.repositories import RepositoryRow
-from crossgate.web.base.request import PageError, Routes, Visit
+from crossgate.web.base.request import REPOSITORY_ID, SIGNED_IN, PageError, SignedInRequest
 from crossgate_checks.autonomy import areas_of
 from crossgate_checks.catalog import Catalog
 
-routes = Routes()
+routes = web.RouteTableDef()
 _RESETS = {
     Effect.CHANGES_REQUESTED: "was merged after a person had requested changes",
     Effect.NO_PASS: "was merged without a pass",
@@ -23,9 +23,10 @@ _RESETS = {
 }
 
 
-@routes.page("/autonomy")
-async def list_autonomy(visit: Visit) -> web.Response:
-    read, catalog = visit.context.database.read, visit.context.catalog
+@routes.get("/autonomy")
+async def list_autonomy(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    read, catalog = user.context.database.read, user.context.catalog
     paused = await read(pauses.paused_scopes)
     rows = [
         (
@@ -33,54 +34,59 @@ async def list_autonomy(visit: Visit) -> web.Response:
             ledger.decode_policies(row.policies or "{}").effective(catalog).policy,
             not paused.isdisjoint((row.id, -row.installation_id)),
         )
-        for row in await read(summaries.governed, list(visit.viewer.repositories))
+        for row in await read(summaries.governed, list(user.viewer.repositories))
         if row.active
     ]
-    return visit.render("autonomy_list.html", rows=rows)
+    return user.render("autonomy_list.html", rows=rows)
 
 
-@routes.page("/autonomy/{repository_id}")
-async def show_autonomy(visit: Visit) -> web.Response:
-    return await _show(visit, await visit.repository())
+@routes.get(f"/autonomy/{REPOSITORY_ID}")
+async def show_autonomy(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    return await _show(user, await user.repository())
 
 
-@routes.action("/autonomy/{repository_id}/pause")
-async def pause(visit: Visit) -> web.Response:
-    row, reason = await visit.repository(admin=True), visit.form.get("reason", "")
-    work = visit.site.gate.pause(row.id, by=visit.viewer.actor, reason=reason, organisation=_is_wide(visit))
-    return await _act(visit, row, work, "Autonomy is paused. Passes that no person gave are being withdrawn.")
+@routes.post(f"/autonomy/{REPOSITORY_ID}/pause")
+async def pause(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    row, reason = await user.repository(admin=True), user.form.get("reason", "")
+    work = user.site.gate.pause(
+        row.id, by=user.viewer.actor, reason=reason, organisation=_for_organisation(user)
+    )
+    return await _act(user, row, work, "Autonomy is paused. Passes that no person gave are being withdrawn.")
 
 
-@routes.action("/autonomy/{repository_id}/resume")
-async def resume(visit: Visit) -> web.Response:
-    row = await visit.repository(admin=True)
-    work = visit.site.gate.resume(row.id, by=visit.viewer.actor, organisation=_is_wide(visit))
+@routes.post(f"/autonomy/{REPOSITORY_ID}/resume")
+async def resume(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    row = await user.repository(admin=True)
+    work = user.site.gate.resume(row.id, by=user.viewer.actor, organisation=_for_organisation(user))
     return await _act(
-        visit, row, work, "That pause has ended. Waiting pull requests are being looked at again."
+        user, row, work, "That pause has ended. Waiting pull requests are being looked at again."
     )
 
 
-def _is_wide(visit: Visit) -> bool:
-    scope = visit.form.get("scope")
+def _for_organisation(user: SignedInRequest) -> bool:
+    scope = user.form.get("scope")
     if scope not in ("repository", "organisation"):
         raise PageError(400, "Choose whether this is for the repository or the organisation.")
     return scope == "organisation"
 
 
-async def _act(visit: Visit, row: RepositoryRow, work: Awaitable[None], notice: str) -> web.Response:
+async def _act(user: SignedInRequest, row: RepositoryRow, work: Awaitable[None], notice: str) -> web.Response:
     try:
         await work
     except RefusedError as refusal:
-        return await _show(visit, row, 409, str(refusal))
-    return visit.redirect(f"/autonomy/{row.id}", notice)
+        return await _show(user, row, 409, str(refusal))
+    return user.redirect(f"/autonomy/{row.id}", notice)
 
 
-async def _show(visit: Visit, row: RepositoryRow, status: int = 200, problem: str = "") -> web.Response:
-    stored = await visit.context.database.read(_stored, row, visit.context.catalog)
+async def _show(
+    user: SignedInRequest, row: RepositoryRow, status: int = 200, problem: str = ""
+) -> web.Response:
+    stored = await user.context.database.read(_stored, row, user.context.catalog)
     fixed = {"resets": _RESETS, "max_reason": MAX_REASON_LENGTH}
-    return visit.render(
-        "autonomy.html", status, id=row.id, problem=problem, form=visit.form, **fixed, **stored
-    )
+    return user.render("autonomy.html", status, id=row.id, problem=problem, form=user.form, **fixed, **stored)
 
 
 def _stored(connection: Connection, row: RepositoryRow, catalog: Catalog) -> dict[str, object]:

@@ -4,17 +4,18 @@ from aiohttp import web
 
 from crossgate.store.counting import day_of
 from crossgate.store.dashboard.costs import costs
-from crossgate.web.base.request import Routes, Visit
+from crossgate.web.base.request import SIGNED_IN
 
 DAYS = 30
-routes = Routes()
+routes = web.RouteTableDef()
 
 
-@routes.page("/costs")
-async def review_costs(visit: Visit) -> web.Response:
-    context, readable = visit.context, list(visit.viewer.repositories)
+@routes.get("/costs")
+async def review_costs(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    context, readable = user.context, list(user.viewer.repositories)
     today, settings = day_of(context.clock()), context.settings
-    return visit.render(
+    return user.render(
         "costs.html",
         days=DAYS,
         costs=await context.database.read(costs, readable, today, DAYS),

@@ -9,9 +9,9 @@ from crossgate.github.budget import EVENT_RESERVE
 from crossgate.store import notes
 from crossgate.store.dashboard import summaries
 from crossgate.store.marks import Lane
-from crossgate.web.base.request import Routes, Visit
+from crossgate.web.base.request import SIGNED_IN
 
-routes = Routes()
+routes = web.RouteTableDef()
 _QUEUES_SHOWN = 20
 _API_NAMES = {"core": "REST", "graphql": "GraphQL"}
 
@@ -24,9 +24,10 @@ class Limit(NamedTuple):
     resets_at: float
 
 
-@routes.page("/health")
-async def health(visit: Visit) -> web.Response:
-    context, names = visit.context, visit.viewer.repositories
+@routes.get("/health")
+async def health(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    context, names = user.context, user.viewer.repositories
     read = context.database.read
     rows = await read(summaries.governed, list(names))
     owners = {row.installation_id: names[row.id].partition("/")[0] for row in rows}
@@ -43,9 +44,9 @@ async def health(visit: Visit) -> web.Response:
         if (client := context.github.installations.get(installation_id))
         for api, allowance in sorted(client.budget.allowances.items())
     ]
-    return visit.render(
+    return user.render(
         "health.html",
-        is_working=visit.site.gate.is_working,
+        is_working=user.site.gate.is_working,
         queued=queued,
         shown=_QUEUES_SHOWN,
         events=[each for each in queued if each.lane == Lane.EVENT],

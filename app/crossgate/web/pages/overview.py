@@ -12,14 +12,14 @@ from sqlalchemy import Connection
 from crossgate.clock import DAY
 from crossgate.store.counting import CRITIC, PERSON, day_of, monday_of
 from crossgate.store.dashboard import summaries
-from crossgate.web.base.query import Query, builder_names
-from crossgate.web.base.request import Routes, Visit
+from crossgate.web.base.query import REPOSITORY, Parameter, Query, builder_names, one_of
+from crossgate.web.base.request import SIGNED_IN
 from crossgate.web.base.statuses import statuses
 from crossgate_checks.decision import Reason, Verdict
 from crossgate_checks.report.title import next_step
 
-routes = Routes()
-PERIODS = ("2", "4", "12")
+routes = web.RouteTableDef()
+_WEEKS = Parameter("weeks", schema=one_of(("2", "4", "12")))
 _USUAL_PERIOD = "4"
 _HELD_SHOWN = 6
 _WAITS = (
@@ -65,11 +65,12 @@ def axis_top(highest: int) -> int:
     return max(math.ceil(highest / step), 1) * step
 
 
-@routes.page("/")
-async def overview(visit: Visit) -> web.Response:
-    context, query = visit.context, Query(visit, "repository", "weeks", ignore_others=True)
+@routes.get("/")
+async def overview(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    context, query = user.context, Query(user, REPOSITORY, _WEEKS, ignore_others=True)
     weeks, ids, today = (
-        query.choice("weeks", PERIODS) or _USUAL_PERIOD,
+        query.choice(_WEEKS) or _USUAL_PERIOD,
         query.repository_ids(),
         day_of(context.clock()),
     )
@@ -78,12 +79,12 @@ async def overview(visit: Visit) -> web.Response:
     days = [(day * DAY, figures["daily"].get(day, Counter())) for day in range(monday, today + 1)]
     totals: Counter[str] = sum((counts for _, counts in days), Counter())
     waits = summaries.waits(totals)
-    return visit.render(
+    return user.render(
         "overview.html",
         **figures,
         query=query,
         weeks=weeks,
-        periods=PERIODS,
+        periods=_WEEKS.schema["enum"],
         days=days,
         verdicts=list(Verdict),
         top=axis_top(max(sum(counts[verdict] for verdict in Verdict) for _, counts in days)),
@@ -93,5 +94,5 @@ async def overview(visit: Visit) -> web.Response:
         waits_for=_WAITS_FOR,
         names=builder_names(context.catalog) | {PERSON: "A person", CRITIC: "Own critic"},
         next_step=lambda decision: next_step(decision, context.catalog),
-        unbound=[each for each in await statuses(visit, ids) if each.binds_nothing],
+        unbound=[each for each in await statuses(user, ids) if each.binds_nothing],
     )

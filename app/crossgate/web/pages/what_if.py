@@ -6,21 +6,22 @@ from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.replay import replay, typed_policy
 from crossgate.store import ledger
 from crossgate.store.dashboard import summaries
-from crossgate.web.base.query import Query, chosen_repositories
-from crossgate.web.base.request import Routes, Visit
+from crossgate.web.base.query import REPOSITORY, Parameter, Query, chosen_repositories
+from crossgate.web.base.request import SIGNED_IN, SignedInRequest
 
-routes = Routes()
+routes = web.RouteTableDef()
 CHANGES_SHOWN = 100
 _EXAMPLE = "reviewers:\n  - app: claude\n  - app: chatgpt-codex-connector\nundeclared: any-reviewer\n"
 
 
-@routes.page("/what-if")
-async def edit(visit: Visit) -> web.Response:
-    query = Query(visit, "repository", "policy")
-    ids, text, as_organisation = query.repository_ids(), visit.request.query.get("policy"), False
+@routes.get("/what-if")
+async def edit(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    query = Query(user, REPOSITORY, Parameter("policy"))
+    ids, text, as_organisation = query.repository_ids(), request.query.get("policy"), False
     if text is None:
-        text, as_organisation = await _present_file(visit, ids)
-    return visit.render(
+        text, as_organisation = await _active_file(user, ids)
+    return user.render(
         "what_if.html",
         text=text,
         repository=query.given.get("repository"),
@@ -29,35 +30,36 @@ async def edit(visit: Visit) -> web.Response:
     )
 
 
-async def _present_file(visit: Visit, ids: list[int]) -> tuple[str, bool]:
-    """Give the file that is in force there, if it is one, and whether it is the organisation's."""
-    rows = await visit.context.database.read(summaries.governed, ids)
+async def _active_file(user: SignedInRequest, ids: list[int]) -> tuple[str, bool]:
+    """Give the policy file that they all use, or an example, and whether it is the organisation's."""
+    rows = await user.context.database.read(summaries.governed, ids)
     sets = [ledger.decode_policies(data) for data in {row.policies for row in rows} if data]
     own = {file.text for each in sets for file in each.repository}
     if len(own) == len(sets) == 1:
         return own.pop() or "", False
     shared = {file.text for each in sets for file in each.organisation}
-    # Its keys show wherever they apply, but its text, comments and all, belongs to its repository.
-    readable = set(visit.viewer.repositories.values())
+    # The file's own text, with its comments, is only for those who can read the repository that holds it.
+    readable = set(user.viewer.repositories.values())
     homes = {f"{row.name.partition('/')[0]}/{ORGANISATION_REPOSITORY}" for row in rows}
     if len(shared) == 1 and homes <= readable:
         return shared.pop() or "", True
     return _EXAMPLE, False
 
 
-@routes.action("/what-if")
-async def try_policy(visit: Visit) -> web.Response:
-    form, context = visit.form, visit.context
+@routes.post("/what-if")
+async def try_policy(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    form, context = user.form, user.context
     text = form.get("policy", "").replace("\r\n", "\n")
     repository, as_organisation = form.get("repository", ""), form.get("place") == "organisation"
     result = await replay(
         context.database,
         context.catalog,
         typed_policy(text),
-        chosen_repositories(visit, repository),
+        chosen_repositories(user, repository),
         as_organisation=as_organisation,
     )
-    return visit.render(
+    return user.render(
         "what_if.html",
         text=text,
         repository=repository,

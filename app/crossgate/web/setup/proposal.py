@@ -1,4 +1,4 @@
-"""The last step of set-up, open to anyone signed in: a starting policy, and the ruleset that binds it."""
+"""The last step of set-up, open to anyone signed in: a starting policy and a ruleset."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from crossgate.gate.context import Context
 from crossgate.store.dashboard import replay_rows, summaries
-from crossgate.web.base.request import PageError, Routes, Visit, see_other
+from crossgate.web.base.request import SIGNED_IN, PageError, SignedInRequest, see_other
 from crossgate.web.setup.manifest import POLICY_PAGE
 from crossgate.web.setup.options import (
     OPTIONS,
@@ -23,7 +23,7 @@ from crossgate.web.setup.recent import MOST_REPOSITORIES, Recent, RecentPulls
 from crossgate.web.setup.ruleset import ruleset
 from crossgate_checks.policy import POLICY_PATHS
 
-routes = Routes()
+routes = web.RouteTableDef()
 _RECENT = web.AppKey("recent pull requests", RecentPulls)
 _PATIENCE_SECONDS = 5
 _RULESETS = {"repository": False, "organisation": True}
@@ -38,46 +38,47 @@ def attach(app: web.Application, context: Context) -> None:
     app.on_cleanup.append(recent.close)
 
 
-@routes.page("/setup")
-async def finished(_visit: Visit) -> web.Response:
+@routes.get("/setup")
+async def finished(_request: web.Request) -> web.Response:
     return see_other(POLICY_PAGE)
 
 
-@routes.page(POLICY_PAGE)
-async def propose(visit: Visit) -> web.Response:
-    context, ids = visit.context, list(visit.viewer.repositories)
-    if "setup_action" in visit.request.query:  # Back from installing, so the viewer may see more now.
-        visit.site.access.forget(visit.token)
+@routes.get(POLICY_PAGE)
+async def propose(request: web.Request) -> web.Response:
+    user = request[SIGNED_IN]
+    context, ids = user.context, list(user.viewer.repositories)
+    if "setup_action" in request.query:  # Back from installing, so the viewer may see more now.
+        user.site.access.forget(user.token)
         return see_other(POLICY_PAGE)
     rows = await context.database.read(replay_rows.busiest, ids, MOST_REPOSITORIES)
     # GitHub can show the viewer an installation before its delivery has come.
     unannounced = bool(ids and not rows and not await context.database.read(summaries.governed, ids))
-    recent = Recent() if unannounced else await visit.request.app[_RECENT].of(rows, _PATIENCE_SECONDS)
+    recent = Recent() if unannounced else await request.app[_RECENT].of(rows, _PATIENCE_SECONDS)
     app = None if ids else await context.github.client.fetch(_App, "/app")
-    response = visit.render(
+    response = user.render(
         "setup/policy.html",
         recent=recent,
         unannounced=unannounced,
         install_url=app and f"{app.html_url}/installations/new",
         app_id=context.github.id,
         ruleset=_ruleset(context, for_organisation=False),
-        **await _proposal(visit, recent),
+        **await _proposal(user, recent),
     )
     if not recent.is_whole:
         response.headers["Refresh"] = "3"
     return response
 
 
-async def _proposal(visit: Visit, recent: Recent) -> Mapping[str, Any]:
-    catalog, query = visit.context.catalog, visit.request.query
+async def _proposal(user: SignedInRequest, recent: Recent) -> Mapping[str, Any]:
+    catalog, query = user.context.catalog, user.request.query
     snapshots = recent.snapshots if recent.is_whole else []
     seen = await survey(snapshots, catalog)
     reviewers, tools = seen.reviewers(catalog), seen.guesses(catalog)
     offered = sorted({*USUAL_FAMILIES, *seen.families}.intersection(catalog.families))
     chosen: Sequence[str] = PROPOSED
     if "chosen" in query:
-        chosen = _among(visit, "option", list(OPTIONS))
-        tools = {tool: _among(visit, f"runs.{tool}", list(catalog.families)) for tool in tools}
+        chosen = _among(user, "option", list(OPTIONS))
+        tools = {tool: _among(user, f"runs.{tool}", list(catalog.families)) for tool in tools}
 
     async def count(options: Sequence[str]) -> int:
         return await without_a_person(snapshots, policy_text(reviewers, options, tools), catalog)
@@ -101,20 +102,20 @@ async def _proposal(visit: Visit, recent: Recent) -> Mapping[str, Any]:
     }
 
 
-def _among(visit: Visit, name: str, choices: Sequence[str]) -> list[str]:
-    given = visit.request.query.getall(name, [])
+def _among(user: SignedInRequest, name: str, choices: Sequence[str]) -> list[str]:
+    given = user.request.query.getall(name, [])
     if not set(given) <= set(choices):
         raise PageError(400, f"{name} must be among {', '.join(choices)}.")
     return sorted(set(given))
 
 
-@routes.page("/setup/ruleset.json")
-async def download_ruleset(visit: Visit) -> web.Response:
-    level = visit.request.query.get("level", "repository")
+@routes.get("/setup/ruleset.json")
+async def download_ruleset(request: web.Request) -> web.Response:
+    level = request.query.get("level", "repository")
     if level not in _RULESETS:
         raise PageError(400, "level must be repository or organisation.")
     return web.Response(
-        text=_ruleset(visit.context, for_organisation=_RULESETS[level]),
+        text=_ruleset(request[SIGNED_IN].context, for_organisation=_RULESETS[level]),
         content_type="application/json",
         headers={"Content-Disposition": f'attachment; filename="crossgate-{level}-ruleset.json"'},
     )

@@ -24,7 +24,7 @@ T = TypeVar("T")
 MOST_PULLS = 100
 MOST_REPOSITORIES = 30
 _KEPT_SECONDS = 3600
-# A failure, or a listing of nothing: the page tells people to come back.
+# A failure or an empty listing is cached only this long, because the page tells people to try again.
 _BRIEFLY_SECONDS = 60
 _AT_ONCE = 4
 

@@ -101,7 +101,7 @@ class Registrar:
             errors["public_url"] = str(error)
         if errors:
             return self._form(request, errors)
-        # The browser returns the way it came, so the key is safe even if the public address is wrong.
+        # Return to the address that the browser uses, so that a wrong public address cannot lose the key.
         here = public_url if request.host == URL(public_url).host_port_subcomponent else request.url.origin()
         chosen = [name for name in EXTRAS if name in answers]
         app = manifest(organisation, public_url, chosen, f"{here}{_RETURN_PATH}")
