@@ -3,7 +3,7 @@
 import sys
 
 from crossgate.audit.log import read_commits
-from crossgate.sandbox.git import Signature
+from crossgate.sandbox.git import Link, Signature
 from crossgate_checks.policy import POLICY_PATHS
 
 _DELETED, _SUBMODULE, _LINK = "000000", "160000", "120000"
@@ -60,4 +60,5 @@ class Copier:
         if mode == _DELETED:
             return None
         # A submodule, or a file that a partial clone left out for its size, is a small binary file here.
-        return self._blobs.get(blob, b"\0" + blob.encode())
+        content = self._blobs.get(blob, b"\0" + blob.encode())
+        return Link(content) if mode == _LINK else content

@@ -144,6 +144,17 @@ def test_nothing_that_the_clone_names_is_run_or_fetched(tmp_path):
     assert not ran.exists()
 
 
+def test_a_partial_clone_says_what_it_lacks(tmp_path):
+    history = History({POLICY: APPS, "AGENTS.md": "@a.md\n", "CLAUDE.md": "@b.md\n"})
+    history.squash(1, history.work(CLAUDE), CLAUDE)
+    git(history.save(tmp_path / "origin"), "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--bare", "--filter=blob:none", f"file://{tmp_path / 'origin'}", "partial")
+    status, _, errors = crossgate("backtest", tmp_path / "partial")
+    assert (status, f"lacks the content of {POLICY}" in errors) == (2, True)
+    output = crossgate("backtest", tmp_path / "partial", "--policy=-", stdin=APPS.encode(), COLUMNS="200")[1]
+    assert [text for text in ("All: 1 of 1", "this partial clone lacks") if text not in output] == []
+
+
 def test_progress_goes_to_the_terminal_and_leaves_the_json_alone(origin):
     screen, terminal = pty.openpty()
     command = [CROSSGATE, "backtest", origin, "--json"]

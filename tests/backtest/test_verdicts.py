@@ -171,3 +171,12 @@ def test_merging_the_default_branch_in_adds_work_only_if_the_diff_changes(tmp_pa
     update = history.commit([own, other], "Merge branch 'main'", {"a": f"-1\n{lines}own\n{slipped_in}"})
     history.squash(1, [own, update])
     assert judged(history.save(tmp_path))[1].causes == causes
+
+
+def test_what_the_instructions_import_or_link_to_needs_a_person(tmp_path):
+    files = {"CLAUDE.md": ("docs/agents.md",), "docs/agents.md": "Follow @style.md\n", "docs/style.md": ""}
+    history = History(files)
+    for number, path in enumerate(["docs/agents.md", "docs/style.md", "docs/other.md"], 1):
+        history.squash(number, history.work({"message": CLAUDE, "files": {path: f"{files.get(path)}\n"}}))
+    causes = {number: item.causes for number, item in judged(history.save(tmp_path)).items()}
+    assert causes == {1: ("control-file",), 2: ("control-file",), 3: ()}

@@ -20,7 +20,7 @@ CAUSES = {
     "outsider": Cause("Opened from a fork", None, "give its opener write access"),
     "app-from-fork": Cause("Opened by an app from a fork", None, "always needs a person"),
     "control-file": Cause("Changes a file that steers agents or CI", None, "always needs a person"),
-    "incomplete": Cause("Too large to read whole", None, "split it"),
+    "incomplete": Cause("More than the gate can read", None, "make it smaller"),
     "path": Cause("Changes a protected path", "person_required.paths", "narrow it"),
     "branch": Cause("Goes into a protected branch", "person_required.branches", "narrow it"),
     "agent-rules": Cause("Not made under AGENTLTL.yaml", "agent_rules", "set show"),

@@ -1,7 +1,7 @@
 """A clone's default branch, and the files on it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -10,10 +10,15 @@ from typing import Self
 from crossgate.agent.git import GitError
 from crossgate.local.backtest.diffs import Differ
 from crossgate.local.git import Git
+from crossgate_checks.catalog import Catalog
 from crossgate_checks.policy import MAX_POLICY_BYTES, POLICY_PATHS, PolicyFile
+from crossgate_checks.steering.imports import Imports
+from crossgate_checks.steering.search import MAX_FILE_BYTES, Blob, Texts, find_imports
 
 _LOCAL, _REMOTE = "refs/heads/", "refs/remotes/origin/"
 _USUAL_BRANCHES = ("main", "master")
+# Git takes a file for binary if it has a NUL this early.
+_BINARY_TEST_BYTES = 8000
 _HOSTED = re.compile(r"(?:\w+://[^/]+/|[^/:]{2,}:)([\w.-]+)/[\w.-]+/?")
 
 
@@ -26,6 +31,8 @@ class Clone:
         self.merge_base = lru_cache(maxsize=256)(self._merge_base)
         self.branch, self.tip = self._default_branch()
         self.differ = Differ(self.git)
+        # A partial clone may.
+        self.lacks_steering_files = False
 
     def __enter__(self) -> Self:
         return self
@@ -64,6 +71,18 @@ class Clone:
         addresses = (self._answer("config", f"remote.{name}.url") for name in ("origin", "upstream"))
         return {match[1].lower() for address in addresses if (match := _HOSTED.fullmatch(address))}
 
+    def imports(self, catalog: Catalog) -> Imports:
+        """Find what today's steering files import or link to, since it is today's rules that are tried."""
+        lines = self.git.fields("ls-tree", "-r", "-z", self.tip)
+        entries = (line.replace("\t", " ", 1).split(" ", 3) for line in lines)
+        tree = (Blob(path, mode, blob) for mode, kind, blob, path in entries if kind == "blob")
+        return find_imports(tree, catalog.steering, self._texts, {})
+
+    def _texts(self, wanted: Sequence[Blob]) -> Texts:
+        contents = self.git.blobs((blob.oid for blob in wanted), MAX_FILE_BYTES + 1)
+        self.lacks_steering_files |= any(blob.oid not in contents for blob in wanted)
+        return {blob.oid: _text(contents.get(blob.oid, b"")) for blob in wanted}
+
     def policy_files(self) -> tuple[PolicyFile, ...]:
         """The work tree's, so that an edit can be tried before it is committed; else the default branch's."""
         if self.git.work_tree and (found := tuple(_saved_policies(self.git.work_tree))):
@@ -73,6 +92,12 @@ class Clone:
         if lacking := [path for path, blob in ids.items() if blob not in contents]:
             raise GitError(f"this clone lacks the content of {lacking[0]}; give a policy with --policy")
         return tuple(PolicyFile.from_bytes(path, contents[blob]) for path, blob in ids.items())
+
+
+def _text(content: bytes) -> str | None:
+    if b"\0" in content[:_BINARY_TEST_BYTES]:
+        return ""
+    return None if len(content) > MAX_FILE_BYTES else content.decode(errors="replace")
 
 
 def _saved_policies(work_tree: Path) -> Iterator[PolicyFile]:

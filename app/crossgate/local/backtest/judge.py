@@ -24,6 +24,7 @@ from crossgate_checks.obtaining.values import Asked, Attempt, Outcome
 from crossgate_checks.policy import EffectivePolicy, Policy
 from crossgate_checks.policy.apps import listed_apps
 from crossgate_checks.snapshot import Actor, ReviewState, Signal
+from crossgate_checks.steering.changes import with_imports
 
 _RULES_FILE = "AGENTLTL.yaml"
 # Git's dates say nothing sure of when a commit was pushed, and only the order of events matters.
@@ -37,6 +38,7 @@ class Judge:
 
     def __init__(self, clone: Clone, catalog: Catalog) -> None:
         self._clone, self._catalog = clone, catalog
+        self._imports = clone.imports(catalog)
         self._has_rules = bool(clone.object_at(f"{clone.tip}:{_RULES_FILE}"))
 
     def decide(self, pull: MergedPull, policy: EffectivePolicy) -> Decision:
@@ -50,6 +52,7 @@ class Judge:
             if not wanted:
                 break
             compared |= wanted
+        snapshot = with_imports(snapshot, self._imports, self._catalog)
         return decide(replace(snapshot, offered_models=_offered(policy.policy)), policy, self._catalog)
 
     def _fingerprints(self, pull: MergedPull, keys: set[tuple[str, str]]) -> list[facts.Fingerprint]:

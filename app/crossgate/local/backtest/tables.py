@@ -102,6 +102,8 @@ def _limits(result: Backtest, clone: Clone, policy: Policy, source: str | None) 
     if not result.items:
         yield f"Pull requests merged by rebase, until you run: {_FETCH_HEADS}"
         return
+    if clone.lacks_steering_files:
+        yield "What the agents' instructions import, since this partial clone lacks their content."
     if result.squash_only:
         yield (
             f"The commits behind {result.squash_only:,} of the squashes, which may name other builders, "
