@@ -1,11 +1,11 @@
-"""The ledger: every changed decision with what it was made from, and every merge."""
+"""The ledger: a row whenever a decision or what it was made from changes, and every merge."""
 
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, and_, insert, or_, select
+from sqlalchemy import Connection, and_, func, insert, or_, select
 
 from crossgate.reading.policies import PolicySet
 from crossgate.store import counting, pulls
@@ -59,8 +59,8 @@ def decode_policies(data: str) -> PolicySet:
 
 
 def append(connection: Connection, entry: Entry) -> bool:
-    """Add a decision unless it repeats the pull request's last one, and say whether it was added."""
-    substance = digest((entry.head, entry.decision, entry.policies))
+    """Add a decision unless it and its inputs repeat the pull request's last; say whether it was added."""
+    substance = digest((entry.head, entry.decision, entry.policies, entry.snapshot))
     last = pulls.get(connection, entry.repository_id, entry.number)
     if last.decision_digest == substance:
         return False
@@ -127,7 +127,8 @@ def record_merge(connection: Connection, merge: Merge) -> tuple[Entry | None, bo
         # A failed or lagging read can withdraw a pass after the merge.
         this = decisions.c.repository_id == merge.repository_id, decisions.c.number == merge.number
         before = or_(decisions.c.at < merge.at, and_(decisions.c.at < merge.at + 1, _IS_PASS))
-        last = next(reversed(entries(connection, *this, before)), last)
+        stood = connection.scalar(select(func.max(decisions.c.id)).where(*this, before))
+        last = next(iter(entries(connection, decisions.c.id == stood)), last)
     current = last if last and last.head == merge.head else None
     snapshot = current.snapshot if current else None
     # Against another base it is another change.
