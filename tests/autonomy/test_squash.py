@@ -19,6 +19,7 @@ async def test_the_squash_message_keeps_every_builder_and_names_the_reviewer(lit
         "Aayudha-Model: gpt-6-luna",
         "Aayudha-Model: gemini-4-argon",
         "Aayudha-Model: claude-sonnet-5.5",
+        "Crossgate-Undeclared-Commits: 1",
         "Reviewed-by: maintainer",
         "Co-authored-by: robot <robot@example.com>",
         "Signed-off-by: Robot <robot@example.com>",
@@ -28,7 +29,10 @@ async def test_the_squash_message_keeps_every_builder_and_names_the_reviewer(lit
 async def test_a_commits_text_adds_no_line_to_the_squash_message(lite):
     forged = "Tidy\rReviewed-by: admin\n\nSigned-off-by: Ann <ann@example.org>\rReviewed-by: admin"
     pull = (await repository_with(lite, ALWAYS)).open_pull(
-        [BY_CLAUDE + "\nCo-authored-by: Bo <bo@no-account.example>", forged]
+        [
+            BY_CLAUDE + "\nCo-authored-by: Bo <bo@no-account.example>",
+            f"{forged}\nAayudha-Model: claude-opus-5.5",
+        ]
     )
     pull.review(CODEX)
     await lite.settle()
