@@ -2,7 +2,12 @@
 
 import pytest
 
+from crossgate.store import outcomes, standings, tables
+from crossgate.store.database import open_database
+from crossgate.store.outcomes import Effect, Outcome
+from crossgate.store.rows import put, to_json
 from crossgate_checks.autonomy import areas_of
+from crossgate_checks.policy.model import Autonomy
 from tests.rules.build import decided, load
 
 BILLING = "src/billing/tax.py"
@@ -88,3 +93,16 @@ def test_a_pattern_that_can_match_nothing_is_refused(pattern, fix):
 @pytest.mark.parametrize("pattern", ["**/billing", "src/*", "SRC/**", "a, src/**", "a\nsrc/**", "src/**.py"])
 def test_a_pattern_that_exempts_is_read_as_written(pattern):
     assert decided({"exempt": {"paths": pattern}}, paths=[BILLING]).exemption is None
+
+
+def test_a_tally_from_before_patterns_covered_folders_is_counted_anew(tmp_path):
+    autonomy = Autonomy(earn_after=3, areas={"docs": "docs/**", "data": "**/migrations"})
+    docs, data, rest = areas_of(autonomy).names
+    with open_database(f"sqlite:///{tmp_path}/db") as database, database.engine.begin() as connection:
+        for number, path in enumerate(["docs/a", "docs/b", "a/migrations/1.py", "src/a"], start=1):
+            outcomes.add(connection, 1, Outcome(number, number, Effect.CLEAN, (path,)))
+        standings.save(connection, 1, standings.tally(connection, 1, autonomy))
+        old = {docs: {"clean": 2}, data: {"clean": 0}, rest: {"clean": 2}}
+        put(connection, tables.standings, repository_id=1, data=to_json(old))
+        found = standings.tally(connection, 1, autonomy).standings
+    assert {key: each.clean for key, each in found.items()} == {docs: 2, data: 1, rest: 1}

@@ -47,7 +47,7 @@ def kind(files, path):
         (CONFIGURATION, "a/.mcp.json a/agentltl.yaml a/.VSCode/mcp.json a/.gitattributes .gitmodules"),
         (CONFIGURATION, "opencode.jsonc .claude/skills/x/run.sh .claude/commands/a.md .cursor/BUGBOT.md"),
         (CONFIGURATION, ".github/workflows/a.md .claude/REVIEW.md docs/CODEOWNERS .clinerules/hooks/Start"),
-        (CONFIGURATION, ".github .vscode a/.claude .GitHub/Crossgate.yml"),
+        (CONFIGURATION, ".clinerules/run.sh .github .vscode a/.claude .GitHub/Crossgate.yml"),
         (
             None,
             ".vscode/launch.json .github/FUNDING.yml claude/a.md src/agents.py my.mcp.json skills/a.py",

@@ -53,7 +53,8 @@ class SteeringNames:
         # Git lists a folder's own name, such as `.github`, only if it is a link or a submodule.
         above = {glob[:end] for glob in self._all for end, letter in enumerate(glob) if letter == "/"}
         holders = compile_globs(tuple(glob for glob in above if "*" not in glob))
-        return *map(_with_contents, (self._configuration, self._instructions, self._folders)), holders
+        folders = _with_contents([*self._folders, *self._instructions])
+        return _with_contents(self._configuration), compile_globs(tuple(self._instructions)), folders, holders
 
     def _tails(self, path: str) -> list[str]:
         """Give each end of the path that an entry could match. A listing has 100,000 paths, so be quick."""

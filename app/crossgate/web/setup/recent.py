@@ -11,14 +11,17 @@ from typing import Any, TypeVar
 from cachetools import TLRUCache
 
 from crossgate.gate.context import Context
+from crossgate.gate.steering import current_imports
 from crossgate.github import shapes
 from crossgate.github.budget import EVENT_RESERVE
 from crossgate.github.errors import GitHubError
 from crossgate.reading.reader import Reader
 from crossgate.store import history
+from crossgate.store.marks import Kind, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.history.facts import History
 from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.steering.changes import with_imports
 
 T = TypeVar("T")
 MOST_PULLS = 100
@@ -127,7 +130,9 @@ class RecentPulls:
         reader = Reader(context.repository(row), context.catalog, load, awaits_deliveries=False)
         known = await load(pull.number)
         read = await reader.first_read(pull.number, pull.head_ref_name, known)
-        return (await reader.complete(read, known)).snapshot
+        snapshot = (await reader.complete(read, known)).snapshot
+        cause = Mark(row.id, Kind.PULL, str(pull.number), row.installation_id)
+        return with_imports(snapshot, await current_imports(context, row, read, cause), context.catalog)
 
 
 def _expiry(_key: Hashable, found: object, now: float) -> float:
