@@ -94,6 +94,7 @@ async def try_all(program, folder):
         await run("crossgate attribute", "anthropic", json.dumps({"message": MESSAGE}))
         await run("crossgate audit .", "Anthropic")
         await run("crossgate policy validate policy.yml", '"enforce"')
+        await run("crossgate backtest . --policy policy.yml", "pull request")
         await run("crossgate check acme/shop#1", "Built by Anthropic")
         await run(f"crossgate simulate '{SCENARIOS}'", "held")
         await shell.expect_running("crossgate demo --port 0", r"http://127\S+\d", page_has="ample data")

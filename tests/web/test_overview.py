@@ -51,6 +51,8 @@ async def test_a_pull_request_counts_once_however_its_verdict_changes(world):
         world.sandbox.clock.advance(2 * 3600)
         pull.push([BY_CLAUDE])
         await world.settle()
+        pull.edit(body=f"Saved at {pull.head.sha}\n\nAayudha-Model: claude-opus-5")  # Covers every commit.
+        await world.settle()
         pull.review(CODEX)
         await world.settle()
     words = await overview(world)
