@@ -113,7 +113,7 @@ class PersonRequired(Section):
     branches: ProtectiveGlobs = ()
     """Globs for the base branch, or the base of the stack."""
     labels: Many[Name] = ()
-    """Labels. One that an author removed still applies."""
+    """Labels. Only a person with write access who is not an author can remove one."""
 
 
 class Exempt(Section):
