@@ -49,9 +49,10 @@ async def test_shares_come_from_merged_and_open_pull_requests_whoever_approved_t
         reply = await person.get(PAGE)
         reads = len(h.sandbox.requests)
         await person.get(f"{PAGE}?chosen=yes&{EVERYTHING}")
-    # In pairs, alone and then with all above: strict, third family, two families, tools, undeclared.
+    # In pairs, alone and then with all above: strict, third family, two families, undeclared in pairs,
+    # tools, undeclared.
     shares = re.findall(r'<span class="note">(\d) of 5', reply.text)
-    assert shares == ["1", "1", "2", "2", "2", "3", "1", "3", "2", "4"]
+    assert shares == ["1", "1", "2", "2", "2", "3", "2", "4", "1", "4", "2", "4"]
     assert "40% could merge without a person" in reply.words
     assert len(h.sandbox.requests) == reads
 

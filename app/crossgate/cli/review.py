@@ -66,9 +66,7 @@ def _review_branch(base: str | None) -> list[Attempt]:
     evidence = resolve_at_gate(list(local.evidence_since(start, catalog)), policy, catalog)
     builders = families_of(evidence)
     declared = {piece.evidence.source for piece in evidence if not piece.evidence.critic}
-    undeclared = not declared.issuperset(
-        git("rev-list", "--no-merges", f"{start}..HEAD", "--").decode().split()
-    )
+    undeclared = not declared.issuperset(git("rev-list", "--no-merges", f"{start}..HEAD", "--").split())
     in_pairs = (UNKNOWN in builders and policy.unknown_builder == "two-families") or (
         undeclared and policy.undeclared == "two-families"
     )
