@@ -12,7 +12,7 @@ from crossgate.gate import catch_up, redelivery
 from crossgate.reading.policies import PolicySet
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
-from crossgate.store import counting, marks, merging, outcomes, standings, transfer
+from crossgate.store import counting, marks, merging, outcomes, standings, steering, transfer
 from crossgate.store.database import open_database, parse_url
 from crossgate.store.repositories import PolicyPush
 from crossgate_checks.decision import Decision
@@ -41,7 +41,12 @@ JSON_COLUMNS = {
     "reviews.attempt": Attempt,
     "standings.data": standings.Standings,
 }
-NOTES = {"autonomy": catch_up._Bookmark, redelivery.NOTE: redelivery.DeliveryCheck}
+NOTES = {
+    "autonomy": catch_up._Bookmark,
+    redelivery.NOTE: redelivery.DeliveryCheck,
+    "imports": steering.KnownImports,
+    "steering-blobs": steering._Blobs,
+}
 ENUM_COLUMNS = {"marks.kind": marks.Kind, "marks.lane": marks.Lane, "outcomes.effect": outcomes.Effect}
 
 
