@@ -63,6 +63,13 @@ async def test_a_persons_step_is_not_offered(sandbox):
     assert pick == {"builders": [], "models": [], "apps": [], "needs_person": True}
 
 
+async def test_undeclared_commits_get_no_model_or_a_pair(sandbox):
+    for name, keys, count in (("acme/strict", "", 0), ("acme/pairs", "undeclared: two-families", 2)):
+        repository = sandbox.add_repository(name, {".github/crossgate.yml": f"reviewers: claude\n{keys}"})
+        pull = repository.open_pull(["Undeclared", BY_CLAUDE])
+        assert len((await call("pick_reviewer", pull_request=f"{name}#{pull.number}"))["models"]) == count
+
+
 async def test_picking_before_there_is_a_pull_request(machine):
     models = ["gpt-5.4", "claude-opus-5.5", "grok-4"]
     assert (await call("pick_reviewer", built_by=["gpt-5.5", "claude-sonnet-5.5"], models=models))[

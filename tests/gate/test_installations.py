@@ -22,7 +22,7 @@ STRICTER = {POLICY_PATH: POLICY + "approvals: 2\n"}
 
 async def test_installing_evaluates_the_open_pull_requests(world):
     owner = world.sandbox.organisation("acme", install=False)
-    repository = add_repository(world, installed=False)
+    repository = add_repository(world, policy=POLICY + "undeclared: any-reviewer", installed=False)
     approved, moved = repository.open_pull([BY_CLAUDE]), repository.open_pull([BY_CLAUDE])
     approved.review(CODEX)
     moved.review(CODEX)

@@ -15,7 +15,7 @@ from crossgate.settings import SettingsError, from_environment
 from crossgate_checks.policy.model import Obtain
 from tests.copilot.model import ScriptedModel, fail
 from tests.gate.build import BY_CLAUDE
-from tests.reviewer.build import CLAUDE, GPT, use_environment
+from tests.reviewer.build import CLAUDE, GEMINI, GPT, use_environment
 from tests.reviewer.endpoint import approve, reject, text_of, verdict
 from tests.rules.build import load
 from tests.shared_data import ROOT
@@ -113,6 +113,16 @@ def test_undeclared_work_is_reviewed_with_a_warning(branch, endpoint, crossgate)
     endpoint.script(approve)
     status, output = crossgate("review", "main")
     assert (status, endpoint.requests[0]["model"], "do not name every builder" in output) == (0, CLAUDE, True)
+
+
+def test_an_undeclared_commit_gets_two_models_where_policy_says_so(branch, endpoint, crossgate):
+    (branch / ".github").mkdir()
+    commit(branch, "Add a policy", {".github/crossgate.yml": b"undeclared: two-families"})
+    commit(branch, "Fix\n\nAayudha-Model: claude-opus-5.5", {})
+    endpoint.script(approve, approve)
+    _, output = crossgate("review", "main")
+    assert [request["model"] for request in endpoint.requests] == [GPT, GEMINI]
+    assert "do not name every builder" in output
 
 
 def test_what_cannot_be_reviewed_is_refused_with_its_cause(branch, endpoint, crossgate, monkeypatch):

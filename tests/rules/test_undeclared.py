@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from crossgate_checks.attribution import Identity, read_commit
+from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS
 from crossgate_checks.decide import decide
 from crossgate_checks.history import facts
 from crossgate_checks.history.assemble import assemble
@@ -231,3 +232,10 @@ def test_warnings(policy, warning):
 
 def test_an_app_under_tools_earns_no_warning():
     assert load({"reviewers": APPS, "tools": {"house[bot]": ["anthropic"]}}).warnings == ()
+
+
+@pytest.mark.parametrize(("undeclared", "asked"), [("person", 0), ("two-families", 2), ("any-reviewer", 1)])
+def test_the_built_in_reviewer_is_asked_only_for_what_could_count(undeclared, asked):
+    policy = {"undeclared": undeclared, "review": {"builtin": True}}
+    plan = decided(policy, commits=[EARLIER, HEAD], offered_models=DEFAULT_REVIEWER_MODELS).obtaining
+    assert plan.models == DEFAULT_REVIEWER_MODELS[1 : 1 + asked]

@@ -98,7 +98,7 @@ async def test_each_filter_is_read_as_people_type_it(site):
     await passing_pull(site)
     site.sandbox.clock.advance(DAY)
     docs = add_repository(site, "acme/docs")
-    docs.open_pull([BY_GPT], by="chatgpt-codex-connector[bot]")
+    docs.open_pull([BY_GPT], by="helper[bot]")
     await site.settle()
     async with visitor(site, "admin") as admin:
         for query, ids in {
@@ -110,7 +110,7 @@ async def test_each_filter_is_read_as_people_type_it(site):
             "reason=Needs-Person": [3],
             "family=anthropic": [2, 1],
             "author=%20@Author%20": [2, 1],
-            "author=chatgpt-codex-connector%5Bbot%5D": [3],
+            "author=helper%5Bbot%5D": [3],
             "since=2026-06-02": [3],
             "until=2026-06-01": [2, 1],
             "open=true": [3, 2],
