@@ -1,12 +1,37 @@
 """Copies a clone's commits into a sandbox repository, with their real messages, people and content."""
 
+import subprocess
 import sys
+from io import BytesIO
+from itertools import dropwhile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from crossgate.audit.log import read_commits
+from crossgate.sandbox import diffs
 from crossgate.sandbox.git import Link, Signature
 from crossgate_checks.policy import POLICY_PATHS
 
 _DELETED, _SUBMODULE, _LINK = "000000", "160000", "120000"
+_LONG = 400
+
+
+def long_files_compared_by_git():
+    """The sandbox's difflib takes minutes over a generated file, and answers no request meanwhile."""
+    by_difflib = diffs._hunks
+
+    def hunks(old, new):
+        if min(len(old), len(new)) < _LONG:
+            return by_difflib(old, new)
+        with TemporaryDirectory() as folder:
+            for name, lines in (("old", old), ("new", new)):
+                Path(folder, name).write_bytes(b"".join(lines))
+            command = ["git", "diff", "--no-index", "--no-color", "--no-ext-diff", "-U3", "old", "new"]
+            output = subprocess.run(command, cwd=folder, capture_output=True).stdout
+        return dropwhile(lambda line: not line.startswith(b"@@"), BytesIO(output))
+
+    return patch.object(diffs, "_hunks", hunks)
 
 
 class Copier:

@@ -24,7 +24,7 @@ from pathlib import Path
 import msgspec
 
 from bench.figures import Figures
-from bench.real_clone import Copier
+from bench.real_clone import Copier, long_files_compared_by_git
 from bench.rig import IGNORED_EVENTS, rigged
 from crossgate.catalog import current_catalog
 from crossgate.local.backtest.causes import causes_of
@@ -171,6 +171,7 @@ async def measure(options, figures):
             )
             pulls, policy, outcomes = await served(path, POLICIES[name], options.limit)
             counts = compare(result["items"], policy, outcomes)
+            print(f"  {len(pulls) - sum(counts)} of {len(pulls)} agree", flush=True)
             played, withheld, wrong = played + len(pulls), withheld + counts[0], wrong + counts[1]
             for pull, item in zip(pulls, result["items"], strict=True):
                 if name == "README" and item["verdict"] == "pass":
@@ -183,12 +184,13 @@ async def measure(options, figures):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clones", nargs="+", type=Path, metavar="CLONE")
-    parser.add_argument("--limit", type=int, default=100, help="pull requests from each clone")
+    parser.add_argument("--limit", type=int, default=70, help="pull requests from each clone")
     parser.add_argument("--policy", action="append", choices=POLICIES, help="default: each in turn")
     parser.add_argument("--passes", type=Path, help="write some passes under the README's policy here")
     parser.add_argument("--seed", type=int, default=1, help="for the draw of those passes")
     options, figures = parser.parse_args(), Figures()
-    passes = asyncio.run(measure(options, figures))
+    with long_files_compared_by_git():
+        passes = asyncio.run(measure(options, figures))
     if options.passes:
         drawn = random.Random(options.seed).sample(passes, min(PASSES_DRAWN, len(passes)))
         options.passes.write_text("\n".join(drawn), "utf-8")

@@ -79,9 +79,19 @@ def test_a_pushed_git_pull_hides_no_pull_request(tmp_path):
     assert list(rebuilt(history.save(tmp_path))) == [2, 1]
 
 
+def test_a_cherry_pick_to_or_from_a_release_branch_is_no_rebase(tmp_path):
+    history = History()
+    *_, release = history.work("Release 1", "Release 2")
+    history.rebase(1, history.work({"message": "Fix", "authored": 100}))
+    history.ref(2, history.work({"message": "Fix", "authored": 100}, start=release)[-1])
+    history.ref(3, history.work({"message": "Hotfix", "authored": 200}, start=release)[-1])
+    history.push("Hotfix", authored=200)
+    assert {n: subjects(pull) for n, pull in rebuilt(history.save(tmp_path)).items()} == {1: ["Fix"]}
+
+
 def test_a_pull_request_counts_once(tmp_path):
     history = History()
-    history.rebase(9, history.work("Start on an issue (#3)", "Finish the issue (#3)"))
+    history.rebase(9, history.work("Start on an issue (#3)", "Finish\rthe issue,\nwrapped (#3)"))
     history.squash(10, history.work("one"))
     history.push("Change things (#10)")
     assert list(rebuilt(history.save(tmp_path))) == [10, 9]

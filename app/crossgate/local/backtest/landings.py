@@ -18,7 +18,8 @@ _MERGE = re.compile(
 _SQUASH = re.compile(rf"\({_NUMBER}\)$")
 _REF_PATTERNS = ("refs/pull/*/head", "refs/remotes/origin/pr/*", "refs/remotes/origin/pull/*/head")
 _REF_NUMBER = re.compile(r"/([0-9]{1,9})(?:/head)?$")
-_REF_FORMAT = "%(refname)%00%(objectname)%00%(authordate:unix)%00%(authoremail)%00%(subject)"
+_REF_FIELDS = ("refname", "objectname", "committerdate:unix", "authordate:unix", "authoremail", "subject")
+_LIST_REFS = ("for-each-ref", "--format=" + "".join(f"%({field})%00" for field in _REF_FIELDS))
 
 
 class Landing(NamedTuple):
@@ -72,23 +73,21 @@ class _Refs:
     def __init__(self, clone: Clone, commits: Sequence[Commit]) -> None:
         numbers = set(map(_stated_number, commits))
         merged = {commit.parents[1] for commit in commits if len(commit.parents) > 1}
-        copies = {authorship(commit): commit.sha for commit in commits}
+        copies = {authorship(commit): commit for commit in commits}
         self.heads: dict[int, str] = {}
         # The newest pull request with each merged head, and with the original of each rebased commit.
         self.merged: dict[str, int] = {}
         self.rebased: dict[str, int] = {}
-        for line in clone.git.fields(
-            "for-each-ref", f"--format={_REF_FORMAT}", *_REF_PATTERNS, separator="\n"
-        ):
-            name, head, time, address, subject = (*line.split("\0"), "", "", "", "")[:5]
+        fields = clone.git.fields(*_LIST_REFS, *_REF_PATTERNS)
+        for name, head, committed, time, address, subject in zip(*[fields] * len(_REF_FIELDS), strict=False):
             if not (match := _REF_NUMBER.search(name)):
                 continue
             number, copy = int(match[1]), copies.get((time, address, " ".join(subject.split())))
             if head in merged:
                 self.merged[head] = max(number, self.merged.get(head, 0))
-            # A head that is itself on the branch says nothing: any pull request from that branch has one.
-            if copy and copy != head:
-                self.rebased[copy] = max(number, self.rebased.get(copy, 0))
+            # Any pull request from the branch itself has a head on it, and a backport's head is a later copy.
+            if copy and copy.sha != head and committed.isdecimal() and int(committed) <= copy.committed_at:
+                self.rebased[copy.sha] = max(number, self.rebased.get(copy.sha, 0))
             if copy or number in numbers:
                 self.heads[number] = head
 

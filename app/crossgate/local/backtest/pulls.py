@@ -64,12 +64,14 @@ class MergedPulls:
                 yield pull
 
     def _rebuild(self, landing: Landing) -> MergedPull | None:
-        """Give None where the clone's history ends before the pull request's does."""
+        """Give None where the clone's history ends too soon, or it is no pull request after all."""
         landed = landing.commit
         if not landed.parents:
             return None
         base = landed.parents[0]
         commits, changed = self._own_work(landing.head, base) if landing.head else ([], frozenset())
+        if landing.method == "rebase" and not self._were_rebased(commits, landed):
+            return None
         if landing.method == "squash":
             squashed = self._clone.differ.entries(base, landed.sha)
             if not commits or not _is_same_work(landed, paths_in(squashed), commits, paths_in(changed)):
@@ -86,6 +88,14 @@ class MergedPulls:
             return [], frozenset()
         start = merge_base(self._clone, base, commits, head)
         return (commits, self._clone.differ.entries(start, head)) if start else ([], frozenset())
+
+    def _were_rebased(self, commits: list[Commit], landed: Commit) -> bool:
+        """A cherry-pick copies only the head. A rebase copies all but those that it finds empty."""
+        own = {authorship(commit) for commit in commits if len(commit.parents) == 1}
+        if len(own) < 2:
+            return True
+        run = read_commits(self._clone.git, "--first-parent", f"-{len(commits)}", landed.sha)
+        return 2 * len(own.intersection(map(authorship, run))) >= len(own)
 
     def _squash_alone(self, landed: Commit) -> list[Commit]:
         commits, parents = [], landed.parents
