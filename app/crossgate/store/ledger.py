@@ -8,7 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, and_, func, insert, or_, select
 
 from crossgate.reading.policies import PolicySet
-from crossgate.store import counting, pulls
+from crossgate.store import counting, deltas, pulls
 from crossgate.store.rows import add_missing, digest, put, to_json
 from crossgate.store.tables import decision_kinds, decisions, merges, policies, repositories
 from crossgate.store.tables import pulls as pull_table
@@ -70,8 +70,7 @@ def append(connection: Connection, entry: Entry) -> bool:
         "head": entry.head,
         "verdict": entry.decision.verdict.value,
         "reason": entry.decision.reason.value,
-        "decision": to_json(entry.decision),
-        "snapshot": to_json(entry.snapshot) if entry.snapshot else None,
+        **deltas.columns(connection, last.decision_id, entry.decision, entry.snapshot),
         "policy_id": save_policies(connection, entry.policies) if entry.policies else None,
         "catalog_version": entry.catalog_version,
         **counting.search_columns(entry.decision, entry.snapshot),
@@ -92,6 +91,7 @@ def append(connection: Connection, entry: Entry) -> bool:
 
 def entries(connection: Connection, *conditions: Any) -> list[Entry]:
     """Give the decisions that meet these conditions, oldest first."""
+    rows = connection.execute(_ENTRIES.where(*conditions).order_by(decisions.c.id)).all()
     return [
         Entry(
             id=row.id,
@@ -99,12 +99,12 @@ def entries(connection: Connection, *conditions: Any) -> list[Entry]:
             repository_id=row.repository_id,
             number=row.number,
             head=row.head,
-            decision=_decode_decision(row.decision),
+            decision=_decode_decision(whole.decision),
             catalog_version=row.catalog_version,
-            snapshot=_decode_snapshot(row.snapshot) if row.snapshot else None,
+            snapshot=_decode_snapshot(whole.snapshot) if whole.snapshot else None,
             policies=decode_policies(row.policies) if row.policies else None,
         )
-        for row in connection.execute(_ENTRIES.where(*conditions).order_by(decisions.c.id))
+        for row, whole in deltas.restored(connection, rows)
     ]
 
 

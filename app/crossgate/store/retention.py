@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 from crossgate.clock import DAY
+from crossgate.store.deltas import IS_A_BASE
 from crossgate.store.marks import Kind
 from crossgate.store.tables import (
     checks,
@@ -68,7 +69,7 @@ def forget_history(connection: Connection, before: float, now: float) -> bool:
 
 
 def forget_decisions(connection: Connection, before: float) -> bool:
-    """Drop the ledger's old rows, but none that a pull request or a merge still depends on."""
+    """Drop the ledger's old rows, but none that a pull request, a merge or a later row still depends on."""
     day = int(before // DAY)
     # A diff gets one verdict, which must not be rolled again by waiting.
     reviewed = exists().where(
@@ -82,11 +83,12 @@ def forget_decisions(connection: Connection, before: float) -> bool:
         or _drop(connection, weekly_approvals, weekly_approvals.c.monday < day - 7)
         or _drop(connection, reviews, reviews.c.at < before, ~reviewed)
         or _drop(connection, merges, merges.c.at < before)
-        or _drop(connection, decisions, decisions.c.at < before, *uncited)
+        or _drop(connection, decisions, decisions.c.at < before, *uncited, ~IS_A_BASE)
         or _drop(connection, policies, *unapplied)
     )
 
 
 def _drop(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> bool:
     batch = select(*table.primary_key).where(*conditions).limit(_BATCH).correlate(None)
-    return connection.execute(delete(table).where(tuple_(*table.primary_key).in_(batch))).rowcount == _BATCH
+    # Dropping one row can free another.
+    return connection.execute(delete(table).where(tuple_(*table.primary_key).in_(batch))).rowcount > 0

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from crossgate.reading.policies import PolicySet
+from crossgate.store import deltas, standings
 from crossgate.store import repositories as repository_rows
-from crossgate.store import standings
 from crossgate.store.ledger import decode_policies, entries
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.tables import decisions, policies, pulls, repositories
@@ -38,7 +38,7 @@ _PLACES = select(repositories.c.id, repositories.c.name, policies.c.data).outerj
     policies, policies.c.id == repositories.c.policy_id
 )
 _NEWEST_FIRST = (
-    select(*(decisions.c[name] for name in Stored._fields[:-1]), policies.c.data)
+    select(*(decisions.c[name] for name in Stored._fields[:-1]), policies.c.data, decisions.c.decision)
     .join(policies, policies.c.id == decisions.c.policy_id)
     .where(decisions.c.snapshot.is_not(None))
     .order_by(decisions.c.id.desc())
@@ -64,7 +64,11 @@ def newest_ids(connection: Connection, repository_ids: Collection[int], count: i
 
 def stored(connection: Connection, ids: Collection[int]) -> list[Stored]:
     """Give those of these decisions that have a snapshot, newest first."""
-    return [Stored._make(row) for row in connection.execute(_NEWEST_FIRST.where(decisions.c.id.in_(ids)))]
+    rows = connection.execute(_NEWEST_FIRST.where(decisions.c.id.in_(ids))).all()
+    return [
+        Stored._make(row[:-1])._replace(snapshot=whole.snapshot or "")
+        for row, whole in deltas.restored(connection, rows)
+    ]
 
 
 def clean_merges(

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, literal_column, select, tuple_
 
+from crossgate.store import deltas
 from crossgate.store.tables import decision_kinds, decisions, pulls
 from crossgate_checks.decision import Decision
 from crossgate_checks.snapshot import Actor
@@ -60,8 +61,9 @@ _LISTED = select(*decisions.c["id", "at", "repository_id", "number", "head", "de
 
 def by_id(connection: Connection, ids: Collection[int]) -> dict[int, Found]:
     found = {}
-    for row in connection.execute(_LISTED.where(decisions.c.id.in_(ids))):
-        decision, heading = _decode_decision(row.decision), _decode_heading(row.snapshot or "{}")
+    rows = connection.execute(_LISTED.where(decisions.c.id.in_(ids))).all()
+    for row, whole in deltas.restored(connection, rows):
+        decision, heading = _decode_decision(whole.decision), _decode_heading(whole.snapshot or "{}")
         found[row.id] = Found(
             row.id, row.at, row.repository_id, row.number, row.head, decision, heading.title, heading.opener
         )
