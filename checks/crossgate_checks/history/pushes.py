@@ -1,7 +1,8 @@
 """The chain of heads that a pull request has had, and the commits under them."""
 
-from collections import Counter
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby
@@ -22,18 +23,23 @@ class Chain:
         self.anchors = sorted(history.of(Anchor), key=lambda anchor: (anchor.at, anchor.how != "opened"))
         self.commits = {commit.sha: commit for commit in history.of(Commit)}
         self.pushes = _distinct(self._every_push)
+        self._first_change = {(s.change.head, s.change.base): s.change for s in reversed(self._seen)}
+        self._last_base_sha = {seen.change.base: seen.change.base_sha for seen in self._seen}
+        self._bases_at: dict[tuple[datetime, str], set[str]] = defaultdict(set)
+        for seen in self._seen:
+            self._bases_at[seen.at, seen.change.head].add(seen.change.base)
 
-    @property
+    @cached_property
     def is_complete(self) -> bool:
         """Say whether every push since the opening is accounted for."""
-        return any(self._leads_to_head(anchor) for anchor in self.anchors)
+        return any(self._leads_to_head(anchor) for anchor in reversed(self.anchors))
 
-    @property
+    @cached_property
     def pusher_assumed(self) -> bool:
-        assumed = [anchor.at for anchor in self.anchors if anchor.how == "assumed"]
-        if not assumed:
+        assumed = next((anchor.at for anchor in self.anchors if anchor.how == "assumed"), None)
+        if assumed is None:
             return False
-        earlier = (anchor for anchor in self.anchors if anchor.how != "assumed" and anchor.at <= min(assumed))
+        earlier = (anchor for anchor in self.anchors if anchor.how != "assumed" and anchor.at <= assumed)
         return not any(self._leads_to_head(anchor) for anchor in earlier)
 
     def _leads_to_head(self, anchor: Anchor) -> bool:
@@ -50,13 +56,13 @@ class Chain:
         return reached == left
 
     def _last_push(self, floor: datetime) -> datetime:
-        return max([floor, *(push.at for push in self._every_push)])
+        return max([floor, *(push.at for push in self._every_push[-1:])])
 
     @property
     def heads(self) -> set[str]:
         return {*self.arrivals, *(push.before for push in self.pushes)}
 
-    @property
+    @cached_property
     def arrivals(self) -> dict[str, datetime]:
         """Give, for each head, the earliest time by which the pull request surely had it."""
         sightings = [
@@ -68,7 +74,7 @@ class Chain:
 
     def unchanged_since(self, moment: datetime) -> bool:
         """Say whether the last push and the last retarget were both strictly before this moment."""
-        moves = [push.at for push in self._every_push] + [retarget.at for retarget in self._retargets]
+        moves = [push.at for push in self._every_push[-1:]] + [each.at for each in self._retargets[-1:]]
         if self.pusher_assumed:
             moves += [anchor.pushed_by for anchor in self.anchors if anchor.pushed_by]
         return self.is_complete and all(move < moment for move in moves)
@@ -76,7 +82,7 @@ class Chain:
     def changes_by(self, push: Push) -> tuple[tuple[Change, ...], Change]:
         """Give the change before and after a push. A restack retargets first, and has two befores."""
         old = self.change_at(push.before, push.at)
-        bases = (s.change.base for s in self._seen if (s.at, s.change.head) == (push.at, push.before))
+        bases = self._bases_at[push.at, push.before]
         moment = push.at + _SECOND if any(base != old.base for base in bases) else push.at
         # Its push can come some seconds after the retarget, when the old head's diff holds the merged layer.
         retargeted = (each.at for each in self._retargets if push.at - _RESTACK <= each.at < push.at)
@@ -90,12 +96,11 @@ class Chain:
     def change_at(self, head: str, moment: datetime) -> Change:
         """Pair a head with the base that the pull request had at a moment."""
         now = self._present.change
-        base = next((retarget.previous for retarget in self._retargets if retarget.at >= moment), now.base)
+        later = bisect_left(self._retargets, moment, key=lambda retarget: retarget.at)
+        base = self._retargets[later].previous if later < len(self._retargets) else now.base
         if (head, base) == (now.head, now.base):
             return now
-        on_base = [seen.change for seen in self._seen if seen.change.base == base]
-        with_head = (change for change in on_base if change.head == head)
-        return next(with_head, Change(head, base, on_base[-1].base_sha if on_base else None))
+        return self._first_change.get((head, base)) or Change(head, base, self._last_base_sha.get(base))
 
     @cached_property
     def opened_with(self) -> set[str]:
@@ -107,8 +112,8 @@ class Chain:
         known = set(self.opened_with)
         brought = {}
         for push in self.pushes:
-            known |= self.ancestors([push.before])
-            brought[push] = self.ancestors([push.after]) - known
+            known |= self.ancestors([push.before], known)
+            brought[push] = self.ancestors([push.after], known)
             known |= brought[push]
         return brought
 
@@ -123,13 +128,13 @@ class Chain:
         changes = (seen.change for seen in self._seen)
         return self.ancestors(each.base_sha for each in changes if each.base in earlier and each.base_sha)
 
-    def ancestors(self, heads: Iterable[str]) -> set[str]:
-        """Give the pull request's commits, present or replaced, that these heads contain."""
+    def ancestors(self, heads: Iterable[str], known: Container[str] = ()) -> set[str]:
+        """Give the commits, present or replaced, that these heads contain. The walk stops at `known` ones."""
         found: set[str] = set()
         waiting = list(heads)
         while waiting:
             sha = waiting.pop()
-            if sha in self.commits and sha not in found:
+            if sha in self.commits and sha not in found and sha not in known:
                 found.add(sha)
                 waiting += self.commits[sha].parents
         return found
