@@ -19,6 +19,7 @@ from crossgate.store.steering import PlainPush
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.claude_approvals import RULE_FILES
 from crossgate_checks.history import facts
+from crossgate_checks.history.declarations import body_fact
 from crossgate_checks.policy import POLICY_PATHS
 from crossgate_checks.reverts import mentions_revert
 from crossgate_checks.snapshot import ReviewState
@@ -91,28 +92,28 @@ def _about_pull(event: payloads.PullEvent | payloads.ReviewEvent) -> Notice:
     return notice
 
 
-def _pull_facts(event: payloads.PullEvent) -> Iterator[facts.Fact]:
+def _pull_facts(event: payloads.PullEvent, catalog: Catalog) -> Iterator[facts.Fact]:
     pull, changes, by = event.pull_request, event.changes, actor(event.sender)
     yield from (facts.Assigned(actor(who)) for who in (*pull.assignees, event.assignee) if who)
     if event.action == "opened":
         yield facts.Anchor(pull.head.sha, pull.created_at, "opened")
-        yield facts.Body(pull.body or "", pull.created_at, pull.head.sha)
+        yield body_fact(pull.body, catalog, pull.created_at, pull.head.sha)
     if event.action == "synchronize" and event.before and event.after:
         yield facts.Push(event.before, event.after, by, pull.updated_at)
     if event.action == "unlabeled" and event.label:
         yield facts.Unlabeled(event.label.name, by, pull.updated_at)
     if changes and changes.body:
-        yield facts.Body(changes.body.value or "")
-        yield facts.Body(pull.body or "", pull.updated_at, pull.head.sha)
+        yield body_fact(changes.body.value, catalog)
+        yield body_fact(pull.body, catalog, pull.updated_at, pull.head.sha)
     if changes and changes.base and changes.base.ref.value:
         yield facts.Retarget(changes.base.ref.value, pull.updated_at)
 
 
-def _from_pull(event: payloads.PullEvent) -> Notice | None:
+def _from_pull(event: payloads.PullEvent, catalog: Catalog) -> Notice | None:
     if event.action in _IDLE_PULL_ACTIONS:
         return None
     notice = _about_pull(event)
-    notice.learnt += _pull_facts(event)
+    notice.learnt += _pull_facts(event, catalog)
     pull = event.pull_request
     if event.action == "closed" and pull.merged and mentions_revert(f"{pull.title} {pull.body}"):
         notice.revert = ReportedRevert(pull.updated_at.timestamp(), number=pull.number)
@@ -206,7 +207,7 @@ class Translator:
     def __init__(self, app_id: int, catalog: Catalog) -> None:
         self._app_id, self._catalog = app_id, catalog
         meanings: dict[str, tuple[type, Callable[[Any], Notice | None]]] = {
-            "pull_request": (payloads.PullEvent, _from_pull),
+            "pull_request": (payloads.PullEvent, partial(_from_pull, catalog=catalog)),
             "pull_request_review": (payloads.ReviewEvent, _from_review),
             "issue_comment": (payloads.CommentEvent, self._from_comment),
             "merge_group": (payloads.GroupEvent, _from_group),

@@ -12,7 +12,6 @@ _LISTED_COMMITS = 250
 async def read_lists(repository: Repository, pull: shapes.Pull, gaps: list[str]) -> None:
     whole = {
         "labels": await repository.read_on(pull.labels, shapes.Name, "MoreLabels", id=pull.id),
-        "edits": await repository.read_on(pull.edits, shapes.Edit, "MoreEdits", id=pull.id),
         "reviews": await repository.read_on(pull.reviews, shapes.Review, "MoreReviews", id=pull.id),
         "events": await repository.read_on(pull.timeline, shapes.TimelineItem, "MoreTimeline", id=pull.id),
     }

@@ -66,14 +66,6 @@ def _account(writer: shapes.Writer) -> Actor:
     return actor(writer.user)
 
 
-def body_facts(pull: shapes.Pull, history: facts.History) -> Iterator[facts.Fact]:
-    revisions = {(edit.diff, edit.edited_at) for edit in pull.edits.nodes if not edit.deleted_at}
-    revisions.add((pull.body, pull.last_edited_at or pull.created_at))
-    known = {(body.text, body.saved_at) for body in history.of(facts.Body)}
-    yield from (facts.Body(text or "", at) for text, at in revisions - known)
-    yield from (facts.SavedByApp(edit.edited_at) for edit in pull.edits.nodes if actor(edit.editor).bot)
-
-
 def timeline_facts(pull: shapes.Pull) -> Iterator[facts.Fact]:
     yield from (facts.Assigned(actor(assignee)) for assignee in pull.assignees.nodes)
     for item in pull.timeline.nodes:
@@ -93,7 +85,7 @@ def timeline_facts(pull: shapes.Pull) -> Iterator[facts.Fact]:
 def erasures(pull: shapes.Pull, history: facts.History) -> Iterator[str]:
     """Name what GitHub has erased and Crossgate never saw: it could have named a builder."""
     saved = {body.saved_at for body in history.of(facts.Body)}
-    if any(edit.deleted_at and edit.edited_at not in saved for edit in pull.edits.nodes):
+    if any(erased.saved_at not in saved for erased in history.of(facts.RevisionErased)):
         yield "an earlier description was deleted before Crossgate saw it"
     pushed = {push.after for push in history.of(facts.Push)}
     forced = (item for item in pull.timeline.nodes if item.typename == "HeadRefForcePushedEvent")

@@ -18,6 +18,7 @@ from crossgate.reading.inheritance import bequest, predecessors, shows_predecess
 from crossgate.reading.policies import repairs_policy
 from crossgate.reading.pushers import trace_pushes
 from crossgate.reading.relatives import Index, Look, describe, find_sources, follow
+from crossgate.reading.revisions import read_revisions
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.attempts import rejections_in
@@ -104,7 +105,8 @@ class Reader:
         await contents.read_lists(self.repository, pull, gaps)
         commits = await contents.read_commits(self.repository, pull, gaps)
         present = await self._present(read, commits, opener_can_write, gaps)
-        history.learn([present.state, *observe.timeline_facts(pull), *observe.body_facts(pull, history)])
+        history.learn([present.state, *observe.timeline_facts(pull)])
+        await read_revisions(self.repository, pull, history, self.catalog, gaps)
         history.learn(observe.commit_fact(commit, self.catalog) for commit in commits)
         patient = self.awaits_deliveries and present.state.is_open
         await trace_pushes(

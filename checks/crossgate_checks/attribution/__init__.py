@@ -31,6 +31,14 @@ def read_body(body: str, catalog: Catalog) -> tuple[Evidence, ...]:
     return reader_for(catalog).read(BODY, declaring_text(body), [])
 
 
+def excerpt_of(body: str, catalog: Catalog) -> str:
+    return reader_for(catalog).excerpt(declaring_text(body))
+
+
+def read_excerpt(excerpt: str, catalog: Catalog) -> tuple[Evidence, ...]:
+    return reader_for(catalog).read(BODY, excerpt, [])
+
+
 def read_opener(account: Actor, catalog: Catalog) -> tuple[Evidence, ...]:
     tool = catalog.agent_tool(account)
     return (Evidence(OPENER, f"Opened by {account}", tool),) if tool else ()

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from crossgate_checks.attribution import declarations, lines
 from crossgate_checks.attribution.declarations import Declaration, read_declarations, read_lone_models
+from crossgate_checks.attribution.excerpt import cut_to, spare_lines
 from crossgate_checks.attribution.names import Credit
 from crossgate_checks.attribution.squash import (
     MAX_SECTIONS,
@@ -95,9 +96,7 @@ class Reader:
 
     def read(self, source: str, text: str, identities: Found) -> tuple[Evidence, ...]:
         """Read a description, or a commit's message beside what its author and committer show."""
-        # A shell that does not expand escapes leaves a whole message on one line.
-        text = "\n" + text.replace("\\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-        text = _MID_LINE_FOOTER.sub(f"\n{_ROBOT}", text)
+        text = _in_lines(text)
         folded = _folded(text)
         candidates, complete = self._find_lines(text, folded)
         sections = [WHOLE]
@@ -123,6 +122,17 @@ class Reader:
             pieces = [(line, credit, 0) for line, credit in items]
         evidence = {Evidence(source, line, c.tool, c.model, c.critic, part=part) for line, c, part in pieces}
         return tuple(sorted(evidence, key=lambda e: (e.line, e.tool or "", e.model or "", e.part)))
+
+    def excerpt(self, text: str) -> str:
+        """Give a part of a description that reads the same as the whole."""
+        text = _in_lines(text)
+        spans = list(spare_lines(text))
+        for match in self._candidates.finditer(_folded(text)):
+            end = match.end()
+            spans.append((match.start(), min(end, match.start("value") + MAX_LINE + 1)))
+            if match["footer"] or match["prompter"]:  # It may go on in the next line.
+                spans.append((end, end + 1 + len(text[end + 1 : end + _SHOWN].partition("\n")[0])))
+        return cut_to(text, spans)
 
     def _find_lines(self, text: str, folded: str) -> tuple[list[tuple[int, str]], bool]:
         """Give the lines that may credit an agent, each after its offset, and whether that is all of them."""
@@ -238,6 +248,12 @@ class Reader:
 def _is_sign(credit: Credit) -> bool:
     """Whether an agent built something. An app that the catalog lacks may be no agent."""
     return not credit.critic and not (credit.tool or "").endswith(BOT_SUFFIX)
+
+
+def _in_lines(text: str) -> str:
+    """Start each line with a line break. A shell that does not expand escapes leaves them all on one."""
+    text = "\n" + text.replace("\\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return _MID_LINE_FOOTER.sub(f"\n{_ROBOT}", text)
 
 
 def _folded(text: str) -> str:

@@ -21,7 +21,7 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
     diffs = Diffs(chain, history)
     by_others = without_own_reviews(present, history)
     workings = Workings(present, history, chain, diffs, catalog)
-    evidence = find_evidence(workings.evidence, history, chain, diffs, catalog)
+    evidence = find_evidence(workings.evidence, workings.descriptions, history, chain, diffs)
     commits = tuple(sha for sha in present.commits if sha not in workings.clean_merges)
     # Only the critic rule is worth a diff for each commit.
     if criticised := {piece.source for piece in evidence if piece.critic}:

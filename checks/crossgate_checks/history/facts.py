@@ -76,6 +76,19 @@ class Body(_Fact, frozen=True):
     text: str
     saved_at: datetime | None = None
     head: str | None = None
+    # The description was long, and `text` is what `excerpt_of` kept.
+    is_excerpt: bool = False
+
+
+class RevisionsRead(_Fact, frozen=True):
+    """The description's revisions from before `until` were read, under this version of the catalog."""
+
+    until: datetime
+    catalog: str
+
+
+class RevisionErased(_Fact, frozen=True):
+    saved_at: datetime
 
 
 class SavedByApp(_Fact, frozen=True):
@@ -267,6 +280,8 @@ Fact = (
     | EarlyPusher
     | Retarget
     | Body
+    | RevisionsRead
+    | RevisionErased
     | SavedByApp
     | Commit
     | Fingerprint

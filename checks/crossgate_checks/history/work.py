@@ -27,7 +27,7 @@ class Workings:
     ) -> None:
         self._present, self._history, self._chain = present, history, chain
         self._diffs, self._catalog = diffs, catalog
-        self._descriptions = Descriptions(history, chain, catalog)
+        self.descriptions = Descriptions(history, chain, catalog)
         self._inherited = history.of(Inherited)
         self._opened_with = chain.opened_with - chain.gained_by_retarget
         self._early = [
@@ -58,11 +58,11 @@ class Workings:
 
     def _inherited_work(self) -> Iterator[Work]:
         for fact in self._inherited:
-            since = self._descriptions.saved_after(fact.ended_at)
+            since = self.descriptions.saved_after(fact.ended_at)
             for work in fact.work or ():
                 by_lines: dict[frozenset[str], list[str]] = defaultdict(list)
                 for sha in work.commits:
-                    by_lines[since.union(work.described_by, self._descriptions.covering(sha))].append(sha)
+                    by_lines[since.union(work.described_by, self.descriptions.covering(sha))].append(sha)
                 for lines, shas in by_lines.items():
                     yield replace(work, commits=tuple(shas), described_by=tuple(sorted(lines)))
 
@@ -85,7 +85,7 @@ class Workings:
         # A commit's address does not always say that an account is an app.
         apps = {each.id: each for each in (self._present.opener, pusher) if each and each.bot}
         writers = tuple(apps.get(writer.id, writer) for writer in commit.writers)
-        described_by = tuple(sorted(self._descriptions.covering(sha)))
+        described_by = tuple(sorted(self.descriptions.covering(sha)))
         work = Work((), writers, pusher, described_by, commit.partly_undeclared)
         credits = self._credits(commit, work)
         if sha in passed_on:
