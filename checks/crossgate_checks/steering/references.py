@@ -14,7 +14,7 @@ from crossgate_checks.catalog.steering import is_prose
 # Raise it when a file would be read differently, so that what was stored is read again.
 PARSER_VERSION = 1
 
-_AT_PATH = re.compile(r"(?<![\w@/.+-])@((?:\\ |[^\s@<>\"`|])++)")
+_AT_PATH = re.compile(r"(?<![^\W_])(?<![@/.+-])@((?:\\ |[^\s@<>\"`|])++)")
 # Kiro's `#[[file:path]]`, VS Code's `#file:path` and OpenCode's `{file:path}`.
 _FILE_TAG = re.compile(r"#\[\[file:([^\n]{1,300}?)\]\]|[#{]file:([^\s`}]++)")
 _LINK_START = re.compile(r"\]\((?!https?:|#)|\]:")

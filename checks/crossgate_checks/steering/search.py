@@ -19,6 +19,7 @@ MAX_FILE_BYTES = 512 * 1024
 # Linux follows no more links than this in one path.
 _MAX_HOPS = 40
 _SYMLINK_MODE = "120000"
+_MANIFEST_ENDINGS = (".json", ".lock")
 
 # By `Form:blob id`.
 Parsed = dict[str, References]
@@ -181,12 +182,12 @@ class ImportSearch:
         if blob.mode == _SYMLINK_MODE:
             return
         is_settings = self._names.is_settings(name)
-        # A name with no ending, such as `.clinerules`, is prose too.
-        has_ending = bool(posixpath.splitext(name)[1])
-        if not (is_settings or is_prose(name) or not has_ending):
+        ending, instructs = posixpath.splitext(name)[1].lower(), lead.kind is SteeringKind.INSTRUCTIONS
+        # A host follows imports in any text, but in a manifest `@` starts a package's name.
+        if not (is_settings or is_prose(name) or (instructs and ending not in _MANIFEST_ENDINGS)):
             return
         found = self._read(blob, Form.SETTINGS if is_settings else Form.PROSE)
-        if found.unreadable and (has_ending or lead.kind is SteeringKind.INSTRUCTIONS):
+        if found.unreadable:
             self._gaps.add(f"{blob.path} on the default branch is over {MAX_FILE_BYTES // 1024} KB")
         for route, paths in ((Route.IMPORT, found.imports), (Route.MARKDOWN_LINK, found.documents)):
             for written in paths:
