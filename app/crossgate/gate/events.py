@@ -15,7 +15,7 @@ from crossgate.store.groups import Group
 from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Mark
 from crossgate.store.reported_reverts import ReportedRevert
 from crossgate.store.repositories import PolicyPush
-from crossgate.store.steering import PlainPush
+from crossgate.store.steering import ListedPush
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.claude_approvals import RULE_FILES
 from crossgate_checks.history import facts
@@ -52,8 +52,9 @@ class Notice:
     branch: str | None = None
     open_head: str | None = None
     policy_push: PolicyPush | None = None
-    # It needs a look only if it may have changed what steering files import.
-    plain_push: PlainPush | None = None
+    listed_push: ListedPush | None = None
+    # The push needs a look only if it may have changed what steering files import.
+    only_for_imports: bool = False
     keeps_imports: bool = False
     new_group: Group | None = None
     destroyed_group: str | None = None
@@ -155,9 +156,12 @@ def _from_push(event: payloads.PushEvent, catalog: Catalog) -> Notice | None:
     lists_all = not event.forced and 0 < len(event.commits) < _LISTED_COMMITS
     may_revert = not lists_all or any(mentions_revert(commit.message) for commit in event.commits)
     notice = _in_repository(event, Kind.REPOSITORY)
-    if lists_all and not touched & _GOVERNING_PATHS:
-        notice.plain_push = PlainPush(event.before, event.after, frozenset(touched), catalog)
-    elif _holds_defaults(repository):
+    if lists_all:
+        # The policy files import nothing.
+        paths = frozenset(touched).difference(POLICY_PATHS)
+        notice.listed_push = ListedPush(repository.id, event.before, event.after, paths, catalog)
+    notice.only_for_imports = lists_all and not touched & _GOVERNING_PATHS
+    if _holds_defaults(repository) and not notice.only_for_imports:
         notice.mark = notice.mark.for_installation()
     if repository.pushed:
         notice.policy_push = PolicyPush(repository.pushed, event.before, event.after)

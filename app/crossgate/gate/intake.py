@@ -169,8 +169,10 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
 
 def _carry_imports_over(connection: Connection, notices: Sequence[Notice]) -> None:
     """A push that leaves the imports as they were costs no read, now or at the next evaluation."""
-    for notice in sorted((each for each in notices if each.plain_push), key=lambda each: each.mark.scope):
-        if notice.plain_push and steering.carry_over(connection, notice.mark.scope, notice.plain_push):
+    pushes = [(notice.listed_push, notice) for notice in notices if notice.listed_push]
+    # One order for every transaction, so that replicas do not deadlock.
+    for push, notice in sorted(pushes, key=lambda each: each[0].repository_id):
+        if steering.carry_over(connection, push) and notice.only_for_imports:
             notice.policy_push, notice.keeps_imports = None, True
 
 
@@ -179,7 +181,9 @@ def _marks(connection: Connection, notice: Notice) -> list[Mark]:
     if mark.kind is Kind.MERGE:  # Another app's check matters only to a merge that waits for it.
         waiting = merging.waiting_on(connection, mark.scope, mark.key)
         return [mark] if any(each.awaits_a_start or not notice.check_started for each in waiting) else []
-    if notice.plain_push and (notice.keeps_imports or not steering.has_open_pulls(connection, mark.scope)):
+    if notice.keeps_imports or (
+        notice.only_for_imports and not steering.has_open_pulls(connection, mark.scope)
+    ):
         return []
     if notice.rerun is None:
         return [mark]

@@ -31,9 +31,10 @@ class _Blobs(Struct, frozen=True):
     parsed: Parsed
 
 
-class PlainPush(Struct, frozen=True):
-    """A push to the default branch that lists all its paths, and leaves the policy alone."""
+class ListedPush(Struct, frozen=True):
+    """A push to the default branch whose delivery lists all its paths."""
 
+    repository_id: int
     before: str
     after: str
     paths: frozenset[str]
@@ -57,16 +58,17 @@ def save(
         notes.save(connection, f"steering-blobs:{repository_id}", _Blobs(known.version, parsed))
 
 
-def carry_over(connection: Connection, repository_id: int, push: PlainPush) -> bool:
+def carry_over(connection: Connection, push: ListedPush) -> bool:
     """Keep the imports for the new head if the push cannot have changed them, and say whether it did."""
-    known = get(connection, repository_id)
+    known = get(connection, push.repository_id)
     if known is None or not known.holds_at(push.before):
         return False
     if not known.holds_at(push.after):
         names = push.catalog.steering
         if any(map(names.kind_of, push.paths)) or imported_among(push.paths, known.imports, names):
             return False
-        save(connection, repository_id, replace(known, later=(*known.later, push.after)[-_RECENT_COMMITS:]))
+        later = (*known.later, push.after)[-_RECENT_COMMITS:]
+        save(connection, push.repository_id, replace(known, later=later))
     return True
 
 
