@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from crossgate_checks.attribution import Identity, read_commit, read_opener, rules_digest
+from crossgate_checks.accounts import credit
+from crossgate_checks.attribution import Identity, read_commit, rules_digest
 from crossgate_checks.attribution.reader import MAX_LINE, MAX_LINES
 from crossgate_checks.evidence import OPENER, Evidence
 from crossgate_checks.snapshot import Actor
@@ -272,8 +273,10 @@ def test_what_is_past_a_limit_could_be_anyone(lines):
 
 def test_an_agent_that_opens_a_pull_request_is_evidence():
     opener = Actor(198982749, "copilot-swe-agent", bot=True)
-    assert read_opener(opener, CATALOG) == (Evidence(OPENER, "Opened by copilot-swe-agent[bot]", "copilot"),)
-    assert read_opener(Actor(7, "claude"), CATALOG) == ()
+    assert credit(OPENER, "Opened", opener, CATALOG) == Evidence(
+        OPENER, "Opened by copilot-swe-agent[bot]", "copilot"
+    )
+    assert credit(OPENER, "Opened", Actor(7, "claude"), CATALOG) is None
 
 
 @pytest.mark.parametrize(

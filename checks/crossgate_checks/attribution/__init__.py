@@ -1,4 +1,4 @@
-"""Reads the signs that an agent leaves in a commit, a pull request's body or the account that opened it."""
+"""Reads the signs that an agent leaves in a commit or a pull request's body."""
 
 import re
 from typing import NamedTuple
@@ -6,8 +6,7 @@ from typing import NamedTuple
 from crossgate_checks.attribution.body import declaring_text
 from crossgate_checks.attribution.reader import reader_for
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import BODY, OPENER, Evidence
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.evidence import BODY, Evidence
 
 _RULES = re.compile(r"\nCrossgate-Rules:[ \t]*+(\S++)", re.IGNORECASE)
 
@@ -37,11 +36,6 @@ def excerpt_of(body: str, catalog: Catalog) -> str:
 
 def read_excerpt(excerpt: str, catalog: Catalog) -> tuple[Evidence, ...]:
     return reader_for(catalog).read(BODY, excerpt, [])
-
-
-def read_opener(account: Actor, catalog: Catalog) -> tuple[Evidence, ...]:
-    tool = catalog.agent_tool(account)
-    return (Evidence(OPENER, f"Opened by {account}", tool),) if tool else ()
 
 
 def rules_digest(message: str) -> str | None:
