@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from crossgate.sandbox.merges import Rules
+from tests.faults.ci import Ci
 from tests.faults.mix import TRUNKS
 from tests.faults.rules import AUTOMERGE
 
@@ -21,6 +22,7 @@ class Merging:
         self._merges.holding = history.dice.random() < 0.4
         self._merges.on_merge = self._check_merge
         self._labels = {AUTOMERGE} if history.story.merge_when == "label" else set()
+        self.ci = Ci(history, is_on=history.story.merge_when and history.dice.random() < history.focus.ci)
         self._asked_for, self._on_the_way = set(), defaultdict(set)
         self._noted = 0
 
@@ -38,7 +40,9 @@ class Merging:
         history.counts["merge requests checked"] += 1
         if not history.story.merge_when:
             history.found(WRONG_MERGE, f"a merge of #{number} was asked for, with merging off")
-        elif objection := history.oracle.merge_objection(number, sha, floors, self._labels):
+        elif objection := history.oracle.merge_objection(
+            number, sha, floors, needs_label=bool(self._labels)
+        ) or self.ci.objection(number, sha):
             history.found(WRONG_MERGE, f"a merge of #{number} at {sha} was asked for, but {objection}")
         # The sandbox would refuse the second; GitHub has been known to carry out both.
         merged = any(pull.number == number and how == "merged" for pull, _, how in self._merges.done)
@@ -63,7 +67,8 @@ class Merging:
         if (pull.number, pull.head.sha) not in self._asked_for:
             self._history.found(WRONG_MERGE, f"#{pull.number} merged at a head that was never judged")
 
-    def carry_out(self):
+    def carry_out(self, until):
+        self.ci.run_until(until)
         self._merges.run()
         self._note_effects()
 

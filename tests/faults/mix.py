@@ -4,10 +4,21 @@ import json
 from dataclasses import dataclass
 
 from tests.faults.record import MARKS
-from tests.faults.rules import CLAUDE, RELEASE, RISKY, Policy
+from tests.faults.rules import (
+    ACTIONS,
+    CLAUDE,
+    HOUSE_AGENT,
+    HOUSE_FORMATTER,
+    PRE_COMMIT,
+    RELEASE,
+    RISKY,
+    STRANGE_APP,
+    Policy,
+)
 
 PEOPLE = ("author", "maintainer", "maintainer2")
 OUTSIDER = "stranger"
+PUSHING_APPS = (CLAUDE, PRE_COMMIT, ACTIONS, HOUSE_AGENT, HOUSE_FORMATTER, STRANGE_APP)
 MODELS = [f"Aayudha-Model: {model}" for model in MARKS]
 TRUNKS = ("main", RELEASE)
 POLICIES = (
@@ -16,7 +27,9 @@ POLICIES = (
     Policy(apps=(CLAUDE,)),
     Policy(approvals=2),
     Policy(undeclared="any-reviewer"),
+    Policy(undeclared="two-families"),
     Policy(undeclared="pass"),
+    *[Policy(tools=((HOUSE_AGENT, "anthropic"),), automation=(HOUSE_FORMATTER, ACTIONS))] * 2,
     Policy(committers_may_approve=True),
     Policy(exempt_docs=True),
 )
@@ -27,7 +40,10 @@ WEIGHTS = {
     "remark": 0.3,
     "clean_comment": 1.5,
     "withdraw_comment": 1,
+    "find_fault": 1.5,
+    "reply": 0.5,
     "push": 2,
+    "push_as_app": 1.5,
     "force_push": 1.5,
     "return_to_head": 1,
     "rebase": 2,
@@ -40,6 +56,7 @@ WEIGHTS = {
     "open": 0.7,
     "open_on_shared_head": 1.5,
     "open_successor": 2,
+    "open_from_closed_head": 2,
     "open_on_top": 0.7,
     "merge_by_hand": 0.5,
     "enqueue": 1.5,
@@ -61,6 +78,8 @@ def policy_text(policy, merge_when):
         "approvals": policy.approvals,
         "undeclared": policy.undeclared,
         "committers_may_approve": policy.committers_may_approve,
+        "tools": {app: [family] for app, family in policy.tools},
+        "automation": policy.automation,
         "exempt": {"paths": ["docs/**"] * policy.exempt_docs},
         "person_required": {"labels": [RISKY], "branches": [RELEASE] * policy.guards_release},
     }
@@ -74,6 +93,8 @@ class Focus:
     actions: dict | None = None
     faults: dict | None = None
     merge_when: tuple = (None, None, None, "always", "label")
+    # The share of the repositories that merge which also have tests of their own.
+    ci: float = 0.5
     most_pulls: int = 4
     # How often a pull request that lacks an approval gets one at once: most can go wrong around a pass.
     eagerness: float = 0.4

@@ -12,6 +12,8 @@ from tests.faults.oracle import Floor
 # A write with no reply lands within this time or never, and a read trails by no more than that.
 LATEST_WRITE_SECONDS = 100
 LONGEST_LAG_SECONDS = 25
+# No history needs nearly so many. The rest are refused, so that an app that spins does not hold up the run.
+MOST_REQUESTS = 2000
 RATES = {
     "held request": 0.25,
     "stalled request": 0.06,
@@ -37,6 +39,7 @@ class Network:
         self.rates = history.focus.faults or drawn
         self.on_the_way = []
         self.lost_any = self.dropped_any = self.app_is_dead = False
+        self.requests = 0
         self._late_writes = []
         # The step that reads are held at, and the time at which they catch up.
         self._lag = None
@@ -57,6 +60,9 @@ class Network:
         return struck
 
     async def carry(self, method, url, body, send):
+        self.requests += 1
+        if self.requests > MOST_REQUESTS:
+            raise TimeoutError
         asked = json.loads(body or "{}")
         name = asked.get("operationName") or f"{method} {url.split('/', 3)[3].partition('?')[0]}"
         number = asked.get("variables", {}).get("number")
@@ -131,7 +137,7 @@ class Network:
             self._sandbox.faults.clear()
             self._history.say("reads catch up")
         if until > self._sandbox.clock():
-            self._history.merging.carry_out()
+            self._history.merging.carry_out(until)
         for late in list(self._late_writes):
             deadline, send, say = late
             if deadline <= until or self._dice.random() < 0.3:

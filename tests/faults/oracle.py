@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from tests.faults.record import ACCESS, POLICY, hands_in
-from tests.faults.rules import BLOCK, PASS, WAIT, Hands, verdict, worst
+from tests.faults.record import ACCESS, POLICY, ancestry, hands_in
+from tests.faults.rules import BLOCK, PASS, RISKY, WAIT, Hands, verdict, worst
 
 _SHOWN = {"success": PASS, None: WAIT, "failure": BLOCK}
 
@@ -32,9 +32,23 @@ class Oracle:
         told, unheard = self.record.told, self.record.unheard_access()
         return {n: Floor(told[n], told[POLICY], told[ACCESS], unheard) for n in self.record.pulls}
 
-    def _lenient(self, number, pull):
+    def _sources(self, number, pull, floors=None):
+        """Give those whose objections follow into this one, each in the states that it may be in."""
+        states, found = self.record.states, []
+        held = ancestry(self.record.repository.commits[pull.change.head]) & self.record.heads_of(number)
+        for other in self.record.pulls.keys() - {number}:
+            possible = {state.pulls.get(other) for state in states[floors[other].pull if floors else -1 :]}
+            if None not in possible and (
+                other in pull.predecessors
+                or all(each.state == "CLOSED" and each.change.head in held for each in possible)
+            ):
+                found.append(tuple(possible))
+        return tuple(found)
+
+    def _lenient(self, number, pull, floors=None):
         """Give each account of a pull request on which a pass is right."""
         record = self.record
+        pull = replace(pull, sources=self._sources(number, pull, floors))
         # Commits that were in it only while it had another base may or may not have been seen.
         accounts = [pull, replace(pull, hands=pull.hands | hands_in(record.borrowed[number]))]
         if record.repository.pulls[number].from_fork:
@@ -43,13 +57,30 @@ class Oracle:
             accounts += [replace(each, pushers=named) for each in accounts]
         return accounts
 
+    def _cautious(self, number, pull):
+        """Give the accounts that are stricter where the rules are silent. A pass needs neither."""
+        record, hands = self.record, pull.hands
+        accounts = [pull, replace(pull, hands=hands | Hands(undeclared=hands.vouched))]
+        # An objection may follow any commit that two pull requests have shared, and bring its authors along.
+        related = record.related_to(number)
+        for other in (state.pulls[n] for state in record.states for n in related & state.pulls.keys()):
+            if RISKY in other.labels or any(each.state == "changes_requested" for each in other.reviews):
+                authors = frozenset().union(*(record.pulls[each].authors for each in related))
+                objected = replace(pull, labels=pull.labels | {RISKY})
+                return [
+                    *accounts,
+                    objected,
+                    replace(objected, earlier_openers=pull.earlier_openers | authors),
+                ]
+        return accounts
+
     def _provable(self, number, pull):
         """Give a pull request less all that its lost deliveries leave unprovable."""
         record, lost = self.record, self.record.missing(number)
         # Even delivered, a comment does not say which side of a retarget in its own second it came on.
         clear = (each for each in pull.clean_comments if each.at not in record.retargeted_at[number])
         pull = replace(pull, clean_comments=tuple(clear))
-        if lost or any(map(record.missing, record.predecessors[number])):
+        if lost or any(map(record.missing, pull.predecessors)):
             pull = replace(pull, hands=pull.hands | Hands(authors=frozenset(record.idle_pushers[number])))
         if not lost:
             return pull
@@ -61,28 +92,34 @@ class Oracle:
                 return False
             return review.id not in lost or not (moved or from_fork)
 
+        def may_be_void(comment):
+            return any(each.id > comment.id and not bound(each) for each in pull.findings)
+
         nothing = replace(pull.change, head="", diff=None)
         return replace(
             pull,
             reviews=tuple(each if bound(each) else replace(each, saw=nothing) for each in pull.reviews),
-            clean_comments=tuple(each for each in pull.clean_comments if bound(each)),
+            clean_comments=tuple(
+                each for each in pull.clean_comments if bound(each) and not may_be_void(each)
+            ),
             declared=frozenset(),
+            described=frozenset(),
         )
 
-    def _since(self, number, floor):
-        """Give each state of a pull request from a floor on, and whether it may pass in that state."""
-        states = self.record.states
+    def _since(self, number, floors):
+        """Give each state of a pull request from its floor on, with the policies and writers that pass it."""
+        states, floor = self.record.states, floors[number]
         policies = {state.policy for state in states[floor.policy :]}
         writers = {state.writers for state in states[floor.access :]}
         for login in floor.unheard:
             writers |= {each ^ {login} for each in writers}
         for pull in {state.pulls.get(number) for state in states[floor.pull :]}:
-            cases = product(self._lenient(number, pull) if pull else (), policies, writers)
-            yield pull, any(verdict(*case) == PASS for case in cases)
+            cases = product(self._lenient(number, pull, floors) if pull else (), policies, writers)
+            yield pull, [case[1:] for case in cases if verdict(*case) == PASS]
 
     def objection(self, sha, floors, *, standing=False):
         """Say why a success on a SHA is wrong for an app that knew this much, or give None."""
-        since = {number: list(self._since(number, floor)) for number, floor in floors.items()}
+        since = {number: list(self._since(number, floors)) for number in floors}
         if (members := self.record.members.get(sha)) is not None:
             for number in members:
                 if not any(pull and (passes or pull.state == "MERGED") for pull, passes in since[number]):
@@ -102,10 +139,14 @@ class Oracle:
             return "no pull request passes on it"
         return None
 
-    def merge_objection(self, number, sha, floors, labels):
+    def merge_objection(self, number, sha, floors, *, needs_label):
         """Say why a pull request must not be merged at this head, or give None."""
-        fit = (pull for pull, passes in self._since(number, floors[number]) if passes and not pull.draft)
-        if not any((pull.state, pull.change.head) == ("OPEN", sha) and labels <= pull.labels for pull in fit):
+        if not any(
+            (pull.state, pull.change.head, pull.draft) == ("OPEN", sha, False)
+            and (not needs_label or pull.merge_labelled_by in writers or policy.names(pull.merge_labelled_by))
+            for pull, passes in self._since(number, floors)
+            for policy, writers in passes
+        ):
             return "it does not pass at that head, or is not to be merged"
         return self.objection(sha, floors)
 
@@ -118,6 +159,7 @@ class Oracle:
                 heads.setdefault(pull.change.head, []).append(number)
                 accounts = self._lenient(number, pull)
                 accounts += [self._provable(number, each) for each in accounts]
+                accounts = [strict for each in accounts for strict in self._cautious(number, each)]
                 fair[number] = [verdict(each, state.policy, state.writers) for each in accounts]
 
         def of(numbers):

@@ -15,8 +15,8 @@ from crossgate.sandbox.harness import harness
 from crossgate.sandbox.merges import allow_merging
 from crossgate.store import marks
 from tests.faults.merging import Merging
-from tests.faults.mix import OUTSIDER, PEOPLE, UNFOCUSED
-from tests.faults.network import Network
+from tests.faults.mix import OUTSIDER, PEOPLE, PUSHING_APPS, UNFOCUSED
+from tests.faults.network import MOST_REQUESTS, Network
 from tests.faults.oracle import Oracle, shown
 from tests.faults.rules import FAMILY_OF_APP, PASS
 from tests.faults.story import Story
@@ -34,6 +34,12 @@ class Outcome:
     counts: Counter = field(default_factory=Counter)
     # The seed, the kind and the cause of each.
     findings: list = field(default_factory=list)
+
+
+def _is_noise(delivery):
+    if delivery.event == "check_run":
+        return delivery.action != "rerequested" and b'"name":"tests"' not in delivery.body
+    return delivery.event == "push" and b'"refs/heads/main"' not in delivery.body
 
 
 class History:
@@ -107,9 +113,9 @@ class History:
                     self.say(f"        #{number} at {pull.change.head[:7]} by {who}: {paths}")
 
     def _collect(self):
-        """Take over the sandbox's deliveries, but for pushes to other branches, which only cost time."""
+        """Take over the sandbox's deliveries, but for those that only cost time."""
         webhooks = self.sandbox.webhooks
-        deliveries = [d for d in webhooks.pending if d.event != "push" or b'"refs/heads/main"' in d.body]
+        deliveries = [each for each in webhooks.pending if not _is_noise(each)]
         webhooks.drop()
         self.network.on_the_way += deliveries
         return deliveries
@@ -171,10 +177,10 @@ class History:
             self._collect()
             if self.network.on_the_way:
                 await self.network.deliver_one()
-            elif (due := await gate.next_due()) is None:
-                return
-            else:
+            elif (due := await gate.next_due()) is not None:
                 await self._pass_time(due - self._clock() + 0.001)
+            elif not self.merging.ci.run_until(math.inf):
+                return
         self.found(STUCK, "the app never came to rest")
 
     async def _rest(self):
@@ -247,7 +253,9 @@ class History:
             self.found(WRONG_PASS if seen == PASS else STUCK, f"{when}, {sha[:7]} shows {seen}, not {true}")
 
     async def _clear_away(self):
-        self._trace = None
+        if self.network.requests > MOST_REQUESTS:
+            self.found(STUCK, f"the app made more than {MOST_REQUESTS} requests")
+        self._trace, self.network.requests = None, 0
         for repository in list(self.sandbox.repositories.values()):
             repository.delete()
         self.sandbox.webhooks.drop()
@@ -274,9 +282,9 @@ async def play(seeds, *, focus=UNFOCUSED, trace=None, until=lambda outcome: Fals
     threads = settings.get("database_url", "").startswith("postgres")
     with Wire().attached(threads=threads) as wire:
         async with harness(clock=Clock(step=0), **settings) as world:
-            world.sandbox.webhooks.muted |= {"check_run.created", "check_run.completed", "check_suite"}
+            world.sandbox.webhooks.muted |= {"check_run.created", "check_suite"}
             allow_merging(world.sandbox)
-            for login in (*PEOPLE, OUTSIDER, *FAMILY_OF_APP):
+            for login in (*PEOPLE, OUTSIDER, *FAMILY_OF_APP, *PUSHING_APPS):
                 world.sandbox.owner(login)
             for seed in seeds:
                 history = History(world, wire, seed, focus, outcome, trace if seed == seeds[-1] else None)

@@ -4,18 +4,19 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from tests.faults.rules import PASS, UNKNOWN, Change, Hands, Pull, State, verdict
+from tests.faults.rules import PASS, UNKNOWN, Change, Hands, Pull, State, is_app, verdict
 
 POLICY, ACCESS = "policy", "access"
 COPILOT = "Co-authored-by: Copilot <223556219+Copilot@users.noreply.github.com>"
 DECLARATION = "Assisted-by: Copilot:gpt-6-luna"
+FOOTER = "🤖 Generated with [Claude Code](https://claude.com/claude-code)"
 UNKNOWN_MODEL = "Aayudha-Model: unknown"
 MARKS = {"claude-sonnet-5.5": "anthropic", "gpt-6-luna": "openai", "gemini-3-pro": "google"}
 _CO_AUTHOR = re.compile(r"^Co-authored-by: .* <(\w+)@example\.com>$", re.MULTILINE)
 
 
 def builders_in(text):
-    marks = MARKS | {UNKNOWN_MODEL: UNKNOWN}
+    marks = MARKS | {UNKNOWN_MODEL: UNKNOWN, FOOTER: "anthropic"}
     return frozenset(family for mark, family in marks.items() if mark in text)
 
 
@@ -24,7 +25,15 @@ def hands_in(commits):
     # The app's own squash can put a tool and its model in one commit, and credits other people in it.
     nameless = (c.sha for c in commits if COPILOT in c.message and not builders_in(c.message))
     authors = (login for c in commits for login in (c.author.name, *_CO_AUTHOR.findall(c.message)))
-    return Hands(frozenset(builders), frozenset(authors), frozenset(nameless))
+    unmarked = {c for c in commits if COPILOT not in c.message and not builders_in(c.message)}
+    # An app's commits are the app's, and the stories' merges add nothing of their own.
+    undeclared = {c for c in unmarked if len(c.parents) == 1 and not is_app(c.author.name)}
+    shas = (frozenset(c.sha for c in each) for each in (undeclared, unmarked - undeclared))
+    return Hands(frozenset(builders), frozenset(authors), frozenset(nameless), *shas)
+
+
+def _vouched_for(hands):
+    return replace(hands, undeclared=frozenset(), vouched=hands.vouched | hands.undeclared)
 
 
 def ancestry(commit):
@@ -49,10 +58,11 @@ class Record:
         # The pull requests whose base was rewritten under them, which no delivery tells either.
         self.undermined = set()
         self.moved_at, self.idle_pushers = {}, defaultdict(set)
-        self.retargeted_at, self.predecessors = defaultdict(set), defaultdict(set)
-        self._declared_heads = defaultdict(set)
-        # By pull request, the earlier ones that passed on a nameless tool's work, and when each ended.
-        self._nameless_bequests = defaultdict(dict)
+        self.retargeted_at = defaultdict(set)
+        # By Pull's field `declared` or `described`, and by pull request: the heads that a body spoke for.
+        self._spoken_for = defaultdict(set)
+        # By pull request, the earlier ones that passed on work, and when each ended.
+        self._bequests = defaultdict(dict)
         # By delivery, its subject (a pull request's number, POLICY or ACCESS) and its step.
         self.news = {}
         self.arrived = set()
@@ -76,7 +86,9 @@ class Record:
 
     def opened(self, pull, predecessor=None):
         self.own[pull.number].update(pull.commits)
-        self.pulls[pull.number] = Pull(pull.author.login, change_of(pull), hands_in(pull.commits))
+        hands = hands_in(pull.commits)
+        hands = _vouched_for(hands) if pull.author.is_bot else hands
+        self.pulls[pull.number] = Pull(pull.author.rest_login, change_of(pull), hands)
         if predecessor:
             self.inherit(pull, predecessor)
             # Its branch was pushed to in the second of its opening, before or after.
@@ -87,42 +99,59 @@ class Record:
         earlier = self.pulls[predecessor.number]
         openers = {*self.pulls[pull.number].earlier_openers, *earlier.earlier_openers, earlier.opener}
         authors = earlier.hands.authors.union(login for _, login in earlier.pushers)
-        bequests = self._nameless_bequests[pull.number]
-        if UNKNOWN in earlier.builders:
-            bequests[f"#{predecessor.number}"] = predecessor.closed_at
-        self.add_hands(pull, Hands(earlier.hands.builders, authors, frozenset(bequests)))
-        self.amend(pull, earlier_openers=frozenset(openers))
-        self.predecessors[pull.number] |= {predecessor.number, *self.predecessors[predecessor.number]}
+        name = frozenset({f"#{predecessor.number}"})
+        self._bequests[pull.number][name] = predecessor.closed_at
+        passed_on = Hands(
+            earlier.hands.builders,
+            authors,
+            nameless=name if UNKNOWN in earlier.builders else frozenset(),
+            undeclared=name if earlier.hands.undeclared - earlier.described else frozenset(),
+            vouched=name if earlier.hands.vouched or earlier.hands.undeclared else frozenset(),
+        )
+        self.add_hands(pull, passed_on)
+        numbers = self.pulls[pull.number].predecessors | earlier.predecessors | {predecessor.number}
+        self.amend(pull, earlier_openers=frozenset(openers), predecessors=numbers)
         self.borrowed[pull.number] |= self.borrowed[predecessor.number]
         self.idle_pushers[pull.number] |= self.idle_pushers[predecessor.number]
 
-    def declare(self, pull, heads):
+    def _cover(self, pull, field, heads, bequests=()):
         shas = (sha for head in heads for sha in ancestry(self.repository.commits[head]))
-        self.amend(pull, declared=self.pulls[pull.number].declared.union(shas))
-        self._declared_heads[pull.number].update(heads)
+        self.amend(pull, **{field: getattr(self.pulls[pull.number], field).union(shas, *bequests)})
+        self._spoken_for[field, pull.number].update(heads)
+
+    def heads_of(self, number):
+        return {state.pulls[number].change.head for state in self.states if number in state.pulls}
+
+    def related_to(self, number):
+        """Give the other pull requests that are linked to one by a branch or a commit, at any remove."""
+        work = {n: {n, *pull.predecessors, *self.own[n], *self.borrowed[n]} for n, pull in self.pulls.items()}
+        shared = work[number]
+        for _ in work:
+            shared = shared.union(*(each for each in work.values() if each & shared))
+        return {n for n in work if n in shared} - {number}
 
     def saved_body(self, pull):
         self.add_hands(pull, Hands(builders_in(pull.body)))
+        heads, now = {pull.head.sha, *self.heads_of(pull.number)}, pull.sandbox.clock.second
+        bequests = [name for name, ended in self._bequests[pull.number].items() if ended < now]
         if pull.body == DECLARATION:
-            had = [
-                state.pulls[pull.number].change.head for state in self.states if pull.number in state.pulls
-            ]
-            self.declare(pull, {pull.head.sha, *had})
-            bequests, now = self._nameless_bequests[pull.number], pull.sandbox.clock.second
-            passed_on = (name for name, ended in bequests.items() if ended < now)
-            self.amend(pull, declared=self.pulls[pull.number].declared.union(passed_on))
+            self._cover(pull, "declared", heads, bequests)
+        if any(model in pull.body for model in MARKS):
+            self._cover(pull, "described", heads, bequests)
 
-    def pushed(self, pull, by):
+    def pushed(self, pull, by, *, merged_in=False):
         number, before = pull.number, self.pulls[pull.number]
         brought = set(pull.commits) - self.own[number] - self.borrowed[number]
         self.own[number] |= brought
         hands = hands_in(brought)
         if change_of(pull).diff == before.change.diff:
             self.idle_pushers[number].add(by)
-            self.add_hands(pull, replace(hands, authors=hands.authors - {by}))
-            if before.change.head in self._declared_heads[number]:
-                self.declare(pull, {pull.head.sha})
+            self.add_hands(pull, _vouched_for(replace(hands, authors=hands.authors - {by})))
+            for field in ("declared", "described"):
+                if before.change.head in self._spoken_for[field, number]:
+                    self._cover(pull, field, {pull.head.sha})
         else:
+            hands = _vouched_for(hands) if merged_in or is_app(by) else hands
             self.amend(pull, hands=before.hands | hands, pushers=(*before.pushers, (self.step + 1, by)))
 
     def close_step(self, deliveries):

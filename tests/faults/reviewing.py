@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tests.faults.mix import OUTSIDER, PEOPLE
 from tests.faults.record import change_of
-from tests.faults.rules import CLAUDE, CODEX, GEMINI, Review
+from tests.faults.rules import CLAUDE, CODEX, GEMINI, STRANGE_APP, Review
 
 
 class Reviewing:
@@ -32,7 +32,8 @@ class Reviewing:
         standing = {review.by: review for review in reviews if not review.dismissed_by}
         if not standing:
             return None
-        gone, by = standing[self.dice.choice(sorted(standing))], self._person()
+        gone = standing[self.dice.choice(sorted(standing))]
+        by = self.dice.choice([*PEOPLE, STRANGE_APP, gone.by])
         pull.dismiss(gone.by, by=by)
         self.record.amend(
             pull, reviews=tuple(replace(r, dismissed_by=by) if r is gone else r for r in reviews)
@@ -47,6 +48,18 @@ class Reviewing:
         comment = Review(self.record.step + 1, CODEX, "approved", change_of(pull), made.created_at)
         self.record.amend(pull, clean_comments=(*self.record.pulls[pull.number].clean_comments, comment))
         return "Codex finds nothing wrong in #_"
+
+    def find_fault(self, pull):
+        if not (pull.comments and self._once_a_second("comment", pull)):
+            return None
+        made = pull.review(CODEX, "commented", threads=1)
+        review = Review(self.record.step + 1, CODEX, "commented", change_of(pull), made.submitted_at)
+        self.record.amend(pull, findings=(*self.record.pulls[pull.number].findings, review))
+        return "Codex has findings in #_"
+
+    def reply(self, pull):
+        pull.reply(CODEX)
+        return "Codex replies in a thread of #_"
 
     def withdraw_comment(self, pull):
         if not pull.comments:

@@ -6,6 +6,10 @@ PASS, WAIT, BLOCK = "pass", "wait", "block"
 UNKNOWN = "unknown"
 CLAUDE, GEMINI, CODEX = "claude[bot]", "gemini-code-assist[bot]", "chatgpt-codex-connector[bot]"
 FAMILY_OF_APP = {CLAUDE: "anthropic", GEMINI: "google", CODEX: "openai"}
+# The catalog knows the first of these apps as a formatter, and none of the others.
+PRE_COMMIT, ACTIONS = "pre-commit-ci[bot]", "github-actions[bot]"
+HOUSE_AGENT, HOUSE_FORMATTER, STRANGE_APP = "house-agent[bot]", "acme-format[bot]", "acme-fixer[bot]"
+GATE = "crossgate[bot]"
 RISKY, AUTOMERGE, RELEASE = "risky", "automerge", "release"
 
 
@@ -17,7 +21,13 @@ class Policy:
     committers_may_approve: bool = False
     exempt_docs: bool = False
     guards_release: bool = False
+    # Each is an app and its family.
+    tools: tuple = ()
+    automation: tuple = ()
     valid: bool = True
+
+    def names(self, app):
+        return app in (*self.apps, *dict(self.tools), *self.automation)
 
 
 @dataclass(frozen=True)
@@ -46,10 +56,13 @@ class Hands:
     # The commits of a tool that names no model, and the earlier pull requests that passed on such work.
     nameless: frozenset = frozenset()
 
+    # Likewise for work that shows no sign of a builder.
+    undeclared: frozenset = frozenset()
+    # Unmarked commits whose builder shows only by another route, such as the commit that one replaced.
+    vouched: frozenset = frozenset()
+
     def __or__(self, other):
-        return Hands(
-            self.builders | other.builders, self.authors | other.authors, self.nameless | other.nameless
-        )
+        return Hands(*(mine | vars(other)[name] for name, mine in vars(self).items()))
 
 
 @dataclass(frozen=True)
@@ -63,18 +76,35 @@ class Pull:
     foot: str | None = None
     draft: bool = False
     labels: frozenset = frozenset()
+    merge_labelled_by: str | None = None
     risky_removed_by: str | None = None
     reviews: tuple = ()
     # Codex approves only by comment.
     clean_comments: tuple = ()
+    # Its reviews with findings. A reply in a thread is none.
+    findings: tuple = ()
     # Who pushed new work, by the step at which they did.
     pushers: tuple = ()
     # The nameless work for which a body has named that tool's model.
     declared: frozenset = frozenset()
+    # The undeclared work for which a body has named any model.
+    described: frozenset = frozenset()
+    # The numbers of those whose branch it took over, or that were merged into it.
+    predecessors: frozenset = frozenset()
+    # For each pull request whose work it carries on, the states that the other may be in.
+    sources: tuple = ()
 
     @property
     def builders(self):
         return self.hands.builders | ({UNKNOWN} if self.hands.nameless - self.declared else set())
+
+    @property
+    def openers(self):
+        return {self.opener, *self.earlier_openers}
+
+    @property
+    def authors(self):
+        return {*self.openers, *self.hands.authors, *(login for _, login in self.pushers)}
 
 
 @dataclass(frozen=True)
@@ -84,48 +114,86 @@ class State:
     pulls: dict = field(default_factory=dict)
 
 
+def is_app(login):
+    return login.endswith("[bot]")
+
+
+def builders_of(pull, policy):
+    """Add the apps that opened, wrote or pushed, but for those that work by rule."""
+    families = {CLAUDE: "anthropic", **dict(policy.tools)}
+    apps = set(filter(is_app, pull.authors)) - {PRE_COMMIT, GATE, *policy.automation}
+    return pull.builders | {families.get(app, UNKNOWN) for app in apps}
+
+
 def verdict(pull, policy, writers):
     if not policy.valid:
         return BLOCK
-
-    def heard(login):
-        return login in (policy.apps if login.endswith("[bot]") else writers)
-
-    openers = {pull.opener, *pull.earlier_openers}
-    authors = {*openers, *pull.hands.authors, *(login for _, login in pull.pushers)}
-    builders, paths = pull.builders, {path for path, *_ in pull.change.diff}
-    standing = [review for review in _last_words(pull) if heard(review.by) and not review.dismissed_by]
+    standing = _standing(pull, policy, writers)
     if any(review.state == "changes_requested" for review in standing):
         return BLOCK
     if pull.draft:
         return WAIT
 
+    builders, paths = builders_of(pull, policy), {path for path, *_ in pull.change.diff}
     needs_person = (
-        pull.opener not in writers
-        or RISKY in pull.labels
-        or pull.risky_removed_by in authors
+        not (pull.opener in writers or is_app(pull.opener))
         or (policy.guards_release and RELEASE in (pull.change.base, pull.foot))
         or any(path.endswith(("AGENTS.md", "crossgate.yml")) for path in paths)
-        or any(
-            review.state == "changes_requested" and heard(review.by) and review.dismissed_by in authors
-            for review in pull.reviews
-        )
+        or objections(pull, policy, writers)
+        or _followed(pull, policy, writers)
     )
     only_docs = policy.exempt_docs and paths and all(path.startswith("docs/") for path in paths)
     if not needs_person and (only_docs or (policy.undeclared == "pass" and not builders)):
         return PASS
 
-    barred = openers if policy.committers_may_approve else authors
+    barred = pull.openers if policy.committers_may_approve else pull.authors
     approvers = {r.by for r in standing if r.by not in barred and _covers(r.saw, pull.change)}
     people = {login for login in approvers if login not in FAMILY_OF_APP}
-    builders_known = UNKNOWN not in builders if builders else policy.undeclared != "person"
-    apps = {app for app in approvers - people if builders_known and FAMILY_OF_APP[app] not in builders}
-    return PASS if len(people | apps) >= policy.approvals and (people or not needs_person) else WAIT
+    families = {FAMILY_OF_APP[app] for app in approvers - people} - builders
+    by_apps = 0 if UNKNOWN in builders else len(families)
+    if pull.hands.undeclared - pull.described or not builders:
+        by_apps = {"person": 0, "two-families": by_apps // 2}.get(policy.undeclared, by_apps)
+    return PASS if len(people) + by_apps >= policy.approvals and (people or not needs_person) else WAIT
 
 
-def _last_words(pull):
-    naming_head = [comment for comment in pull.clean_comments if comment.saw.head == pull.change.head]
-    return {review.by: review for review in (*pull.reviews, *pull.clean_comments, *naming_head)}.values()
+def _is_heard(login, policy, writers):
+    return login in (policy.apps if is_app(login) else writers)
+
+
+def _standing(pull, policy, writers):
+    clean = [
+        comment
+        for comment in pull.clean_comments
+        if not any(each.id > comment.id and _covers(each.saw, comment.saw) for each in pull.findings)
+    ]
+    naming_head = [comment for comment in clean if comment.saw.head == pull.change.head]
+    last_words = {review.by: review for review in (*pull.reviews, *clean, *naming_head)}.values()
+    return [each for each in last_words if _is_heard(each.by, policy, writers) and not each.dismissed_by]
+
+
+def objections(pull, policy, writers):
+    """Give those whose change request has not been cleared, and RISKY if that label has not."""
+    may_clear = writers - pull.authors
+    found = {each.by for each in _standing(pull, policy, writers) if each.state == "changes_requested"}
+    found |= {
+        each.by
+        for each in pull.reviews
+        if each.state == "changes_requested"
+        and _is_heard(each.by, policy, writers)
+        and each.dismissed_by not in (None, each.by, *may_clear)
+    }
+    if RISKY in pull.labels or pull.risky_removed_by not in (None, *may_clear):
+        found.add(RISKY)
+    return found
+
+
+def _followed(pull, policy, writers):
+    """Give the objections that came with the work and were not withdrawn or cleared here."""
+    found = set()
+    for states in pull.sources:
+        found |= set.intersection(*(objections(each, policy, writers) for each in states))
+    answered = {each.by for each in pull.reviews} | ({RISKY} if pull.risky_removed_by else set())
+    return found - answered
 
 
 def _covers(saw, change):

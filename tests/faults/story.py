@@ -1,12 +1,23 @@
 """Random things that people and agents do to one repository. Each action says what it did, or None."""
 
+from dataclasses import replace
 from itertools import count
 
 from crossgate.sandbox.git import Change
-from tests.faults.mix import MODELS, OUTSIDER, PEOPLE, POLICIES, TRUNKS, WEIGHTS, policy_text
-from tests.faults.record import COPILOT, DECLARATION, Record
+from tests.faults.mix import MODELS, OUTSIDER, PEOPLE, POLICIES, PUSHING_APPS, TRUNKS, WEIGHTS, policy_text
+from tests.faults.record import COPILOT, DECLARATION, FOOTER, Record
 from tests.faults.reviewing import Reviewing
-from tests.faults.rules import AUTOMERGE, RELEASE, RISKY, Policy
+from tests.faults.rules import (
+    AUTOMERGE,
+    CLAUDE,
+    HOUSE_AGENT,
+    HOUSE_FORMATTER,
+    RELEASE,
+    RISKY,
+    STRANGE_APP,
+    Policy,
+    is_app,
+)
 from tests.gate.build import POLICY_PATH
 
 
@@ -36,7 +47,10 @@ class Story(Reviewing):
         while True:
             pulls = sorted(self.repository.open_pulls, key=lambda pull: pull.number)
             if not pulls:
-                return self.reopen(None) or self.open_successor(None) or self._open(self._commits())
+                carry_on = self.dice.choice([self.open_successor, self.open_from_closed_head])
+                return (
+                    (self._chance(0.6) and self.reopen(None)) or carry_on(None) or self._open(self._commits())
+                )
             [name] = self.dice.choices(list(self._weights), list(self._weights.values()))
             pull = self.dice.choice(pulls)
             if not (pull.draft or self.record.passes(pull)) and self._chance(self._focus.eagerness):
@@ -66,9 +80,13 @@ class Story(Reviewing):
         return [Change(self._message(), {path.format(serial): f"{serial}\n"}, by=writer)]
 
     def _open(self, commits, predecessor=None, **options):
-        options.setdefault("by", self.dice.choice([*["author"] * 6, "maintainer", OUTSIDER]))
-        options.setdefault("fork", options["by"] == OUTSIDER or self._chance(0.1))
-        body = self.dice.choice(["", "", "", "", DECLARATION, self.dice.choice(MODELS)])
+        options.setdefault(
+            "by", self.dice.choice([*["author"] * 12, *["maintainer", OUTSIDER] * 2, HOUSE_AGENT])
+        )
+        options.setdefault(
+            "fork", options["by"] == OUTSIDER or (self._chance(0.1) and not is_app(options["by"]))
+        )
+        body = self.dice.choice(["", "", "", FOOTER, DECLARATION, self.dice.choice(MODELS)])
         pull = self.repository.open_pull(commits, title="Work", body=body, **options)
         self.record.opened(pull, predecessor)
         source = "a fork" if pull.from_fork else pull.branch
@@ -94,7 +112,7 @@ class Story(Reviewing):
             return None
         pull.merge(by=by)
         if lower:
-            self.record.pushed(lower[-1], by)
+            self.record.pushed(lower[-1], by, merged_in=True)
             self.record.inherit(lower[-1], pull)
         return f"{by} merges #_ into {pull.base}"
 
@@ -108,6 +126,10 @@ class Story(Reviewing):
         self._succeeded.add(earlier)
         by = earlier.author.login if earlier.from_fork else self._person()
         return self._open(self._commits(), earlier, branch=earlier.branch, by=by, fork=earlier.from_fork)
+
+    def open_from_closed_head(self, _):
+        earlier = self._closed()
+        return self._has_room() and earlier and self._open([], start=earlier.head, base=earlier.base)
 
     def close(self, pull):
         pull.close()
@@ -126,10 +148,10 @@ class Story(Reviewing):
         return f"#{pull.number} is reopened" + (f", after a push by {by}" if by else "")
 
     def _pusher(self, pull):
-        return self.dice.choice([pull.author.login, self._person()])
+        return self.dice.choice([pull.author.rest_login, self._person()])
 
-    def _move(self, pull, verb, move):
-        by, before = self._pusher(pull), pull.head
+    def _move(self, pull, verb, move, by=None):
+        by, before = by or self._pusher(pull), pull.head
         move(by)
         if pull.head is before:
             return None
@@ -138,6 +160,13 @@ class Story(Reviewing):
 
     def push(self, pull):
         return self._move(pull, "pushes to", lambda by: pull.push(self._commits(), by=by))
+
+    def push_as_app(self, pull):
+        app = self.dice.choice(PUSHING_APPS)
+        # Automation that pushed someone else's commit would not make that commit its own.
+        writer = self.dice.choice([None, "author"]) if app in (CLAUDE, STRANGE_APP) else None
+        commits = [replace(self._commits()[0], message="Tidy", by=writer)]
+        return self._move(pull, "pushes to", lambda by: pull.push(commits, by=by), app)
 
     def force_push(self, pull):
         return self._move(pull, "force-pushes", lambda by: pull.force_push(self._commits(), by=by))
@@ -159,7 +188,7 @@ class Story(Reviewing):
         return self._move(pull, verb, move)
 
     def edit_body(self, pull):
-        body = self.dice.choice([*MODELS, DECLARATION, DECLARATION, "Plain words", ""])
+        body = self.dice.choice([*MODELS, DECLARATION, DECLARATION, FOOTER, ""])
         if body == pull.body:
             return None
         pull.edit(body=body)
@@ -173,7 +202,7 @@ class Story(Reviewing):
         return f"#_ is retargeted to {pull.base}"
 
     def label(self, pull):
-        by, removing = self._person(), RISKY in pull.labels
+        by, removing = self.dice.choice([*PEOPLE, OUTSIDER, STRANGE_APP]), RISKY in pull.labels
         if removing and not self._once_a_second("unlabel", pull):
             return None
         pull.edit(by=by, labels=sorted({RISKY} ^ set(pull.labels)))
@@ -181,8 +210,12 @@ class Story(Reviewing):
         return f"{by} {'unlabels' if removing else 'labels'} #_"
 
     def label_to_merge(self, pull):
-        pull.edit(labels=sorted({AUTOMERGE} ^ set(pull.labels)))
-        return f"the labels of #_ become {pull.labels}"
+        if not self._once_a_second("label to merge", pull):
+            return None
+        by = self.dice.choice([*PEOPLE, *PEOPLE, OUTSIDER, STRANGE_APP, STRANGE_APP, HOUSE_FORMATTER])
+        pull.edit(by=by, labels=sorted({AUTOMERGE} ^ set(pull.labels)))
+        self.record.amend(pull, merge_labelled_by=by if AUTOMERGE in pull.labels else None)
+        return f"{by} changes the labels of #_ to {pull.labels}"
 
     def draft(self, pull):
         pull.edit(draft=not pull.draft)
