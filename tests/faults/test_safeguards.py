@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from crossgate.gate import evaluate, gate, merger, publish
+from crossgate.gate import evaluate, gate, merge_steps, merger, publish
 from crossgate.github import merging
 from crossgate.reading import reader
 from crossgate.store import marks
@@ -85,7 +85,7 @@ def a_merge_rests_on_the_earlier_decision(patch):
 
 
 def a_merge_with_no_reply_is_asked_for_again_at_once(patch):
-    patch(merger, "DOUBT_SECONDS", 0)
+    patch(merge_steps, "DOUBT_SECONDS", 0)
 
 
 CASES = [
