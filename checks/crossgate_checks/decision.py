@@ -203,5 +203,10 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return any(review.counted and not review.reviewer.bot for review in self.reviews)
 
 
+def held(cause: str) -> Decision:
+    """It would pass, but on a read that may be out of date."""
+    return Decision(verdict=Verdict.WAIT, reason=Reason.UNREADABLE, cause=cause)
+
+
 def unreadable(cause: str, *, observe: bool = False) -> Decision:
     return Decision(verdict=Verdict.ERROR, reason=Reason.UNREADABLE, observe=observe, cause=cause)

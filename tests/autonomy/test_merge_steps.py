@@ -32,8 +32,8 @@ def waiting(shown=None, attempt=None):
     return Waiting(1, 1, HEAD, "main", attempt, shown)
 
 
-def wait(shown=None, attempt=None, again_in=None):
-    return Step(Action.WAIT, shown, attempt, again_in)
+def wait(shown=None, attempt=None, again_in=None, may_lag=False):
+    return Step(Action.WAIT, shown, attempt, again_in, may_lag)
 
 
 def table(rows):
@@ -52,8 +52,7 @@ def table(rows):
         "a refusal stands": (waiting(REFUSED, TURNED_DOWN), {}, wait(REFUSED, TURNED_DOWN)),
         "until something changes": (waiting(REFUSED, TURNED_DOWN), {"circumstances": "new"}, wait()),
         "an obstacle comes before checks": (waiting(), {"obstacle": CONFLICT, **MISSING}, wait(CONFLICT)),
-        "unmet rules wait for news": (waiting(), {"allowed": False}, wait()),
-        "news gets a second look": (waiting(), {"allowed": False, "prompted": True}, wait(again_in=30)),
+        "unmet rules may be a stale summary": (waiting(), {"allowed": False}, wait(may_lag=True)),
         "a failure is named first": (
             waiting(RUNNING),
             {"checks": OtherChecks(failed=("lint",), running=("tests",))},
@@ -62,7 +61,7 @@ def table(rows):
         "a name that is still true stays": (
             waiting(RUNNING),
             {"checks": OtherChecks(running=("build", "tests"))},
-            wait(RUNNING),
+            wait(RUNNING, may_lag=True),
         ),
         "the title is cleared before the merge": (waiting(RUNNING), {}, wait()),
         "a missing check starts a wait": (waiting(RUNNING), MISSING, wait(replace(AWAITED, until=NOW + 300))),

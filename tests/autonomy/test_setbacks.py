@@ -2,7 +2,8 @@
 
 import pytest
 
-from crossgate.gate.merge_steps import DOUBT_SECONDS, MAX_TRIES
+from crossgate.gate.merge_steps import MAX_TRIES
+from crossgate.reading.doubt import LATE_WRITE_SECONDS
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.merges import BASE_MOVED, Rules
 from tests.autonomy.build import ALWAYS, MERGE_REQUESTS, approved, asked, finish_check, repository_with
@@ -126,7 +127,7 @@ async def test_a_request_that_is_still_running_is_followed_and_not_repeated(lite
     repository.merges.holding = True
     lite.sandbox.faults.fail("502-html", is_merge_request, applied=True)
     pull = await approved(lite, repository)
-    await lite.settle(within=DOUBT_SECONDS - 5)
+    await lite.settle(within=LATE_WRITE_SECONDS - 5)
     assert asked(lite) == 1
     await lite.settle(within=3600)
     assert (len(repository.merges.tasks), asked(lite)) == (1, 2)
@@ -165,9 +166,9 @@ async def test_no_detour_shortens_the_wait_for_a_request_in_doubt(either, detour
     either.sandbox.faults.fail("502-html", is_merge_request)
     pull = await approved(either, repository)
     await detour(either, pull)
-    await either.settle(within=DOUBT_SECONDS / 2)
+    await either.settle(within=LATE_WRITE_SECONDS / 2)
     assert (pull.state, asked(either)) == ("OPEN", 1)
-    await either.settle(within=DOUBT_SECONDS)
+    await either.settle(within=LATE_WRITE_SECONDS)
     assert (pull.state, asked(either)) == ("MERGED", 2)
 
 

@@ -212,6 +212,7 @@ async def test_a_repository_that_comes_within_reach_while_reads_lag_is_listed_ag
     lite.sandbox.faults.clear()
     await lite.settle(within=90)
     assert pull.check.status == "in_progress"
+    await lite.settle(within=600)
     assert await lite.service.gate.next_due() is None
 
 

@@ -4,11 +4,13 @@ import asyncio
 
 import pytest
 from msgspec.structs import replace
+from sqlalchemy import select
 
-from crossgate.gate import evaluate, gate, merge_steps, merger, publish
+from crossgate.gate import gate, merge_steps, merger, next_step, publish
+from crossgate.gate.heads import JudgedHead
 from crossgate.github import merging
 from crossgate.reading import reader
-from crossgate.store import marks
+from crossgate.store import marks, tables
 from crossgate_checks.history.pushes import Chain
 from tests.faults.merging import DOUBLE_MERGE, WRONG_MERGE
 from tests.faults.mix import Focus
@@ -30,26 +32,23 @@ def writes_out_of_order(patch):
 def a_finished_job_clears_a_newer_mark(patch):
     finish = marks.finish
 
-    def whatever_its_stamp(connection, mark, *later):
-        stamp = connection.scalar(marks._STAMP, marks._this(mark))
-        return finish(connection, replace(mark, stamp=stamp or 0), *later)
+    def whatever_its_stamp(connection, mark, *later, **lane):
+        stamp = connection.scalar(select(tables.marks.c.stamp).where(marks._THIS), marks._this(mark))
+        return finish(connection, replace(mark, version=stamp or 0), *later, **lane)
 
     patch(marks, "finish", whatever_its_stamp)
 
 
 def a_read_older_than_its_event_is_believed(patch):
-    patch(reader, "lags", lambda *_: False)
+    patch(reader, "is_older_than_known", lambda *_: False)
 
 
 def a_write_that_timed_out_is_taken_for_lost(patch):
-    patch(publish, "_DOUBT_SECONDS", 0)
+    patch(next_step, "_unconfirmed", lambda _last_write: [])
 
 
 def a_shared_head_is_judged_by_one_pull_request(patch):
-    async def alone(_self, _cause, _row, own):
-        return {own.reading.snapshot.number: own}
-
-    patch(evaluate.Evaluator, "judge_neighbours", alone)
+    patch(JudgedHead, "decisions", property(lambda head: dict.fromkeys(head.judged, head.own.decision)))
 
 
 def a_force_push_erases_evidence(patch):
@@ -85,7 +84,7 @@ def a_merge_rests_on_the_earlier_decision(patch):
 
 
 def a_merge_with_no_reply_is_asked_for_again_at_once(patch):
-    patch(merge_steps, "DOUBT_SECONDS", 0)
+    patch(merge_steps, "LATE_WRITE_SECONDS", 0)
 
 
 CASES = [

@@ -1,11 +1,10 @@
 import asyncio
-from functools import partial
-from itertools import takewhile
 
 import pytest
 
-from crossgate.gate.context import SECOND_LOOK_SECONDS
 from crossgate.github.budget import Budget
+from crossgate.github.errors import RateLimitedError
+from crossgate.reading.doubt import LAG_SECONDS
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
 from tests.gate.build import CODEX, waiting_pull
@@ -72,46 +71,34 @@ async def test_a_pass_is_not_written_if_a_dismissal_came_while_it_waited(monkeyp
             monkeypatch.undo()
             pull.dismiss(CODEX)
             await world.sandbox.webhooks.flush()
+            return True
 
         monkeypatch.setattr(Budget, "pace_write", dismiss_meanwhile)
         pull.review(CODEX)
         await world.sandbox.webhooks.flush()
         world.sandbox.clock.advance(backlog_seconds)
-        await world.settle(within=2 * SECOND_LOOK_SECONDS)  # A new repository may be listed once more.
+        await world.settle(within=2 * LAG_SECONDS)  # A new repository is listed again.
         assert [run.conclusion for run in pull.repository.checks.on(pull.head.sha)] == [None, None]
         assert await world.service.gate.next_due() is None
 
 
-def deliver_during_reads(world, changes):
-    """Make and deliver one of these changes during each read of the pull request."""
-
-    async def interrupt(request):
-        if request.name == "Pull" and (change := next(changes, None)):
-            change()
-            await world.sandbox.webhooks.flush()
-
-    world.sandbox.faults.on_reply = interrupt
-
-
-async def test_a_pass_held_back_once_long_ago_still_waits_for_a_dismissal(lite):
-    pull = await waiting_pull(lite)
-
-    def dismiss_much_later():
-        lite.sandbox.clock.advance(40)
-        pull.dismiss(CODEX)
-
-    deliver_during_reads(lite, iter([lambda: pull.edit(title="Retry"), dismiss_much_later]))
-    pull.review(CODEX)
-    await lite.settle()
-    assert [run.conclusion for run in pull.repository.checks.on(pull.head.sha)] == [None, None]
+async def test_setting_the_clock_back_makes_no_write_wait(waits):
+    clock = Clock()
+    budget = Budget(clock, writes_per_minute=80)
+    await budget.pace_write()
+    clock.advance(-300)
+    await budget.pace_write(urgent=True)
+    assert waits == [0, 0]
+    assert budget.background_ready_at() <= clock()
 
 
-async def test_a_stream_of_deliveries_does_not_hold_a_pass_back_for_ever(lite):
-    pull = await waiting_pull(lite)
-    titles = [f"Title {number}" for number in range(40)]
-    before_the_pass = takewhile(lambda _: pull.check.conclusion is None, titles)
-    deliver_during_reads(lite, (partial(pull.edit, title=title) for title in before_the_pass))
-    pull.review(CODEX)
-    await lite.settle()
-    assert pull.check.conclusion == "success"
-    assert pull.title in titles[3:15]
+def test_setting_the_clock_back_does_not_lengthen_a_pause():
+    clock = Clock()
+    budget = Budget(clock)
+    budget.note_refusal("core", {"retry-after": "20"})
+    clock.advance(-300)
+    with pytest.raises(RateLimitedError) as refused:
+        budget.admit("core")
+    assert refused.value.retry_at == clock() + 20
+    clock.advance(20)
+    budget.admit("core")

@@ -65,7 +65,7 @@ async def _authorise(
     row = await installed_repository(context, repository_id)
     if by.bot or await context.repository(row).permission(by.login) != "admin":
         raise RefusedError("Only an admin of the repository can do this.")
-    judgement = await judge(context, row, number, _mark(row, number))
+    judgement = await judge(context, _mark(row, number), number)
     if isinstance(judgement, Ended):
         raise RefusedError("The pull request is not open.")
     policy = judgement.policy

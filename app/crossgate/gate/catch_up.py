@@ -3,11 +3,12 @@
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from crossgate.gate.context import SECOND_LOOK_SECONDS, Context
+from crossgate.gate.context import Context
 from crossgate.gate.outcomes import note_reverts, record_merge
-from crossgate.github.errors import LaggingError, NotFoundError
+from crossgate.github.errors import NotFoundError, StaleReadError
 from crossgate.github.landed import Landed, MergedPull, landed_since
 from crossgate.github.repository import Repository
+from crossgate.reading.doubt import LAG_SECONDS
 from crossgate.store import notes, outcomes, reported_reverts
 from crossgate.store.outcomes import Effect, Outcome
 from crossgate.store.reported_reverts import ReportedRevert
@@ -65,7 +66,7 @@ async def catch_up(context: Context, row: RepositoryRow, policy: Policy) -> None
         if pull.number not in known:
             read = await repository.pull(pull.number, pull.head_ref_name)
             if read.pull_request.state != "MERGED":
-                raise LaggingError
+                raise StaleReadError
             await database.write(record_merge, row.id, read.pull_request, policy)
     tip = landed.default_branch_ref.target.oid if landed.default_branch_ref else before.commit
     messages, all_commits = await _messages(repository, before.commit, tip)
@@ -87,7 +88,7 @@ async def catch_up(context: Context, row: RepositoryRow, policy: Policy) -> None
 
     await database.write(store)
     if shown != reports:
-        raise LaggingError
+        raise StaleReadError
 
 
 def _shows(landed: Landed, report: ReportedRevert, since: float, asked_at: float) -> bool:
@@ -99,7 +100,7 @@ def _shows(landed: Landed, report: ReportedRevert, since: float, asked_at: float
         return True
     # Another tip of the push's own second may be an earlier one, until reads have settled.
     pushed_at = landed.pushed_at.timestamp()
-    return pushed_at > report.at or (pushed_at == report.at and asked_at > report.at + SECOND_LOOK_SECONDS)
+    return pushed_at > report.at or (pushed_at == report.at and asked_at >= report.at + LAG_SECONDS)
 
 
 def _note_merged_reverts(connection: Connection, row: RepositoryRow, merged: list[MergedPull]) -> None:

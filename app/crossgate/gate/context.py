@@ -3,18 +3,18 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from crossgate.clock import Clock
 from crossgate.github.app import GitHubApp
 from crossgate.github.repository import Repository
 from crossgate.metrics import Metrics
 from crossgate.settings import Settings
+from crossgate.store import repositories
 from crossgate.store.database import Database
 from crossgate.store.marks import Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.catalog import Catalog
-
-# A listing, or an answer on someone's access, carries no time, so one that lags can only be outwaited.
-SECOND_LOOK_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -43,3 +43,14 @@ Handler = Callable[[Job], Awaitable[None]]
 
 class OwnershipLostError(Exception):
     """Another replica may have taken the repository over."""
+
+
+class NotInstalledError(Exception):
+    """The repository is archived or out of the app's reach, so its job has nothing to do."""
+
+
+def installed(connection: Connection, repository_id: int) -> RepositoryRow:
+    row = repositories.get(connection, repository_id)
+    if row is None or not row.active:
+        raise NotInstalledError
+    return row

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from crossgate.github import payloads
 from crossgate.github.payloads import actor
 from crossgate.reading.observe import findings_in
 from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.store.groups import Group
-from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Mark
+from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Mark, Scope
 from crossgate.store.reported_reverts import ReportedRevert
 from crossgate.store.repositories import PolicyPush
 from crossgate.store.steering import ListedPush
@@ -20,6 +21,7 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.claude_approvals import RULE_FILES
 from crossgate_checks.history import facts
 from crossgate_checks.history.declarations import body_fact
+from crossgate_checks.history.same_second import OFF, ON, label_aspect
 from crossgate_checks.policy import POLICY_PATHS
 from crossgate_checks.reverts import mentions_revert
 from crossgate_checks.snapshot import ReviewState
@@ -34,6 +36,12 @@ _IDLE_PULL_ACTIONS = {
     "demilestoned",
     "locked",
     "unlocked",
+}
+_SWITCHES = {
+    "closed": ("open", ON, OFF),
+    "reopened": ("open", OFF, ON),
+    "ready_for_review": ("draft", ON, OFF),
+    "converted_to_draft": ("draft", OFF, ON),
 }
 _DECISIVE = {"approved": ReviewState.APPROVED, "changes_requested": ReviewState.CHANGES_REQUESTED}
 
@@ -68,7 +76,9 @@ class Notice:
 def _installation_mark(event: payloads.Event, depth: Depth = Depth.USUAL) -> Mark:
     if event.installation is None:
         raise MalformedError("it names no installation; only a GitHub App's deliveries are accepted")
-    return Mark(-event.installation.id, Kind.INSTALLATION, "", event.installation.id, depth=depth)
+    return Mark(
+        Scope.installation(event.installation.id), Kind.INSTALLATION, "", event.installation.id, depth=depth
+    )
 
 
 def _in_repository(event: payloads.Event, kind: Kind, key: object = "", depth: Depth = Depth.USUAL) -> Notice:
@@ -110,6 +120,19 @@ def _pull_facts(event: payloads.PullEvent, catalog: Catalog) -> Iterator[facts.F
         yield facts.Retarget(changes.base.ref.value, pull.updated_at)
 
 
+def _transition(event: payloads.PullEvent) -> tuple[str, str, str] | None:
+    """Give the aspect of the pull request that changed, with its old and new values."""
+    base = event.changes and event.changes.base
+    if event.action == "synchronize" and event.before and event.after:
+        return "head", event.before, event.after
+    if base and base.ref.value:
+        return "base", base.ref.value, event.pull_request.base.ref
+    if event.action in ("labeled", "unlabeled") and event.label:
+        aspect = label_aspect(event.label.name)
+        return (aspect, OFF, ON) if event.action == "labeled" else (aspect, ON, OFF)
+    return _SWITCHES.get(event.action)
+
+
 def _from_pull(event: payloads.PullEvent, catalog: Catalog) -> Notice | None:
     if event.action in _IDLE_PULL_ACTIONS:
         return None
@@ -118,6 +141,10 @@ def _from_pull(event: payloads.PullEvent, catalog: Catalog) -> Notice | None:
     pull = event.pull_request
     if event.action == "closed" and pull.merged and mentions_revert(f"{pull.title} {pull.body}"):
         notice.revert = ReportedRevert(pull.updated_at.timestamp(), number=pull.number)
+    if transition := _transition(event):
+        notice.learnt.append(facts.Transition(event.pull_request.updated_at, *transition))
+    if event.action == "edited" and event.changes and not (event.changes.body or event.changes.base):
+        notice.mark = replace(notice.mark, news=0)  # No verdict depends on the title.
     return notice
 
 

@@ -6,10 +6,12 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from crossgate.gate import admin, stop_switch
+from crossgate.gate.access import follow_access_change
 from crossgate.gate.context import Context, Handler
 from crossgate.gate.evaluate import Evaluator
 from crossgate.gate.events import Translator
-from crossgate.gate.installations import app_mark, follow_access_change, sweep_app, sweep_installation
+from crossgate.gate.follow_ups import MergeWishes
+from crossgate.gate.installations import app_mark, sweep_app, sweep_installation
 from crossgate.gate.intake import Intake
 from crossgate.gate.merge_groups import GroupEvaluator
 from crossgate.gate.merger import Merger
@@ -27,16 +29,18 @@ from crossgate_checks.snapshot import Actor
 class Gate:
     def __init__(self, context: Context, webhook_secret: str) -> None:
         self.context = context
-        publisher = Publisher(context)
+        publisher = Publisher(context, lambda: self.wake())
         self._reviews = ReviewJobs(context, lambda: self.wake())
-        evaluator = Evaluator(context, publisher, self._reviews)
+        autonomy = StandingJobs(context, publisher)
+        listeners = (self._reviews, MergeWishes(context.clock), autonomy)
         handlers: dict[Kind, Handler] = {
-            Kind.PULL: evaluator,
+            Kind.PULL: Evaluator(context, publisher, listeners),
             Kind.REVIEW: self._reviews,
-            Kind.GROUP: GroupEvaluator(context, publisher, evaluator),
-            Kind.MERGE: Merger(context, publisher, evaluator),
-            **dict.fromkeys((Kind.AUTONOMY, Kind.PAUSE), StandingJobs(context, publisher)),
-            Kind.REPOSITORY: RepositorySweep(context, publisher),
+            Kind.GROUP: GroupEvaluator(context, publisher),
+            Kind.MERGE: Merger(context, publisher),
+            Kind.AUTONOMY: autonomy,
+            Kind.PAUSE: autonomy,
+            Kind.REPOSITORY: RepositorySweep(context, publisher, listeners),
             Kind.ACCESS: partial(follow_access_change, context),
             Kind.INSTALLATION: partial(sweep_installation, context),
             Kind.APP: partial(sweep_app, context),

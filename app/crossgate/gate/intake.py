@@ -14,20 +14,9 @@ from crossgate.clock import Clock
 from crossgate.gate.events import MalformedError, Notice, Translator
 from crossgate.logs import log
 from crossgate.metrics import Metrics
-from crossgate.store import (
-    groups,
-    history,
-    marks,
-    merging,
-    pulls,
-    reported_reverts,
-    repositories,
-    steering,
-    tables,
-)
+from crossgate.store import groups, history, marks, merging, pulls, reported_reverts, repositories, steering
 from crossgate.store.database import Database, StoreError
 from crossgate.store.marks import Kind, Mark
-from crossgate.store.rows import add_missing
 
 MAX_DELIVERY_BYTES = 25 * 1024 * 1024
 # GitHub gives up after 10 seconds.
@@ -145,17 +134,11 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
         key=lambda each: each[:2],
     )
     branches = {(scope, number): n.branch or "" for scope, number, n in about_pulls}
-    heads = dict.fromkeys((scope, n.open_head, number) for scope, number, n in about_pulls if n.open_head)
-    learnt = [history.fact_row(scope, number, fact) for scope, number, n in about_pulls for fact in n.learnt]
-    add_missing(
-        connection,
-        tables.pulls,
-        [{"repository_id": r, "number": n, "branch": b} for (r, n), b in branches.items()],
+    pulls.add_new(connection, branches)
+    pulls.index(connection, {(scope, n.open_head, number) for scope, number, n in about_pulls if n.open_head})
+    history.save_all(
+        connection, [(scope, number, fact) for scope, number, n in about_pulls for fact in n.learnt]
     )
-    add_missing(
-        connection, tables.heads, [{"repository_id": r, "sha": sha, "number": n} for r, sha, n in heads]
-    )
-    add_missing(connection, tables.facts, learnt)
 
     for notice in notices:
         if notice.new_group:
@@ -163,8 +146,9 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
         if notice.destroyed_group:
             groups.remove(connection, notice.mark.scope, notice.destroyed_group)
         if notice.policy_push:
-            table = tables.installations if notice.mark.kind is Kind.INSTALLATION else tables.repositories
-            repositories.note_policy_push(connection, table, abs(notice.mark.scope), notice.policy_push)
+            of_organisation = notice.mark.kind is Kind.INSTALLATION
+            id = notice.mark.installation_id if of_organisation else notice.mark.scope
+            repositories.note_policy_push(connection, id, notice.policy_push, of_organisation=of_organisation)
 
 
 def _carry_imports_over(connection: Connection, notices: Sequence[Notice]) -> None:

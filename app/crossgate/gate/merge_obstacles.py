@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, func, select, tuple_
-
 from crossgate.gate.context import Context
 from crossgate.gate.merge_checks import OtherChecks, deciding, expected, sort_checks
 from crossgate.gate.merge_steps import Facts
@@ -11,9 +9,8 @@ from crossgate.github.merging import Candidate, Readiness, readiness
 from crossgate.github.repository import CHECK_NAME, Repository
 from crossgate.github.rollup import CheckKind, WithChecks
 from crossgate.github.shapes import actor
-from crossgate.store import ledger, merging, tables
+from crossgate.store import ledger, merging
 from crossgate.store.ledger import Entry
-from crossgate.store.marks import Kind, Lane
 from crossgate.store.merging import Waiting
 from crossgate.store.rows import digest
 from crossgate_checks.catalog import Catalog
@@ -26,20 +23,7 @@ from crossgate_checks.snapshot import GHOST, Actor, MergeSetback, Obstacle
 _OBSTACLES = {"DIRTY": Obstacle.CONFLICT, "BEHIND": Obstacle.BEHIND}
 
 
-def unread_news(connection: Connection, repository_id: int, numbers: Iterable[int], now: float) -> int | None:
-    """If an event is still unread that could take the pass away, give how often reading it has failed."""
-    marked = tables.marks.c
-    subjects = [(kind.value, "") for kind in (Kind.AUTONOMY, Kind.PAUSE, Kind.REPOSITORY)]
-    subjects += [(Kind.PULL.value, str(number)) for number in numbers]
-    unread = marked.scope == repository_id, marked.lane == Lane.EVENT.value, marked.marked_at <= now
-    found = select(func.max(marked.attempts)).where(*unread, tuple_(marked.kind, marked.key).in_(subjects))
-    failures: int | None = connection.scalar(found)
-    return failures
-
-
-async def read_facts(
-    context: Context, repository: Repository, waiting: Waiting, *, prompted: bool
-) -> tuple[Candidate, Facts]:
+async def read_facts(context: Context, repository: Repository, waiting: Waiting) -> tuple[Candidate, Facts]:
     previous = await context.database.read(merging.previous_head, waiting)
     ready = await readiness(repository, waiting.number, waiting.base, previous or waiting.head)
     pull, app_id = ready.pull_request, context.github.id
@@ -62,7 +46,6 @@ async def read_facts(
         obstacle=obstacle,
         checks=_other_checks(ready, waiting.number, app_id),
         allowed=_is_allowed(pull, app_id),
-        prompted=prompted,
     )
 
 

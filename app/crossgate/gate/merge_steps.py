@@ -8,16 +8,13 @@ from msgspec.structs import replace
 
 from crossgate.gate.merge_checks import OtherChecks
 from crossgate.github.merging import Answer, is_passing_trouble
+from crossgate.reading.doubt import LATE_WRITE_SECONDS
 from crossgate.store.merging import Attempt, Waiting
 from crossgate_checks.merging import ABOUT_CHECKS, CHECK_WAIT_MINUTES
 from crossgate_checks.snapshot import MergeSetback, Obstacle
 from crossgate_checks.wording import series
 
 SOON_SECONDS = 2
-# GitHub's summary of the checks can trail the event that announced one.
-SECOND_LOOK_SECONDS = 30
-# A request with no reply may still be running, and GitHub has merged twice when asked again too soon.
-DOUBT_SECONDS = 120
 MAX_TRIES = 5
 _LONGEST_POLL_SECONDS = 300
 # With backoff, about half a minute.
@@ -47,6 +44,8 @@ class Step(Struct, frozen=True):
     attempt: Attempt | None
     # Seconds. With None, only a delivery or a sweep brings another look.
     again_in: float | None = None
+    # It waits on GitHub's summary of the checks, which carries no time and can trail what was announced.
+    may_lag: bool = False
 
 
 class Facts(Struct, frozen=True, kw_only=True):
@@ -62,8 +61,6 @@ class Facts(Struct, frozen=True, kw_only=True):
     checks: OtherChecks = OtherChecks()
     # The branch's rules are met, and GitHub shows Crossgate's own pass.
     allowed: bool = True
-    # A delivery or an evaluation caused the read, which may therefore trail it.
-    prompted: bool = False
 
 
 def first_step(waiting: Waiting, now: float) -> Step:
@@ -100,7 +97,7 @@ def after_reading(waiting: Waiting, facts: Facts, now: float) -> Step:
     if setback and setback.until:
         return Step(Action.WAIT, setback, attempt, setback.until - now)
     if facts.checks.failed or facts.checks.running or not facts.allowed:
-        return Step(Action.WAIT, setback, attempt, SECOND_LOOK_SECONDS if facts.prompted else None)
+        return Step(Action.WAIT, setback, attempt, may_lag=True)
     tries = attempt.tries + 1 if attempt else 1
     return Step(Action.MERGE, setback, Attempt(waiting.head, facts.circumstances, 0, tries))
 
@@ -144,7 +141,8 @@ def after_failures(waiting: Waiting, failures: int, cause: str) -> MergeSetback 
 
 
 def _doubt_left(attempt: Attempt, now: float) -> float:
-    return max(attempt.at + DOUBT_SECONDS - now, 0) if attempt.is_open else 0
+    """A request with no reply may still be running, and GitHub has merged twice when asked again too soon."""
+    return max(attempt.at + LATE_WRITE_SECONDS - now, 0) if attempt.is_open else 0
 
 
 def _relevant_attempt(waiting: Waiting, now: float) -> Attempt | None:

@@ -1,44 +1,53 @@
 """The job for a head that is waiting to merge. It does the reading and writing that merge_steps asks for."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from crossgate.gate import merge_steps as steps
-from crossgate.gate.context import Context, Job, OwnershipLostError
-from crossgate.gate.evaluate import Evaluator
-from crossgate.gate.follow_ups import are_final
-from crossgate.gate.judge import Ended, Judgement, judge, require_current_policy
-from crossgate.gate.merge_obstacles import read_facts, unread_news
+from crossgate.gate.context import Context, Job, OwnershipLostError, installed
+from crossgate.gate.heads import JudgedHead, judge_head
+from crossgate.gate.judge import Ended, judge
+from crossgate.gate.merge_obstacles import read_facts
 from crossgate.gate.merge_steps import SOON_SECONDS, Action, Step
+from crossgate.gate.next_step import next_step
 from crossgate.gate.publish import Publisher, cause_of
 from crossgate.gate.scheduler import backoff
 from crossgate.gate.squash import squash_message
 from crossgate.github import merging as github
-from crossgate.github.errors import GitHubError, LaggingError, RateLimitedError
+from crossgate.github.errors import GitHubError, RateLimitedError, StaleReadError
 from crossgate.logs import log
-from crossgate.store import ledger, marks, merging, repositories
+from crossgate.reading.doubt import second_look
+from crossgate.store import checks, ledger, marks, merging
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.merging import Attempt, Waiting
 from crossgate.store.repositories import RepositoryRow
-from crossgate_checks.combine import combine
+from crossgate_checks.combine import worst
 from crossgate_checks.merging import is_to_merge
+from crossgate_checks.report import report
 from crossgate_checks.snapshot import MergeSetback, Obstacle
 
 _UNREAD_NEWS = "the latest changes to this repository cannot be read"
 
 
 class Merger:
-    def __init__(self, context: Context, publisher: Publisher, evaluator: Evaluator) -> None:
-        self._context, self._publisher, self._evaluator = context, publisher, evaluator
+    def __init__(self, context: Context, publisher: Publisher) -> None:
+        self._context, self._publisher = context, publisher
 
     async def __call__(self, job: Job) -> None:
-        database, mark = self._context.database, job.mark
-        row, queue = await database.read(_load, mark)
-        pauses = [await self._try(job, row, waiting) for waiting in queue] if row and row.active else []
-        pause = min(filter(None, pauses), default=None)
-        await database.write(marks.finish, mark, pause and self._context.clock() + pause, mark.lane)
+        context, mark, read_at = self._context, job.mark, self._context.clock()
+        row, queue = await context.database.read(_load, mark)
+        taken = [await self._try(job, row, waiting) for waiting in queue]
+        times = [context.clock() + step.again_in for step in taken if step.again_in]
+        again_at, watch_until = second_look(read_at, mark.watch_until, is_first=bool(mark.depth))
+        if again_at and any(step.may_lag for step in taken):
+            times.append(again_at)
+        await context.database.write(
+            marks.finish, mark, min(times, default=None), watch_until, lane=mark.lane
+        )
 
-    async def _try(self, job: Job, row: RepositoryRow, waiting: Waiting) -> float | None:
+    async def _try(self, job: Job, row: RepositoryRow, waiting: Waiting) -> Step:
         try:
             return await self._advance(job, row, waiting)
         except GitHubError as error:
@@ -55,13 +64,13 @@ class Merger:
         if setback := steps.after_failures(waiting, failures, cause):
             await self._context.database.write(store)
 
-    async def _advance(self, job: Job, row: RepositoryRow, waiting: Waiting) -> float | None:
-        """Take one pull request as far as it can go now. Give the seconds until another look, if any."""
+    async def _advance(self, job: Job, row: RepositoryRow, waiting: Waiting) -> Step:
+        """Take one pull request as far as it can go now."""
         context, repository = self._context, self._context.repository(row)
-        failures = await context.database.read(unread_news, row.id, [waiting.number], context.clock())
+        failures = await context.database.read(_unread_news, job.mark, [waiting.number])
         if failures is not None:
             await self._tell_of_failures(job, waiting, failures, _UNREAD_NEWS)
-            return max(SOON_SECONDS, backoff(failures))
+            return Step(Action.WAIT, waiting.setback, waiting.attempt, max(SOON_SECONDS, backoff(failures)))
 
         step = steps.first_step(waiting, context.clock())
         if step.action is Action.POLL and step.attempt and step.attempt.uuid:
@@ -69,17 +78,17 @@ class Merger:
             step = steps.after_polling(waiting, step.attempt, answer, context.clock())
         elif step.action is Action.READ:
             asked_at = context.clock()  # A wait that ends during the read has not ended for that read.
-            pull, facts = await read_facts(context, repository, waiting, prompted=bool(job.mark.depth))
+            pull, facts = await read_facts(context, repository, waiting)
             step = steps.after_reading(waiting, facts, asked_at)
             if step.action is Action.MERGE and step.attempt:
                 step = await self._merge(job, row, waiting, pull, step.attempt)
         if step.action is Action.RETRY:
-            raise LaggingError
+            raise StaleReadError
         if step.action is Action.CONFIRM_REFUSAL:
             now = (await github.readiness(repository, waiting.number, waiting.base)).pull_request
             step = steps.after_refusal(waiting, step, now.head_ref_oid if now.state == "OPEN" else None)
         await self._store(job, waiting, step)
-        return step.again_in
+        return step
 
     async def _merge(
         self, job: Job, row: RepositoryRow, waiting: Waiting, pull: github.Candidate, attempt: Attempt
@@ -88,22 +97,22 @@ class Merger:
         afresh = replace(job.mark, lane=Lane.EVENT, depth=Depth.THOROUGH)
         await repository.client.budget.pace_write()  # First, so that no wait follows the decision.
         async with self._publisher.turn(row.id, waiting.head):
-            own = await judge(context, row, waiting.number, afresh)
+            own = await judge(context, afresh, waiting.number)
             change = None if isinstance(own, Ended) else (own.head, own.reading.snapshot.base)
             if isinstance(own, Ended) or change != (waiting.head, waiting.base):
                 return Step(Action.EVALUATE, waiting.setback, waiting.attempt)
-            judged = await self._evaluator.judge_neighbours(afresh, row, own)
+            head = await judge_head(context, afresh, own)
             # GitHub would merge all that is below it too.
-            if judged[waiting.number].reading.snapshot.stack_base not in (None, waiting.base):
+            if head.own.reading.snapshot.stack_base not in (None, waiting.base):
                 stacked = MergeSetback(Obstacle.STACKED, waiting.head, "another pull request")
                 return Step(Action.WAIT, stacked, replace(attempt, refusal=stacked))
             attempt = replace(attempt, at=context.clock())
-            plan = judged[waiting.number].decision.merge
-            if not await context.database.write(self._commit_to, job.mark, waiting, judged, attempt):
+            plan = head.own.decision.merge
+            if not await context.database.write(self._commit_to, job.mark, waiting, head, attempt):
                 return Step(Action.WAIT, waiting.setback, waiting.attempt, SOON_SECONDS)
             if plan is None or not job.still_owned():
                 raise OwnershipLostError
-            message = squash_message(judged[waiting.number]) if plan.method == "squash" else None
+            message = squash_message(head.own) if plan.method == "squash" else None
             try:
                 answer = await github.ask_to_merge(repository, waiting.number, pull, plan.method, message)
             except RateLimitedError:  # It was turned away unread, so this was no try.
@@ -113,22 +122,19 @@ class Merger:
         return steps.after_answer(waiting, attempt, answer)
 
     def _commit_to(
-        self,
-        connection: Connection,
-        mark: Mark,
-        waiting: Waiting,
-        judged: dict[int, Judgement],
-        attempt: Attempt,
+        self, connection: Connection, mark: Mark, waiting: Waiting, head: JudgedHead, attempt: Attempt
     ) -> bool:
-        """Store the attempt if the fresh decision is the recorded pass, and no news is waiting to be read."""
-        if unread_news(connection, mark.scope, judged, attempt.at) is not None:
+        """Store the attempt if the check needs no change for the fresh decision, and nothing is in doubt."""
+        if _unread_news(connection, mark, head.read) is not None:
             return False
-        if row := repositories.get(connection, mark.scope):
-            require_current_policy(row, judged[waiting.number].reading.read)
-        decision = combine({number: each.decision for number, each in judged.items()})[waiting.number]
+        decision = head.decisions[waiting.number]
+        verdict = report(head.decisions[worst(head.decisions)], self._context.catalog)
+        # The readiness read has shown the pass on GitHub, so an earlier write that got no reply is no matter.
+        written = replace(checks.get(connection, mark.scope, waiting.head), doubt_until=0)
+        step = next_step(verdict, None, written, head.doubts(connection), head.read_at)
         last = ledger.latest(connection, mark.scope, waiting.number)
         recorded = last is not None and (last.head, last.decision) == (waiting.head, decision)
-        if not (recorded and is_to_merge(decision) and are_final(judged)):
+        if step.write or step.look_again_at is not None or not (recorded and is_to_merge(decision)):
             self._evaluate_again(connection, mark, waiting)
             return False
         merging.save(connection, waiting, attempt=attempt)
@@ -162,8 +168,14 @@ class Merger:
         merging.stop_wanting(connection, waiting.repository_id, waiting.number)
 
 
-def _load(connection: Connection, mark: Mark) -> tuple[RepositoryRow | None, list[Waiting]]:
+def _unread_news(connection: Connection, cause: Mark, numbers: Iterable[int]) -> int | None:
+    """If an event that could take the pass away is still unread, give how often reading it has failed."""
+    marked = (mark for number in numbers for mark in marks.bearing_on(connection, cause, number))
+    return max((mark.attempts for mark in marked if mark.news and mark.lane is Lane.EVENT), default=None)
+
+
+def _load(connection: Connection, mark: Mark) -> tuple[RepositoryRow, list[Waiting]]:
     """Of those that would bring one commit into one branch, only the oldest goes ahead."""
     waiting = merging.waiting_on(connection, mark.scope, mark.key)
     by_base = {each.base: each for each in sorted(waiting, key=lambda each: -each.number)}
-    return repositories.get(connection, mark.scope), list(by_base.values())
+    return installed(connection, mark.scope), list(by_base.values())

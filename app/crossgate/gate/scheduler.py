@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from sqlalchemy import Connection
 from structlog.contextvars import bound_contextvars
 
-from crossgate.gate.context import Context, Handler, Job, OwnershipLostError
+from crossgate.clock import SteadyClock
+from crossgate.gate.context import Context, Handler, Job, NotInstalledError, OwnershipLostError
 from crossgate.gate.ownership import AdvisoryLocks, SoleOwner
 from crossgate.github.errors import (
     GitHubError,
@@ -20,7 +21,7 @@ from crossgate.github.errors import (
 from crossgate.logs import log
 from crossgate.store import marks, repositories
 from crossgate.store.database import StoreError
-from crossgate.store.marks import Kind, Lane, Mark
+from crossgate.store.marks import Kind, Lane, Mark, Scope
 
 # Jobs at a time for each installation; GitHub allows 100 requests at once.
 _SLOTS = {Lane.EVENT: 16, Lane.BACKGROUND: 4, Lane.REVIEW: 32}
@@ -45,6 +46,7 @@ class Scheduler:
         in_all = context.settings.review_concurrency
         self._slots_in_all = {Lane.BACKGROUND: _BACKGROUND_SLOTS_IN_ALL, Lane.REVIEW: in_all}
         self._running: dict[tuple[int, str, str], tuple[Mark, asyncio.Task[None]]] = {}
+        self._steady, self._set_back_by = SteadyClock(context.clock), 0.0
         self._woken = asyncio.Event()
         self._idle_waiters: list[asyncio.Future[None]] = []
 
@@ -90,6 +92,9 @@ class Scheduler:
     async def _dispatch(self) -> float:
         """Start what is due, and give the time until more may be."""
         foreign: set[int] = set()
+        if (lead := self._steady.lead()) > self._set_back_by:
+            await self._context.database.write(marks.shift, self._set_back_by - lead)
+            self._set_back_by = lead
         while True:
             # Taken before the query, which may still see the mark of a job that ends meanwhile.
             busy = [mark for mark, _ in self._running.values()]
@@ -131,6 +136,8 @@ class Scheduler:
         mark, database = job.mark, self._context.database
         try:
             await self._handlers[mark.kind](job)
+        except NotInstalledError:
+            await database.write(marks.finish, mark)
         except Exception as error:
             if isinstance(error, GitHubError | StoreError | OwnershipLostError):
                 log.warning(
@@ -179,4 +186,8 @@ def _put_back(connection: Connection, mark: Mark, error: Exception, now: float) 
     if gone and (row := repositories.get(connection, mark.scope)):
         installations = {mark.installation_id, row.installation_id}
         lane = min(mark.lane, Lane.BACKGROUND)
-        marks.add(connection, [Mark(-id, Kind.INSTALLATION, "", id, lane) for id in installations], now)
+        marks.add(
+            connection,
+            [Mark(Scope.installation(id), Kind.INSTALLATION, "", id, lane) for id in installations],
+            now,
+        )

@@ -3,15 +3,21 @@
 from contextlib import suppress
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from crossgate.gate.catch_up import catch_up, dismiss_reports
-from crossgate.gate.context import SECOND_LOOK_SECONDS, Context, Job
+from crossgate.gate.context import Context, Job, installed
+from crossgate.gate.judge import Ended
+from crossgate.gate.listener import Listener
+from crossgate.gate.outcomes import record_merge
 from crossgate.gate.pause_reasons import remove_reasons
 from crossgate.gate.publish import Publisher
 from crossgate.gate.withdrawal import withdraw_if_failing
-from crossgate.github.errors import GitHubError, LaggingError
-from crossgate.store import groups, ledger, marks, pauses, reported_reverts, repositories, standings, tables
+from crossgate.github import shapes
+from crossgate.github.errors import GitHubError, StaleReadError
+from crossgate.reading.doubt import second_look
+from crossgate.reading.policies import policies_of
+from crossgate.store import groups, ledger, marks, pauses, reported_reverts, standings
 from crossgate.store.ledger import Entry
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
@@ -19,13 +25,13 @@ from crossgate.store.standings import Tally
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Verdict
-from crossgate_checks.policy import EffectivePolicy
+from crossgate_checks.policy import EffectivePolicy, Policy
 
 # A read often trails a delivery by a moment. With backoff, this allows it about 1.5 seconds.
 _RETRIES_FOR_LAG = 2
 
 
-class StandingJobs:
+class StandingJobs(Listener):
     """A pause has a job of its own, so that it never waits for a search for reverts."""
 
     def __init__(self, context: Context, publisher: Publisher) -> None:
@@ -33,25 +39,40 @@ class StandingJobs:
 
     async def __call__(self, job: Job) -> None:
         context, mark = self._context, job.mark
-        row = await context.database.read(repositories.get, mark.scope)
-        again_at, second_look = None, context.clock() + SECOND_LOOK_SECONDS if mark.depth else None
-        if row and row.active:
-            policy = await self._follow(job, row)  # What is known already must not wait for GitHub.
-            if policy.policy.autonomy and mark.kind is Kind.AUTONOMY:
-                await self._catch_up(job, row, policy)
-                again_at = second_look
-            elif mark.kind is Kind.AUTONOMY:
-                await dismiss_reports(context, row.id)
-            elif mark.key == pauses.TURNED_PUBLIC:
-                await remove_reasons(context, job, row)
-                again_at = second_look  # A run with the reason may have been on its way.
-        await context.database.write(marks.finish, mark, again_at)
+        row, read_at, may_lag = await context.database.read(installed, mark.scope), context.clock(), False
+        policy = await self._follow(job, row)  # What is known already must not wait for GitHub.
+        if policy.policy.autonomy and mark.kind is Kind.AUTONOMY:
+            await self._catch_up(job, row, policy)
+            may_lag = True
+        elif mark.kind is Kind.AUTONOMY:
+            await dismiss_reports(context, row.id)
+        elif mark.key == pauses.TURNED_PUBLIC:
+            await remove_reasons(context, job, row)
+            may_lag = True  # A run with the reason may have been on its way.
+        again_at, watch_until = second_look(read_at, mark.watch_until, is_first=bool(mark.depth))
+        await context.database.write(marks.finish, mark, again_at if may_lag else None, watch_until)
+
+    def ended(self, connection: Connection, mark: Mark, ended: Ended) -> None:
+        if ended.read and ended.is_merged:
+            catalog = self._context.catalog
+            policy = policies_of(ended.read, catalog).effective(catalog).policy
+            record_merge(connection, mark.scope, ended.read.pull_request, policy)
+            if policy.autonomy:
+                follow = mark.about(Kind.AUTONOMY, lane=Lane.EVENT, depth=Depth.THOROUGH)
+                marks.add(connection, [follow], self._context.clock())
+
+    def swept(self, connection: Connection, mark: Mark, listing: shapes.Listing, policy: Policy) -> None:
+        """A revert leaves no trace in the listing of open pull requests."""
+        follow = [mark.about(Kind.AUTONOMY, depth=Depth.USUAL)] if policy.autonomy else []
+        if not listing.is_private and pauses.stop_quoting(connection, mark.scope, mark.installation_id):
+            follow.append(mark.about(Kind.PAUSE, pauses.TURNED_PUBLIC, lane=Lane.EVENT, depth=Depth.THOROUGH))
+        marks.add(connection, follow, self._context.clock())
 
     async def _catch_up(self, job: Job, row: RepositoryRow, policy: EffectivePolicy) -> None:
         try:
             await catch_up(self._context, row, policy.policy)
         except Exception as error:
-            if not isinstance(error, LaggingError) or job.mark.attempts >= _RETRIES_FOR_LAG:
+            if not isinstance(error, StaleReadError) or job.mark.attempts >= _RETRIES_FOR_LAG:
                 await self._context.database.write(reported_reverts.note_failure, row.id)
             await self._follow(job, row)
             raise
@@ -99,16 +120,13 @@ def _affected(
     autonomy, paused = policy.policy.autonomy, pauses.in_force(connection, row.id, row.installation_id)
     follow = replace(mark, depth=Depth.USUAL, lane=Lane.EVENT)
     # One that is being evaluated may have read the old state. Asked first, so that none finishes unseen.
-    marked, pull = tables.marks.c, tables.pulls.c
-    in_hand = select(marked.key, marked.lane).where(marked.scope == row.id, marked.kind == Kind.PULL.value)
+    in_hand = marks.on_pulls(connection, row.id)
     stricter = paused or suspended or (tally and tally.has_fallen)
     affected = [
-        follow.about(Kind.PULL, key, lane=Lane.EVENT if stricter else Lane(lane))
-        for key, lane in connection.execute(in_hand)
+        follow.about(Kind.PULL, each.key, lane=Lane.EVENT if stricter else each.lane) for each in in_hand
     ]
     failing = []
-    current = select(pull.decision_id).where(pull.repository_id == row.id, pull.is_open)
-    for entry in ledger.entries(connection, tables.decisions.c.id.in_(current)):
+    for entry in ledger.of_open_pulls(connection, row.id):
         if entry.snapshot is None:
             continue
         snapshot = replace(entry.snapshot, pauses=paused, revert_unread=suspended)

@@ -13,7 +13,7 @@ from crossgate.github.errors import GitHubError, NotFoundError
 from crossgate.github.shapes import Id
 from crossgate.logs import log
 from crossgate.store import marks, pauses, repositories
-from crossgate.store.marks import Kind, Mark
+from crossgate.store.marks import Kind, Mark, Scope
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.snapshot import Actor, Pause
 
@@ -69,7 +69,7 @@ async def _switch(
         made = replace(made, quoted=await _is_private(context, row))
 
     def store(connection: Connection) -> None:
-        scope, now = -row.installation_id if organisation else row.id, context.clock()
+        scope, now = Scope.installation(row.installation_id) if organisation else row.id, context.clock()
         ids = repositories.active_in(connection, row.installation_id) if organisation else {row.id}
         marks.add(connection, [Mark(id, Kind.PAUSE, "", row.installation_id) for id in ids], now)
         if made:

@@ -1,25 +1,26 @@
 """The job for a repository: find the pull requests that changed, or whose policy did, with no delivery."""
 
 import math
+from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
 from crossgate.clock import DAY
-from crossgate.gate import follow_ups
-from crossgate.gate.context import SECOND_LOOK_SECONDS, Context, Job
-from crossgate.gate.judge import PolicyHiddenError, governed_by, note_policies, require_current_policy
+from crossgate.gate.context import Context, Job, installed
+from crossgate.gate.listener import Listener
+from crossgate.gate.policies import PolicyHiddenError, governed_by, note_policies, require_current_policy
 from crossgate.gate.publish import Publisher
 from crossgate.gate.steering import current_imports
 from crossgate.gate.withdrawal import withdraw_if_failing
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError
+from crossgate.reading.doubt import second_look
 from crossgate.reading.policies import PolicySet, policies_of
-from crossgate.store import checks, groups, marks, pulls, repositories, tables
+from crossgate.store import checks, groups, marks, pulls, repositories
 from crossgate.store.groups import Group
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.pulls import PullRow
 from crossgate.store.repositories import RepositoryRow
-from crossgate.store.rows import add_missing
 from crossgate_checks.decision import Verdict
 from crossgate_checks.steering.imports import Imports
 
@@ -34,19 +35,16 @@ def mark_again(cause: Mark, pull: PullRow, depth: Depth = Depth.USUAL) -> Mark:
 
 
 class RepositorySweep:
-    def __init__(self, context: Context, publisher: Publisher) -> None:
-        self._context, self._publisher = context, publisher
+    def __init__(self, context: Context, publisher: Publisher, listeners: Sequence[Listener]) -> None:
+        self._context, self._publisher, self._listeners = context, publisher, listeners
 
     async def __call__(self, job: Job) -> None:
         context, mark = self._context, job.mark
-        row = await context.database.read(repositories.get, mark.scope)
-        if row is None or not row.active:
-            await context.database.write(marks.finish, mark)
-            return
+        row = await context.database.read(installed, mark.scope)
         # Taken before the listing, so that one opened meanwhile is not thought closed.
-        known = await context.database.read(pulls.open_ones, tables.pulls.c.repository_id == row.id)
+        known = await context.database.read(pulls.open_in, row.id)
+        asked_at = context.clock()
         try:
-            asked_at = context.clock()
             listing = await context.repository(row).open_pulls()
             require_current_policy(row, listing, asked_at)
             found = policies_of(listing, context.catalog, row.last_valid)
@@ -66,7 +64,9 @@ class RepositorySweep:
                 passing = [mark_again(mark, pull) for pull in known if pull.verdict in (Verdict.PASS, None)]
                 await context.database.write(marks.add, passing, context.clock())
             raise
-        await context.database.write(self._mark_changed, mark, row, known, listing, found, governing)
+        await context.database.write(
+            self._mark_changed, mark, row, known, listing, found, governing, asked_at
+        )
 
     def _mark_changed(
         self,
@@ -77,6 +77,7 @@ class RepositorySweep:
         listing: shapes.Listing,
         found: PolicySet,
         governing: str,
+        asked_at: float,
     ) -> None:
         context, now = self._context, self._context.clock()
         if listing.is_archived:
@@ -105,18 +106,15 @@ class RepositorySweep:
             if listed.merge_queue_entry and (queued := listed.merge_queue_entry.head_commit):
                 groups.add(connection, row.id, Group(queued.oid, listed.base_ref_name))
         wanted += [mark.about(Kind.GROUP, sha) for sha in groups.live(connection, row.id)]
-        policy = found.effective(context.catalog).policy
-        wanted += follow_ups.after_sweep(connection, mark, policy, is_private=listing.is_private)
         marks.add(connection, wanted, now)
+        for listener in self._listeners:
+            listener.swept(connection, mark, listing, found.effective(context.catalog).policy)
         # What happened just before a repository came within reach has no delivery, and a listing can lag.
         is_back = mark.depth >= Depth.THOROUGH and mark.lane is Lane.EVENT
-        marks.finish(connection, mark, now + SECOND_LOOK_SECONDS if is_back else None)
+        marks.finish(connection, mark, *second_look(asked_at, mark.watch_until, is_first=is_back))
         note_policies(connection, row, listing, found, context)
-        rows = [
-            {"repository_id": row.id, "number": each.number, "branch": each.head_ref_name} for each in moved
-        ]
-        add_missing(connection, tables.pulls, rows)
-        pulls.index(connection, row.id, [(each.head_ref_oid, each.number) for each in moved])
+        pulls.add_new(connection, {(row.id, each.number): each.head_ref_name for each in moved})
+        pulls.index(connection, [(row.id, each.head_ref_oid, each.number) for each in moved])
 
     def _rotation(self, unchanged: list[PullRow], now: float) -> list[PullRow]:
         """Give the longest unread, few enough to spread the cost over the day."""

@@ -1,11 +1,12 @@
 """Taking a pass back from what is stored alone, since a withdrawal need not wait for a read."""
 
-from functools import partial
+from sqlalchemy import Connection
 
 from crossgate.gate.autonomy_facts import with_autonomy
 from crossgate.gate.context import Context, Job
-from crossgate.gate.judge import record_decision
+from crossgate.gate.next_step import Step
 from crossgate.gate.publish import Posting, Publisher
+from crossgate.gate.recording import record_decision
 from crossgate.reading.policies import PolicySet
 from crossgate.store import ledger, marks, pauses
 from crossgate.store.marks import Depth, Kind
@@ -41,11 +42,13 @@ async def withdraw_if_failing(
         decision = decide(snapshot, policy, catalog)
         if decision.verdict is Verdict.PASS or decision.observe:
             return
-        record = partial(
-            record_decision, context, row, number, head, decision, snapshot=snapshot, policies=policies
-        )
+
+        def record(connection: Connection, _step: Step) -> None:
+            record_decision(connection, context, row.id, number, head, decision, snapshot, policies)
+
+        posting = Posting(head, report(decision, catalog), number, context.clock(), record=record)
         try:
-            await publisher.publish(job, row, Posting(head, report(decision, catalog), None, number), record)
+            await publisher.publish(job, row, posting)
         finally:
             again = job.mark.about(Kind.PULL, number, depth=Depth.USUAL)
             await database.write(marks.add, [again], context.clock())

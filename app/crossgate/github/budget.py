@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from crossgate.clock import Clock
+from crossgate.clock import Clock, SteadyClock
 from crossgate.github.errors import RateLimitedError
 
 # Background work stops when this share of a limit is all that is left.
@@ -23,7 +23,8 @@ class Allowance:
 
 class Budget:
     def __init__(self, clock: Clock, writes_per_minute: int = 0) -> None:
-        self._clock = clock
+        # GitHub names the hour's end by the wall clock. Every wait of our own is on the steady one.
+        self._clock, self._steady = clock, SteadyClock(clock)
         self.allowances: dict[str, Allowance] = {}
         self._paused_until = 0.0
         self._pauses = 0
@@ -32,7 +33,7 @@ class Budget:
 
     def admit(self, resource: str) -> None:
         """Refuse a request that GitHub would refuse: asking while limited lengthens the ban."""
-        ready_at = max(self._paused_until, self._refilled_at(resource, reserve=0))
+        ready_at = max(self._on_the_wall(self._paused_until), self._refilled_at(resource, reserve=0))
         if ready_at > self._clock():
             raise RateLimitedError(ready_at)
 
@@ -42,19 +43,25 @@ class Budget:
 
     def background_ready_at(self) -> float:
         refills = (self._refilled_at(resource, EVENT_RESERVE) for resource in self.allowances)
-        return max(self._paused_until, self._writes_booked_until - _BURST_SECONDS / 2, *refills)
+        rested = max(self._paused_until, self._writes_booked_until - _BURST_SECONDS / 2)
+        return max([self._on_the_wall(rested), *refills])
+
+    def _on_the_wall(self, moment: float) -> float:
+        return moment - self._steady.lead()
 
     def _refilled_at(self, resource: str, reserve: float) -> float:
         left = self.allowances.get(resource)
         return left.resets_at if left and left.remaining <= left.limit * reserve else 0.0
 
-    async def pace_write(self, *, urgent: bool = False) -> None:
-        """Wait for a turn to write. An urgent write may draw on a whole minute's turns, so it goes first."""
-        if self._write_interval:
-            now = self._clock()
-            turn = max(self._writes_booked_until, now)
-            self._writes_booked_until = turn + self._write_interval
-            await asyncio.sleep(max(0.0, turn - now - (60 if urgent else _BURST_SECONDS)))
+    async def pace_write(self, *, urgent: bool = False) -> bool:
+        """Wait for a turn to write, and say whether there was a wait. An urgent write goes first."""
+        if not self._write_interval:
+            return False
+        now = self._steady()
+        turn = max(self._writes_booked_until, now)
+        self._writes_booked_until = turn + self._write_interval
+        await asyncio.sleep(wait := max(0.0, turn - now - (60 if urgent else _BURST_SECONDS)))
+        return wait > 0
 
     def note_reply(self, resource: str, headers: Mapping[str, str]) -> None:
         values = [headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset")]
@@ -65,12 +72,12 @@ class Budget:
         self._pauses = 0
 
     def note_refusal(self, resource: str, headers: Mapping[str, str]) -> RateLimitedError:
-        now = self._clock()
+        now = self._steady()
         if (wait := headers.get("retry-after", "")).isdecimal():
             self._paused_until = now + int(wait)
-        elif (refill := self._refilled_at(resource, reserve=0)) > now:
+        elif (refill := self._refilled_at(resource, reserve=0)) > self._clock():
             return RateLimitedError(refill)
         elif self._paused_until <= now:
             self._paused_until = now + min(_FIRST_PAUSE_SECONDS * 2**self._pauses, _LONGEST_PAUSE_SECONDS)
             self._pauses += 1
-        return RateLimitedError(self._paused_until)
+        return RateLimitedError(self._on_the_wall(self._paused_until))

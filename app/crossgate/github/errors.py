@@ -28,6 +28,8 @@ class RateLimitedError(GitHubError):
         self.retry_at = retry_at
 
 
-class LaggingError(GitHubError):
+class StaleReadError(GitHubError):
+    """The read is too old to learn anything from, so it is dropped and counts as a failed one."""
+
     def __init__(self) -> None:
         super().__init__("GitHub still shows an older state than the one that it announced")

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from crossgate.github.errors import GitHubError, LaggingError, NotFoundError
+from crossgate.github.errors import GitHubError, NotFoundError, StaleReadError
 from crossgate.github.repository import MAX_PAGES, Repository
 from crossgate.github.rollup import WithChecks
 from crossgate.github.shapes import Branch, Id, Listed, Nodes, PullHead, Shape, TimelineItem
@@ -99,7 +99,7 @@ async def readiness(repository: Repository, number: int, base: str, previous: st
         page = await read(after=rollup.contexts.page_info.end_cursor)
         more = page.pull_request.status_check_rollup
         if more is None or page.pull_request.head_ref_oid != first.pull_request.head_ref_oid:
-            raise LaggingError
+            raise StaleReadError
         whole.contexts.nodes += more.contexts.nodes
     raise GitHubError(f"the commit has more than {MAX_PAGES * 100:,} checks")
 

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 
 from crossgate.github import shapes
-from crossgate.github.errors import LaggingError
+from crossgate.github.errors import StaleReadError
 from crossgate.github.repository import Repository
 
 # As many as blobs.graphql has fields.
@@ -52,6 +52,6 @@ async def read_files(repository: Repository, commit: str, paths: Sequence[str]) 
         )
         for place in range(len(batch)):
             if (file := reply.repository.get(f"f{place}")) is None:
-                raise LaggingError
+                raise StaleReadError
             files.append(file)
     return files

@@ -1,7 +1,7 @@
 """Complete a first read: further pages, and the commits and files that GraphQL caps or leaves vague."""
 
 from crossgate.github import shapes
-from crossgate.github.errors import LaggingError, NotFoundError
+from crossgate.github.errors import NotFoundError, StaleReadError
 from crossgate.github.repository import MAX_COMMITS, Repository
 from crossgate_checks.history.diffs import MAX_COMPARED_FILES
 
@@ -27,14 +27,14 @@ async def read_commits(repository: Repository, pull: shapes.Pull, gaps: list[str
         await repository.read_on(pull.commits, shapes.Listed[shapes.Commit], "MoreCommits", id=pull.id)
         listed, whole = [node.commit for node in pull.commits.nodes], True
         if len(listed) != pull.commits.total_count:
-            raise LaggingError
+            raise StaleReadError
         crowded = {c.oid: c for c in await repository.commits_by_id([c.id for c in listed if _is_cut(c)])}
         commits = [crowded.get(commit.oid, commit) for commit in listed]
     lacks_head = (commits or pull.changed_files) and all(c.oid != pull.head_ref_oid for c in commits)
     if not whole:
         gaps.append(f"more than {MAX_COMMITS:,} commits")
     elif lacks_head and pull.state == "OPEN":
-        raise LaggingError
+        raise StaleReadError
     if any(map(_is_cut, commits)):
         gaps.append("a commit with more than 100 authors")
     return commits

@@ -1,18 +1,19 @@
 """Read one pull request until its snapshot is whole."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 from math import inf
 
 from msgspec.structs import replace
 
 from crossgate.github import shapes
-from crossgate.github.errors import LaggingError, NotFoundError
+from crossgate.github.errors import NotFoundError, StaleReadError
 from crossgate.github.repository import Repository
 from crossgate.reading import contents, observe
 from crossgate.reading.access import WRITERS, read_access
+from crossgate.reading.doubt import LAG_SECONDS, PUSHER_SECONDS, Doubt, DoubtReason, lag_since
 from crossgate.reading.findings import read_findings
 from crossgate.reading.inheritance import bequest, predecessors, shows_predecessor_open
 from crossgate.reading.policies import repairs_policy
@@ -24,15 +25,12 @@ from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.attempts import rejections_in
 from crossgate_checks.history.diffs import fingerprint
 from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, Seen
-from crossgate_checks.history.present import Present, lacks_news, lags, same_second
+from crossgate_checks.history.present import Present, is_older_than_known, lacks_delivered
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.reviews import believable_reviews
+from crossgate_checks.history.same_second import is_overtaken, other_states
 from crossgate_checks.snapshot import GHOST, Snapshot
 
-# How long a delivery may take to name a pusher, before the opener is taken instead.
-PUSHER_GRACE = timedelta(minutes=2)
-# How long a read may trail another state of the same second.
-SETTLING = timedelta(seconds=30)
 _MAX_GENERATIONS = 20
 
 
@@ -42,15 +40,10 @@ class Reading:
     present: Present
     history: History
     snapshot: Snapshot
-    # Other states of the read's own second, any of which may be the later one.
-    rivals: tuple[Seen, ...]
-    # It lacks something that is known to have happened by that second.
-    trails: bool
-
-    @property
-    def unsettled(self) -> bool:
-        """Something may change with no further delivery, so it should be read again soon."""
-        return self.snapshot.awaiting_pusher or bool(self.rivals) or self.trails
+    # Something may change with no further delivery, so it is to be read again.
+    doubts: tuple[Doubt, ...]
+    # How many facts were stored about each other pull request that the snapshot draws on.
+    relatives_facts: dict[int, int]
 
 
 @dataclass(frozen=True)
@@ -68,31 +61,30 @@ class Reader:
     # What was seen of the other pull requests, so that one read serves inheritance and objections.
     _looks: dict[int, Look] = field(default_factory=dict)
 
-    @property
-    def _now(self) -> datetime:
-        return datetime.fromtimestamp(self.repository.client.link.clock(), UTC)
+    def same_second_doubts(self, state: Seen, history: History) -> tuple[Doubt, ...]:
+        since, others = state.at.timestamp(), other_states(state, history)
+        return self._current(lag_since(since, DoubtReason.SAME_SECOND, other) for other in others)
 
-    def _is_recent(self, state: Seen) -> bool:
-        return self.asked_at < (state.at + SETTLING).timestamp()
-
-    def rivals(self, state: Seen, history: History) -> tuple[Seen, ...]:
-        if not self._is_recent(state):
-            return ()
-        return tuple(seen for seen, matches in same_second(state, history).items() if not matches)
+    def _current(self, doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
+        return tuple(doubt for doubt in doubts if self.asked_at < doubt.watch_until)
 
     async def first_read(self, number: int, branch: str, history: History) -> shapes.PullRead:
-        """Read a pull request, or raise LaggingError if GitHub shows an older state than is known."""
+        """Read a pull request, or raise StaleReadError if GitHub shows an older state than is known."""
         read = await self.repository.pull(number, branch)
         pull = read.pull_request
         await self.repository.read_on(pull.reviews, shapes.Review, "MoreReviews", id=pull.id)
         state = observe.state_of(pull)
-        if lags(state, {review.full_database_id for review in pull.reviews.nodes}, history):
-            raise LaggingError
-        # A read that matches no state known for its second may be older than them all. A merge is final.
-        matches_none = self.rivals(state, history) and not any(same_second(state, history).values())
-        if matches_none and pull.state != "MERGED":
-            raise LaggingError
+        if is_older_than_known(state, {review.full_database_id for review in pull.reviews.nodes}, history):
+            raise StaleReadError
+        may_lag = pull.state != "MERGED" and self.asked_at < state.at.timestamp() + LAG_SECONDS
+        if may_lag and is_overtaken(state, history):
+            raise StaleReadError
         return read
+
+    def _doubts(self, read: shapes.PullRead, present: Present, history: History) -> Iterator[Doubt]:
+        yield from self.same_second_doubts(present.state, history)
+        if lacks_delivered(present, history) or (present.state.is_open and shows_predecessor_open(read)):
+            yield lag_since(present.state.at.timestamp())
 
     async def complete(
         self,
@@ -109,9 +101,8 @@ class Reader:
         await read_revisions(self.repository, pull, history, self.catalog, gaps)
         history.learn(observe.commit_fact(commit, self.catalog) for commit in commits)
         patient = self.awaits_deliveries and present.state.is_open
-        await trace_pushes(
-            self.repository, pull, present, history, self._now - PUSHER_GRACE if patient else None
-        )
+        pushed_before = datetime.fromtimestamp(self.asked_at - PUSHER_SECONDS, UTC) if patient else None
+        await trace_pushes(self.repository, pull, present, history, pushed_before)
         gaps += observe.erasures(pull, history)
         await self._read_replaced_heads(present, history, gaps)
         await self._inherit(read, commits, history, gaps, (*heirs, pull.number))
@@ -124,12 +115,12 @@ class Reader:
             may_be_refused=not self.awaits_deliveries,
         )
         await find_sources(read, commits, present, history, self.index, self.load_history)
-        relatives_trail = False
+        doubts, relatives_facts = list[Doubt](), dict[int, int]()
         if not heirs:
             if not await read_findings(self.repository, pull, present, history, self.catalog):
                 gaps.append("more reviews than Crossgate reads")
             look_at = partial(self._look_at, heirs=(pull.number,))
-            relatives_trail = await follow(
+            doubts, relatives_facts = await follow(
                 read, present, history, self.index, look_at, doubt_access=self.doubts_access
             )
 
@@ -137,9 +128,12 @@ class Reader:
         if await repairs_policy(self.repository, read, snapshot.paths, self.catalog):
             snapshot = replace(snapshot, repairs_policy=True)
         snapshot = replace(snapshot, approving_by_rule=observe.approving_by_rule(read))
-        behind = lacks_news(present, history) or shows_predecessor_open(read)
-        trails = relatives_trail or (behind and self._is_recent(present.state))
-        return Reading(read, present, history, snapshot, self.rivals(present.state, history), trails)
+        doubts += self._doubts(read, present, history)
+        if snapshot.awaiting_pusher:  # The verdict waits by itself, so this holds nothing.
+            arrived = Chain(present, history).arrivals[snapshot.head].timestamp()
+            until = max(arrived + PUSHER_SECONDS, self.asked_at) + 1
+            doubts.append(Doubt(DoubtReason.PUSHER_UNKNOWN, arrived, 0, until))
+        return Reading(read, present, history, snapshot, self._current(doubts), relatives_facts)
 
     async def _present(
         self, read: shapes.PullRead, commits: list[shapes.Commit], can_write: bool | None, gaps: list[str]
@@ -227,10 +221,8 @@ class Reader:
         past = await self.load_history(number)
         first = await self.first_read(number, branch, past)
         other = await self.complete(first, past, opener_can_write=True, heirs=heirs)
-        trails = lacks_news(other.present, past) and self._is_recent(other.present.state)
-        unsettled = trails or bool(other.rivals) or other.snapshot.awaiting_pusher
         relative = describe(first, other.present, past, other.snapshot)
-        self._looks[number] = Look(replace(relative, fact_count=count), unsettled)
+        self._looks[number] = Look(replace(relative, fact_count=count), other.doubts)
         return other
 
     async def _look_at(self, number: int, heirs: tuple[int, ...]) -> Look:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from crossgate.github import shapes
 from crossgate.github.errors import NotFoundError
+from crossgate.reading.doubt import Doubt
 from crossgate_checks.history.carrying import known_relatives, sources_of
 from crossgate_checks.history.facts import (
     Commit,
@@ -24,7 +25,7 @@ from crossgate_checks.history.stances import find_stances, non_writers
 from crossgate_checks.snapshot import ReviewState, Snapshot
 
 # The count of facts that no pull request has, so that it is read again.
-_UNSETTLED = -1
+_IN_DOUBT = -1
 
 
 class Index:
@@ -39,7 +40,7 @@ class Index:
 
 class Look(NamedTuple):
     relative: Relative
-    unsettled: bool
+    doubts: tuple[Doubt, ...]
 
 
 def describe(read: shapes.PullRead, present: Present, history: History, snapshot: Snapshot) -> Relative:
@@ -107,19 +108,20 @@ async def follow(
     look_at: Callable[[int], Awaitable[Look]],
     *,
     doubt_access: bool,
-) -> bool:
-    """Read each relative that is new or may have changed. Say whether any must be read again soon."""
+) -> tuple[list[Doubt], dict[int, int]]:
+    """Read each relative that is new or may have changed. Give the doubts, and each one's count of facts."""
     known = known_relatives(history)
     updated = {each.number: each.updated_at for each in read.listed}
-    done, sources, unsettled = {present.number}, sources_of(present, history), False
+    done, sources = {present.number}, sources_of(present, history)
+    doubts, counts = list[Doubt](), dict[int, int]()
     while numbers := {source.number for source in sources} - done:
         done |= numbers
-        counts = await index.fact_counts(numbers)
+        counts |= dict.fromkeys(numbers, 0) | await index.fact_counts(numbers)
         for number in sorted(numbers):
             last = known.get(number)
             if (
                 last
-                and last.fact_count == counts.get(number, 0)
+                and last.fact_count == counts[number]
                 and last.updated_at >= updated.get(number, last.updated_at)
                 and not (doubt_access and _rests_on_access(last))
             ):
@@ -128,15 +130,15 @@ async def follow(
                 look = await look_at(number)
             except NotFoundError:  # What was said on a deleted pull request stands as it was last read.
                 continue
-            unsettled |= look.unsettled
+            doubts += [replace(doubt, other_state=None) for doubt in look.doubts]
             serial = last.serial if last else 0
-            count = _UNSETTLED if look.unsettled else look.relative.fact_count
+            count = _IN_DOUBT if look.doubts else look.relative.fact_count
             found = replace(look.relative, fact_count=count, serial=serial)
             if found != last:
                 known[number] = replace(found, serial=serial + 1)
                 history.learn([known[number]])
         sources = tuple(source for number in numbers & known.keys() for source in known[number].sources)
-    return unsettled
+    return doubts, counts
 
 
 def _rests_on_access(relative: Relative) -> bool:

@@ -8,27 +8,21 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from crossgate.gate.context import Context, Job
+from crossgate.gate.heads import JudgedHead
 from crossgate.gate.judge import Ended, Judgement, judge
+from crossgate.gate.listener import Listener
 from crossgate.github.reviews import PullReviews
 from crossgate.reviewer.messenger import Messenger
 from crossgate.reviewer.runs import Runs
-from crossgate.store import history, marks, repositories
+from crossgate.store import history, marks
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
-from crossgate_checks.decision import Decision
 from crossgate_checks.history.facts import Attempted, Fact, Fingerprint, History, WroteAs
 from crossgate_checks.obtaining.values import VERDICTS, Obtaining, Outcome
 
 
 class _App(Struct):
     slug: str
-
-
-def mark_for_review(connection: Connection, cause: Mark, number: int, decision: Decision, now: float) -> None:
-    """Queue what the decision on a pull request plans, if anything."""
-    if (plan := decision.obtaining) and (due := now if plan.has_work else _first_deadline(plan)):
-        mark = cause.about(Kind.REVIEW, number, lane=Lane.REVIEW, depth=Depth.USUAL)
-        marks.add(connection, [mark], due)
 
 
 def _first_deadline(plan: Obtaining) -> float | None:
@@ -39,7 +33,7 @@ def _sides(judgement: Judgement) -> tuple[str, str]:
     return judgement.head, judgement.reading.snapshot.base
 
 
-class ReviewJobs:
+class ReviewJobs(Listener):
     def __init__(self, context: Context, wake: Callable[[], None]) -> None:
         self._context, self._wake = context, wake
         self._runs = Runs(context)
@@ -47,13 +41,17 @@ class ReviewJobs:
         self._running: dict[tuple[int, int], tuple[Judgement, asyncio.Task[list[Attempted]]]] = {}
         self._account: WroteAs | None = None
 
-    def start_if_planned(self, decision: Decision) -> None:
-        """Its mark is stored, so a review need not wait for the check that announces it."""
-        if decision.obtaining and decision.obtaining.has_work:
-            self._wake()
+    def decided(self, connection: Connection, head: JudgedHead) -> bool:
+        """Queue what each decision plans. A review need not wait for the check that announces it."""
+        plans = {number: plan for number, each in head.judged.items() if (plan := each.decision.obtaining)}
+        for number, plan in plans.items():
+            if due := self._context.clock() if plan.has_work else _first_deadline(plan):
+                mark = head.cause.about(Kind.REVIEW, number, lane=Lane.REVIEW, depth=Depth.USUAL)
+                marks.add(connection, [mark], due)
+        return any(plan.has_work for plan in plans.values())
 
-    def cancel_if_outdated(self, repository_id: int, number: int, now: Judgement | Ended) -> None:
-        """One process owns a repository, so an evaluation finds the review here."""
+    def judged(self, repository_id: int, number: int, now: Judgement | Ended) -> None:
+        """Cancel a review that is outdated. One process owns a repository, so the review runs here."""
         if running := self._running.get((repository_id, number)):
             began, task = running
             plan = None if isinstance(now, Ended) or _sides(now) != _sides(began) else now.decision.obtaining
@@ -62,13 +60,11 @@ class ReviewJobs:
 
     async def __call__(self, job: Job) -> None:
         context, again_at = self._context, None
-        row = await context.database.read(repositories.get, job.mark.scope)
-        if row and row.active:
-            judgement = await judge(context, row, int(job.mark.key), job.mark)
-            if isinstance(judgement, Judgement) and (plan := judgement.decision.obtaining):
-                await self._carry_out(job, row, judgement, plan)
-                again_at = _first_deadline(plan)
-        await context.database.write(marks.finish, job.mark, again_at, Lane.REVIEW)
+        judgement = await judge(context, job.mark, int(job.mark.key))
+        if isinstance(judgement, Judgement) and (plan := judgement.decision.obtaining):
+            await self._carry_out(job, judgement.row, judgement, plan)
+            again_at = _first_deadline(plan)
+        await context.database.write(marks.finish, job.mark, again_at, lane=Lane.REVIEW)
 
     async def _carry_out(self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining) -> None:
         context, reading = self._context, judgement.reading

@@ -26,7 +26,12 @@ def fact_row(repository_id: int, number: int, fact: Fact) -> dict[str, Any]:
 
 
 def save(connection: Connection, repository_id: int, number: int, learnt: Iterable[Fact]) -> None:
-    add_missing(connection, facts, [fact_row(repository_id, number, fact) for fact in learnt])
+    save_all(connection, [(repository_id, number, fact) for fact in learnt])
+
+
+def save_all(connection: Connection, learnt: Iterable[tuple[int, int, Fact]]) -> None:
+    """Each fact comes after its repository's id and its pull request's number."""
+    add_missing(connection, facts, [fact_row(*each) for each in learnt])
 
 
 def load(connection: Connection, repository_id: int, number: int) -> History:

@@ -113,6 +113,14 @@ def latest(connection: Connection, repository_id: int, number: int) -> Entry | N
     return next(iter(entries(connection, decisions.c.id == decision_id)), None)
 
 
+def of_open_pulls(connection: Connection, repository_id: int) -> list[Entry]:
+    """Give the latest decision on each."""
+    current = select(pull_table.c.decision_id).where(
+        pull_table.c.repository_id == repository_id, pull_table.c.is_open
+    )
+    return entries(connection, decisions.c.id.in_(current))
+
+
 def policies_in_force(connection: Connection, repository_id: int) -> PolicySet:
     """Give a repository's policies as they were last read."""
     in_force = select(repositories.c.policy_id).where(repositories.c.id == repository_id).scalar_subquery()

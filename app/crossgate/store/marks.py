@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -29,7 +29,7 @@ from crossgate.store.tables import marks
 CHANNEL = "crossgate_marks"
 # The key of an installation's mark when only its list of repositories has changed.
 LISTING_ONLY = "listing"
-_stamps = random.Random()
+_versions = random.Random()
 
 
 class Kind(StrEnum):
@@ -61,8 +61,17 @@ class Depth(IntEnum):
     REWRITE = 2
 
 
+class Scope:
+    """What a mark or a pause belongs to, as one number. A repository's scope is simply its id."""
+
+    APP = 0
+
+    @staticmethod
+    def installation(id: int) -> int:
+        return -id
+
+
 class Mark(Struct, frozen=True):
-    # What is owned while the mark is worked on: a repository's id, an installation's id negated, or 0.
     scope: int
     kind: Kind
     key: str
@@ -74,7 +83,12 @@ class Mark(Struct, frozen=True):
     due_at: float = 0
     attempts: int = 0
     # Changes each time that it is marked, so that finishing cannot clear a newer mark.
-    stamp: int = 0
+    version: int = 0
+    # Changes each time that it is marked for something that could take a pass away. It is 0 if nothing
+    # could: after a new title, say, or when it only waits for its next look.
+    news: int = 1
+    # Its subject is read again at this time, in case the earlier reads were stale.
+    watch_until: float = 0
 
     @property
     def identity(self) -> tuple[int, str, str]:
@@ -82,10 +96,10 @@ class Mark(Struct, frozen=True):
 
     def about(self, kind: Kind, key: object = "", **changes: Any) -> "Mark":
         """Make a mark that follows from this one."""
-        return replace(self, kind=kind, key=str(key), **changes)
+        return replace(self, kind=kind, key=str(key), **{"news": 1, "watch_until": 0, **changes})
 
     def for_installation(self, **changes: Any) -> "Mark":
-        return self.about(Kind.INSTALLATION, scope=-self.installation_id, **changes)
+        return self.about(Kind.INSTALLATION, scope=Scope.installation(self.installation_id), **changes)
 
 
 def _lower(one: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
@@ -107,6 +121,7 @@ def _collapsing(dialect: str) -> Upsert:
             "marked_at": case((idle | (new.lane < old.lane), new.marked_at), else_=old.marked_at),
             "due_at": _lower(old.due_at, new.due_at),
             "stamp": new.stamp,
+            "news": case((new.news == 0, old.news), else_=new.news),
             "delivery": func.coalesce(new.delivery, old.delivery),
         },
     )
@@ -117,23 +132,33 @@ def add(connection: Connection, wanted: Iterable[Mark], due_at: float) -> None:
     for mark in wanted:
         if (other := merged.setdefault(mark.identity, mark)) is not mark:
             merged[mark.identity] = replace(
-                mark, lane=min(mark.lane, other.lane), depth=max(mark.depth, other.depth)
+                mark,
+                lane=min(mark.lane, other.lane),
+                depth=max(mark.depth, other.depth),
+                news=mark.news or other.news,
             )
-    fresh = {"marked_at": due_at, "due_at": due_at, "attempts": 0, "stamp": _stamps.getrandbits(62)}
     if merged:
+        version = _versions.getrandbits(62) + 1
         # One order for every transaction, so that replicas do not deadlock.
-        rows = [_row(merged[identity]) | fresh for identity in sorted(merged)]
+        rows = [_new_row(merged[identity], due_at, version) for identity in sorted(merged)]
         insert_all(connection, _collapsing(connection.dialect.name), rows)
         if connection.dialect.name == "postgresql":
             connection.exec_driver_sql(f"NOTIFY {CHANNEL}")
 
 
-def _row(mark: Mark) -> dict[str, Any]:
-    return asdict(mark) | {"kind": str(mark.kind), "lane": int(mark.lane), "depth": int(mark.depth)}
+def _new_row(mark: Mark, due_at: float, version: int) -> dict[str, Any]:
+    what = {"scope": mark.scope, "kind": str(mark.kind), "key": mark.key, "delivery": mark.delivery}
+    how = {"installation_id": mark.installation_id, "lane": int(mark.lane), "depth": int(mark.depth)}
+    when = {"marked_at": due_at, "due_at": due_at, "attempts": 0, "watch_until": 0}
+    return {**what, **how, **when, "stamp": version, "news": mark.news and version}
 
 
 def _mark(row: Any) -> Mark:
-    return Mark(**{**row, "kind": Kind(row["kind"]), "lane": Lane(row["lane"]), "depth": Depth(row["depth"])})
+    scope, kind, key, installation_id, lane, depth, *rest = row
+    return Mark(scope, Kind(kind), key, installation_id, Lane(lane), Depth(depth), *rest)
+
+
+_MARKS = select(*(marks.c["stamp" if name == "version" else name] for name in Mark.__struct_fields__))
 
 
 def _every_queue() -> Subquery:
@@ -156,8 +181,9 @@ _QUEUES = (
     .order_by(_QUEUE.c.lane, _EARLIEST.scalar_subquery())
 )
 _FIRST_IN_QUEUE = (
-    select(marks)
-    .where(_IS_DUE, marks.c.installation_id == bindparam("installation"), marks.c.lane == bindparam("lane"))
+    _MARKS.where(
+        _IS_DUE, marks.c.installation_id == bindparam("installation"), marks.c.lane == bindparam("lane")
+    )
     .where(marks.c.scope.not_in(bindparam("foreign", expanding=True)))
     .order_by(marks.c.due_at)
     .limit(bindparam("limit"))
@@ -165,7 +191,14 @@ _FIRST_IN_QUEUE = (
 _NEXT_DUE = select(func.min(_EARLIEST.where(~_IS_DUE).scalar_subquery())).select_from(_QUEUE)
 _THIS = and_(*(marks.c[name] == bindparam(f"this_{name}") for name in ("scope", "kind", "key")))
 _UNCHANGED = and_(_THIS, marks.c.stamp == bindparam("this_stamp"))
-_STAMP = select(marks.c.stamp).where(_THIS)
+_HERE = marks.c.scope == bindparam("repository")
+_WHOLE_REPOSITORY = [literal(kind.value) for kind in (Kind.AUTONOMY, Kind.PAUSE, Kind.REPOSITORY)]
+_BEARING_ON = union_all(
+    _MARKS.where(_HERE, marks.c.kind == Kind.PULL.value, marks.c.key == bindparam("number")),
+    _MARKS.where(_HERE, marks.c.kind == Kind.GROUP.value, marks.c.key == bindparam("group")),
+    _MARKS.where(_HERE, marks.c.kind.in_(_WHOLE_REPOSITORY), marks.c.lane == Lane.EVENT.value),
+    _MARKS.where(marks.c.scope == bindparam("installation"), marks.c.lane == Lane.EVENT.value),
+)
 _CLEAR = delete(marks).where(_UNCHANGED)
 _POSTPONE = update(marks).where(_UNCHANGED)
 _AMEND = update(marks).where(_THIS)
@@ -176,7 +209,7 @@ def _this(mark: Mark) -> dict[str, Any]:
         "this_scope": mark.scope,
         "this_kind": mark.kind.value,
         "this_key": mark.key,
-        "this_stamp": mark.stamp,
+        "this_stamp": mark.version,
     }
 
 
@@ -189,10 +222,7 @@ def first_due(
     connection: Connection, installation_id: int, lane: Lane, now: float, limit: int, foreign: Collection[int]
 ) -> list[Mark]:
     wanted = {"installation": installation_id, "lane": lane.value, "foreign": list(foreign)}
-    return [
-        _mark(row)
-        for row in connection.execute(_FIRST_IN_QUEUE, wanted | {"now": now, "limit": limit}).mappings()
-    ]
+    return list(map(_mark, connection.execute(_FIRST_IN_QUEUE, wanted | {"now": now, "limit": limit})))
 
 
 def next_due(connection: Connection, now: float) -> float | None:
@@ -200,19 +230,36 @@ def next_due(connection: Connection, now: float) -> float | None:
     return due
 
 
-def was_marked_again(connection: Connection, mark: Mark) -> bool:
-    return bool(connection.scalar(_STAMP, _this(mark)) != mark.stamp)
+def bearing_on(connection: Connection, cause: Mark, number: int) -> list[Mark]:
+    """Give the marks whose work could change a pull request's verdict, as the job for `cause` needs it."""
+    subjects = {
+        "repository": cause.scope,
+        "installation": Scope.installation(cause.installation_id),
+        "number": str(number),
+        "group": cause.key if cause.kind is Kind.GROUP else "",
+    }
+    return list(map(_mark, connection.execute(_BEARING_ON, subjects)))
+
+
+def on_pulls(connection: Connection, repository_id: int) -> list[Mark]:
+    here = _MARKS.where(marks.c.scope == repository_id, marks.c.kind == Kind.PULL.value)
+    return list(map(_mark, connection.execute(here)))
 
 
 def finish(
-    connection: Connection, mark: Mark, again_at: float | None = None, lane: Lane = Lane.BACKGROUND
+    connection: Connection,
+    mark: Mark,
+    again_at: float | None = None,
+    watch_until: float = 0,
+    *,
+    lane: Lane = Lane.BACKGROUND,
 ) -> bool:
     """Clear a mark, or keep it for a later look. Say False, and leave it due, if it was marked meanwhile."""
     if again_at is None:
         done = connection.execute(_CLEAR, _this(mark))
     else:
-        later = {"due_at": again_at, "marked_at": again_at, "attempts": 0, "lane": lane.value, "depth": 0}
-        done = connection.execute(_POSTPONE, _this(mark) | later)
+        later = {"due_at": again_at, "marked_at": again_at, "watch_until": watch_until, "lane": lane.value}
+        done = connection.execute(_POSTPONE, _this(mark) | later | {"attempts": 0, "depth": 0, "news": 0})
     if not done.rowcount and mark.attempts:
         connection.execute(_AMEND, _this(mark) | {"attempts": 0})
     return bool(done.rowcount)
@@ -222,6 +269,12 @@ def retry(connection: Connection, mark: Mark, due_at: float) -> None:
     """Count a failure. A delivery that came meanwhile keeps the mark due."""
     connection.execute(_AMEND, _this(mark) | {"attempts": mark.attempts + 1})
     connection.execute(_POSTPONE, _this(mark) | {"due_at": due_at})
+
+
+def shift(connection: Connection, seconds: float) -> None:
+    """Move every mark's times, so that waits keep their length when the clock is set."""
+    moved = {name: marks.c[name] + seconds for name in ("due_at", "marked_at")}
+    connection.execute(update(marks).values(moved))
 
 
 class Backlog(Struct, frozen=True):

@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, insert, or_, select, update
 
+from crossgate.store.marks import Scope
 from crossgate.store.rows import to_json
 from crossgate.store.tables import decisions, pauses
 from crossgate_checks.decision import PersonRule
@@ -20,7 +21,9 @@ _decode = msgspec.json.Decoder(Pause).decode
 
 
 def with_reasons(connection: Connection, repository_id: int, installation_id: int) -> list[Pause]:
-    found = connection.execute(_IN_FORCE, {"own": repository_id, "shared": -installation_id})
+    found = connection.execute(
+        _IN_FORCE, {"own": repository_id, "shared": Scope.installation(installation_id)}
+    )
     return [_decode(row.data) for row in found]
 
 
@@ -34,7 +37,9 @@ def in_force(connection: Connection, repository_id: int, installation_id: int) -
 
 def stop_quoting(connection: Connection, repository_id: int, installation_id: int) -> bool:
     """Keep reasons out of this repository's checks from now on. Say whether any may be there already."""
-    found = connection.execute(_COVERING, {"own": repository_id, "shared": -installation_id})
+    found = connection.execute(
+        _COVERING, {"own": repository_id, "shared": Scope.installation(installation_id)}
+    )
     ever = {id: _decode(data) for id, data in found}
     quoted = {id: pause for id, pause in ever.items() if pause.quoted and pause.given_in == repository_id}
     for id, pause in quoted.items():

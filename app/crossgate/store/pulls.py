@@ -1,13 +1,25 @@
 """Where each pull request stands, and the index from a SHA to the pull requests on it."""
 
-from collections.abc import Collection
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import BigInteger, Connection, Integer, bindparam, delete, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Integer,
+    Text,
+    bindparam,
+    cast,
+    delete,
+    or_,
+    select,
+)
 
-from crossgate.store.rows import add_missing
-from crossgate.store.tables import heads, pulls
+from crossgate.store.marks import Kind
+from crossgate.store.rows import add_missing, put
+from crossgate.store.tables import heads, marks, pulls, repositories
 
 
 class PullRow(Struct, frozen=True):
@@ -34,6 +46,9 @@ _COLUMNS = select(*(pulls.c[name] for name in PullRow.__struct_fields__))
 _ONE = _COLUMNS.where(pulls.c.repository_id == _REPOSITORY, pulls.c.number == _NUMBER)
 _HEADS_OF = select(heads.c.sha).where(heads.c.repository_id == _REPOSITORY, heads.c.number == _NUMBER)
 _ON_HEAD = select(heads.c.number).where(heads.c.repository_id == _REPOSITORY, heads.c.sha == bindparam("sha"))
+_SHARING = select(heads.c.sha, heads.c.number).where(
+    heads.c.repository_id == _REPOSITORY, heads.c.sha.in_(_HEADS_OF.correlate(None))
+)
 
 
 def get(connection: Connection, repository_id: int, number: int) -> PullRow:
@@ -41,8 +56,43 @@ def get(connection: Connection, repository_id: int, number: int) -> PullRow:
     return PullRow(*row) if row else PullRow(repository_id, number)
 
 
+def save(connection: Connection, repository_id: int, number: int, **columns: Any) -> None:
+    put(connection, pulls, repository_id=repository_id, number=number, **columns)
+
+
+def add_new(connection: Connection, branches: Mapping[tuple[int, int], str]) -> None:
+    """Add the pull requests that are not known yet. Each branch is keyed by repository and number."""
+    rows = [{"repository_id": id, "number": n, "branch": branch} for (id, n), branch in branches.items()]
+    add_missing(connection, pulls, rows)
+
+
 def open_ones(connection: Connection, *conditions: Any) -> list[PullRow]:
     return [PullRow(*row) for row in connection.execute(_COLUMNS.where(pulls.c.is_open, *conditions))]
+
+
+def open_in(connection: Connection, repository_id: int) -> list[PullRow]:
+    return open_ones(connection, pulls.c.repository_id == repository_id)
+
+
+def touched_by_access(
+    connection: Connection, installation_id: int, repository_id: int | None, user_id: int | None
+) -> list[PullRow]:
+    """Give the open pull requests that a person opened or reviewed. None stands for any."""
+    here = select(repositories.c.id).where(
+        repositories.c.installation_id == installation_id, repositories.c.active
+    )
+    conditions: list[ColumnElement[bool]] = [
+        pulls.c.repository_id.in_(here.where(repositories.c.id == repository_id) if repository_id else here)
+    ]
+    if user_id:
+        # One that is being read now may be about to gain this reviewer.
+        in_hand = select(marks.c.key).where(
+            marks.c.scope == pulls.c.repository_id, marks.c.kind == Kind.PULL.value
+        )
+        conditions.append(
+            or_(pulls.c.people.contains(f" {user_id} "), cast(pulls.c.number, Text).in_(in_hand))
+        )
+    return open_ones(connection, *conditions)
 
 
 def heads_of(connection: Connection, repository_id: int, number: int) -> set[str]:
@@ -53,8 +103,17 @@ def on_head(connection: Connection, repository_id: int, sha: str) -> set[int]:
     return set(connection.scalars(_ON_HEAD, {"repository_id": repository_id, "sha": sha}))
 
 
-def index(connection: Connection, repository_id: int, found: Collection[tuple[str, int]]) -> None:
-    rows = [{"repository_id": repository_id, "sha": sha, "number": number} for sha, number in sorted(found)]
+def sharing_heads(connection: Connection, repository_id: int, number: int) -> dict[str, set[int]]:
+    """Give each head that a pull request may have, with all those on it."""
+    found: dict[str, set[int]] = {}
+    for sha, other in connection.execute(_SHARING, {"repository_id": repository_id, "number": number}):
+        found.setdefault(sha, set()).add(other)
+    return found
+
+
+def index(connection: Connection, found: Iterable[tuple[int, str, int]]) -> None:
+    """Note each repository, head and number."""
+    rows = [{"repository_id": id, "sha": sha, "number": number} for id, sha, number in sorted(found)]
     add_missing(connection, heads, rows)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Table, bindparam, case, delete, select, update
+from sqlalchemy import Connection, bindparam, case, delete, select, update
 
 from crossgate.store.rows import Upsert, insert_all, insert_for, put, to_json
 from crossgate.store.tables import installations, marks, pulls, repositories
@@ -89,13 +89,24 @@ def note_mentioned(connection: Connection, found: Mapping[int, tuple[int, str]])
         insert_all(connection, _mentioned(connection.dialect.name), rows)
 
 
-def note_policy_push(connection: Connection, table: Table, id: int, push: PolicyPush) -> None:
+def note_policy_push(connection: Connection, id: int, push: PolicyPush, *, of_organisation: bool) -> None:
+    """`id` is the installation's for the organisation's policy, and otherwise the repository's."""
+    table = installations if of_organisation else repositories
     known = _push(connection.scalar(select(table.c.policy_push).where(table.c.id == id)))
     if known is None or push.at > known.at or (push.at == known.at and push.after != known.before):
-        if table is installations:
+        if of_organisation:
             put(connection, table, id=id, policy_push=to_json(push))
         else:
             amend(connection, id, policy_push=to_json(push))
+
+
+def note_listed(connection: Connection, installation_id: int, names: Mapping[int, str]) -> None:
+    for id, name in sorted(names.items()):
+        put(connection, repositories, id=id, installation_id=installation_id, name=name, active=True)
+
+
+def note_organisation_policy(connection: Connection, installation_id: int, exists: bool) -> None:
+    put(connection, installations, id=installation_id, has_policy=exists)
 
 
 def amend(connection: Connection, repository_id: int, **columns: Any) -> None:
@@ -105,6 +116,21 @@ def amend(connection: Connection, repository_id: int, **columns: Any) -> None:
 def active_in(connection: Connection, installation_id: int) -> set[int]:
     here = repositories.c.installation_id == installation_id
     return set(connection.scalars(select(repositories.c.id).where(here, repositories.c.active)))
+
+
+def named(connection: Connection, installation_id: int, name: str) -> set[int]:
+    """Give the installation's active repositories that have this name, whoever the owner is."""
+    here = select(repositories.c.id).where(
+        repositories.c.installation_id == installation_id, repositories.c.active
+    )
+    return set(connection.scalars(here.where(repositories.c.name.endswith(f"/{name}"))))
+
+
+def still_in(connection: Connection, installation_id: int, ids: Collection[int]) -> list[int]:
+    """Locked, because after a transfer the new installation's listing may be storing them at this moment."""
+    repository = repositories.c
+    held = select(repository.id).where(repository.installation_id == installation_id, repository.id.in_(ids))
+    return list(connection.scalars(held.order_by(repository.id).with_for_update()))
 
 
 def active_installations(connection: Connection) -> set[int]:

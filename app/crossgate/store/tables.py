@@ -138,6 +138,8 @@ marks = Table(
     required("attempts", Integer),
     required("stamp", BigInteger),
     Column("delivery", Text),
+    required("news", BigInteger, server_default="1"),
+    required("watch_until", Double, server_default="0"),
     Index("ix_marks_due", "installation_id", "lane", "due_at"),
 )
 

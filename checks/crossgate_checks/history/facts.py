@@ -37,6 +37,15 @@ class Seen(_Fact, frozen=True):
     labels: tuple[str, ...]
 
 
+class Transition(_Fact, frozen=True):
+    """A delivery said that one aspect of the pull request, such as its head or a label, changed."""
+
+    at: datetime
+    aspect: str
+    old: str
+    new: str
+
+
 class Touched(_Fact, frozen=True):
     """GitHub's `updated_at` had reached `at`."""
 
@@ -274,6 +283,7 @@ class Retracted(_Fact, frozen=True):
 
 Fact = (
     Seen
+    | Transition
     | Touched
     | Anchor
     | Push

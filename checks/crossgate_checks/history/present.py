@@ -57,7 +57,7 @@ class Present(Struct, frozen=True, kw_only=True):
         return self.state.change
 
 
-def lags(state: Seen, review_ids: set[int], history: History) -> bool:
+def is_older_than_known(state: Seen, review_ids: set[int], history: History) -> bool:
     """Say whether a read is older than something that was already delivered or read."""
     known: list[Seen | Touched] = [*history.of(Seen), *history.of(Touched)]
     if any(fact.at > state.at for fact in known):
@@ -65,7 +65,7 @@ def lags(state: Seen, review_ids: set[int], history: History) -> bool:
     return any(fact.at >= state.at and fact.review_id not in review_ids for fact in history.of(Reviewed))
 
 
-def lacks_news(present: Present, history: History) -> bool:
+def lacks_delivered(present: Present, history: History) -> bool:
     """Say whether a review or clean comment is known that the read does not show, whatever its time says."""
     known = {fact.review_id for fact in history.of(Dismissal)}
     known.update(fact.review_id for fact in history.of(Remarked) if fact.at >= present.state.at)
@@ -74,12 +74,3 @@ def lacks_news(present: Present, history: History) -> bool:
     shown = {comment.at for comment in present.clean_comments}
     shown.update(fact.created_at for fact in history.of(CommentWithdrawn))
     return Touched(present.state.at) in history.of(Touched) and present.state.at not in shown
-
-
-def same_second(state: Seen, history: History) -> dict[Seen, bool]:
-    """Give each state known for the read's own second, and whether it matches. Times cannot order these."""
-
-    def outline(seen: Seen) -> tuple[object, ...]:
-        return seen.change.head, seen.change.base, seen.is_open, seen.draft, seen.labels
-
-    return {seen: outline(seen) == outline(state) for seen in history.of(Seen) if seen.at == state.at}

@@ -23,11 +23,21 @@ class CheckText(Struct, frozen=True):
     title: str
     summary: str
 
+    @property
+    def lets_merge(self) -> bool:
+        return self.conclusion in ("success", "neutral")
+
 
 def report(decision: Decision, catalog: Catalog) -> CheckText:
     conclusion = "neutral" if decision.observe else _CONCLUSIONS.get(decision.verdict)
     status: Literal["in_progress", "completed"] = "completed" if conclusion else "in_progress"
     return CheckText(status, conclusion, fit_title(title(decision, catalog)), summary(decision, catalog))
+
+
+def held_report(cause: str) -> CheckText:
+    """Stand in for a pass that rests on a read which may be out of date."""
+    advice = f"This would pass, but {cause}. Crossgate keeps reading, and decides within ten minutes."
+    return CheckText("in_progress", None, "Waiting for GitHub to catch up: Crossgate keeps reading", advice)
 
 
 def group_report(members: Mapping[int, Decision], catalog: Catalog) -> CheckText:

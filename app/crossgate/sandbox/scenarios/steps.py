@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from crossgate.gate.admin import RefusedError
-from crossgate.reading.reader import PUSHER_GRACE
+from crossgate.reading.doubt import PUSHER_SECONDS
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.git import Change, with_links
 from crossgate.sandbox.scenarios.check import Check
@@ -267,7 +267,7 @@ class Webhooks(Step):
 class Sweep(Action):
     async def play(self, stage: Stage) -> None:
         # A sweep comes minutes later, when a lost delivery is no longer waited for.
-        stage.harness.sandbox.clock.advance(PUSHER_GRACE.seconds)
+        stage.harness.sandbox.clock.advance(PUSHER_SECONDS)
         await stage.harness.sweep()
 
 

@@ -1,0 +1,74 @@
+"""What to do with a verdict, given what GitHub shows and what is in doubt. Nothing here does I/O."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from crossgate.clock import DAY
+from crossgate.github import shapes
+from crossgate.reading.doubt import LAG_SECONDS, LATE_WRITE_SECONDS, Doubt, DoubtReason, next_look
+from crossgate.store.checks import CheckRow
+from crossgate.store.rows import digest
+from crossgate_checks.report import CheckText, held_report
+
+# GitHub turns a run that is 14 days incomplete into a stale one.
+RENEW_SECONDS = 12 * DAY
+
+
+class Step(Struct, frozen=True):
+    # What the check must say; None if it is to be left as it is until the next read.
+    text: CheckText | None
+    write: bool = False
+    # What keeps a pass from being written.
+    held_by: Doubt | None = None
+    look_again_at: float | None = None
+
+
+def next_step(
+    verdict: CheckText,
+    shown: shapes.Checked | None,
+    last_write: CheckRow,
+    doubts: Sequence[Doubt],
+    read_at: float,
+    *,
+    rewrite: bool = False,
+) -> Step:
+    """Only a pass is ever held: any other verdict is safe to show, and is put right by the next look."""
+    again = next_look([*doubts, *_unconfirmed(last_write)], read_at)
+    holding = {doubt.reason: doubt for doubt in doubts if verdict.lets_merge and read_at < doubt.hold_until}
+
+    def differs(text: CheckText) -> bool:
+        return rewrite or _differs(text, shown, last_write, read_at)
+
+    newer = holding.pop(DoubtReason.NEWER_DELIVERY, None)
+    # These can last for minutes, so the check says why it waits, and a standing pass is taken back.
+    if holding and verdict.conclusion == "success":
+        doubt = next(iter(holding.values()))
+        waiting = held_report(doubt.reason.value)
+        return Step(waiting, differs(waiting), doubt, again)
+    if newer and differs(verdict):
+        return Step(None, False, newer, again)
+    return Step(verdict, differs(verdict), newer, again)
+
+
+def _unconfirmed(last_write: CheckRow) -> list[Doubt]:
+    """A write with no reply may land late, and reads may show it later still."""
+    if not (lands_by := last_write.doubt_until):
+        return []
+    return [Doubt(DoubtReason.WRITE_UNCONFIRMED, lands_by - LATE_WRITE_SECONDS, 0, lands_by + LAG_SECONDS)]
+
+
+def _differs(text: CheckText, shown: shapes.Checked | None, last: CheckRow, read_at: float) -> bool:
+    if last.pending:
+        return True
+    run = shown.newest_run if shown else None
+    lacks_last_write = (run.database_id if run else 0) < (last.run_id or 0)
+    if shown is None or (lacks_last_write and read_at < last.written_at + LAG_SECONDS):
+        return digest(text) != last.digest
+    if run is None:
+        return True
+    if run.status != "COMPLETED" and run.started_at and read_at > run.started_at.timestamp() + RENEW_SECONDS:
+        return True
+    conclusion = run.conclusion.lower() if run.conclusion else None
+    return (run.status.lower(), conclusion, run.title, run.summary) != astuple(text)

@@ -1,0 +1,66 @@
+"""Is a read's policy the current one, and what is stored about it."""
+
+from sqlalchemy import Connection
+
+from crossgate.gate.context import Context
+from crossgate.github import shapes
+from crossgate.github.errors import GitHubError, StaleReadError
+from crossgate.reading.doubt import LAG_SECONDS
+from crossgate.reading.observe import approving_by_rule
+from crossgate.reading.policies import PolicySet
+from crossgate.store import ledger, repositories
+from crossgate.store.repositories import RepositoryRow
+from crossgate.store.rows import digest, to_json
+from crossgate_checks.policy import LastValid
+from crossgate_checks.steering.imports import Imports
+
+
+class PolicyHiddenError(GitHubError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the organisation's .github repository held a policy and is now out of this app's sight. "
+            "Give the app access to it again; to drop the policy, delete the file there"
+        )
+
+
+def require_current_policy(row: RepositoryRow, read: shapes.Repo, read_at: float) -> None:
+    """Refuse a read that lacks a policy known to exist, or predates a delivered change to one."""
+    defaults = read.owner.defaults
+    if defaults is None and row.organisation_has_policy:
+        raise PolicyHiddenError
+    for push, source in ((row.policy_push, read), (row.organisation_policy_push, defaults)):
+        if push and source:
+            head = source.default_branch_ref.target.oid if source.default_branch_ref else None
+            if not push.is_in(source.pushed_at, head, settled=read_at >= push.at.timestamp() + LAG_SECONDS):
+                raise StaleReadError
+
+
+def governed_by(found: PolicySet, read: shapes.Repo, imports: Imports, context: Context) -> str:
+    """Digest all that decides a pull request's verdict without touching the pull request."""
+    return digest(
+        (
+            found,
+            read.rules,
+            imports,
+            context.catalog.version,
+            *context.settings.offered_models,
+            *approving_by_rule(read),
+        )
+    )
+
+
+def note_policies(
+    connection: Connection, row: RepositoryRow, read: shapes.Repo, found: PolicySet, context: Context
+) -> None:
+    effective = found.effective(context.catalog)
+    now = {
+        "name": read.name_with_owner,
+        "default_branch": read.default_branch_ref.name if read.default_branch_ref else None,
+        "policy_id": digest(found),
+    }
+    last_valid = row.last_valid if effective.faults else LastValid.of(effective.policy)
+    if last_valid != row.last_valid or any(getattr(row, name) != value for name, value in now.items()):
+        ledger.save_policies(connection, found)
+        repositories.amend(connection, row.id, **now, last_valid=to_json(last_valid) if last_valid else None)
+    if bool(found.organisation) != row.organisation_has_policy:
+        repositories.note_organisation_policy(connection, row.installation_id, bool(found.organisation))

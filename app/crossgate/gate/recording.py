@@ -1,0 +1,62 @@
+"""Store what a read taught, and put its decision in the ledger."""
+
+from sqlalchemy import Connection
+
+from crossgate.gate.context import Context
+from crossgate.gate.judge import Judgement
+from crossgate.gate.policies import governed_by, note_policies
+from crossgate.reading.policies import PolicySet
+from crossgate.store import history, ledger, pulls, stacks
+from crossgate_checks.decision import Decision
+from crossgate_checks.history.stances import known_access
+from crossgate_checks.snapshot import Snapshot
+
+
+def remember(connection: Connection, context: Context, judgement: Judgement) -> None:
+    """Store what a read taught, apart from the decision."""
+    row, read, snapshot = judgement.row, judgement.reading.read, judgement.reading.snapshot
+    people = {snapshot.opener.id, *(review.reviewer.id for review in snapshot.reviews)}
+    people |= known_access(judgement.reading.history).keys()
+    for each in snapshot.carried_objections:
+        people.update(actor.id for actor in (each.reviewer, *each.cleared_by) if actor)
+    note_policies(connection, row, read, judgement.policies, context)
+    pulls.save(
+        connection,
+        row.id,
+        snapshot.number,
+        is_open=True,
+        branch=read.pull_request.head_ref_name,
+        head=snapshot.head,
+        updated_at=read.pull_request.updated_at.timestamp(),
+        evaluated_at=context.clock(),
+        opener_can_write=snapshot.opener_can_write,
+        people="".join(f" {id} " for id in sorted(people)),
+        governed_by=governed_by(judgement.policies, read, judgement.imports, context),
+    )
+    stacks.note_bases(connection, row, snapshot.number, snapshot.base, snapshot.stack_base, context.clock())
+    pulls.index(connection, [(row.id, snapshot.head, snapshot.number)])
+    history.save(connection, row.id, snapshot.number, judgement.reading.history.unsaved)
+
+
+def record_decision(
+    connection: Connection,
+    context: Context,
+    repository_id: int,
+    number: int,
+    head: str,
+    decision: Decision,
+    snapshot: Snapshot | None = None,
+    policies: PolicySet | None = None,
+) -> None:
+    entry = ledger.Entry(
+        at=context.clock(),
+        repository_id=repository_id,
+        number=number,
+        head=head,
+        decision=decision,
+        catalog_version=context.catalog.version,
+        snapshot=snapshot,
+        policies=policies,
+    )
+    if ledger.append(connection, entry):
+        context.metrics.verdicts.labels(decision.verdict.value, decision.reason.value).inc()
