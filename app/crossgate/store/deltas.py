@@ -21,7 +21,9 @@ from crossgate_checks.snapshot import Snapshot
 
 AnyRow = Row[*tuple[Any, ...]]
 # A usual row is smaller than this, and stays plain JSON.
-LARGE = 4000
+_LARGE = 4000
+# Lower levels lose their place in long lists of similar items, and store much of them again.
+_LEVEL = 9
 _STORED = select(*decisions.c["id", "decision", "snapshot"])
 _later = decisions.alias("later")
 IS_A_BASE = exists().where(
@@ -50,7 +52,7 @@ def columns(
     """Give what to store for the row that follows this one."""
     whole = Whole(to_json(decision), to_json(snapshot) if snapshot else None)
     lines, earlier = whole.lines, {}
-    if snapshot and len(lines) > LARGE:
+    if snapshot and len(lines) > _LARGE:
         # Retention keeps all of these, as the pull request cites the previous row.
         previous = connection.execute(_STORED.where(decisions.c.id == previous_id)).all()
         earlier = _with_bases(connection, previous)
@@ -96,7 +98,7 @@ def _compress(lines: bytes, base: bytes) -> bytes:
 
     bits = (len(base) + len(lines)).bit_length()  # By default, a match is sought only in the last 2 MB.
     reach = zstd.ZstdCompressionParameters.from_level(
-        3, source_size=len(lines), dict_size=len(base), window_log=bits, write_checksum=True
+        _LEVEL, source_size=len(lines), dict_size=len(base), window_log=bits, write_checksum=True
     )
     dictionary = zstd.ZstdCompressionDict(base, zstd.DICT_TYPE_RAWCONTENT)
     return zstd.ZstdCompressor(dict_data=dictionary, compression_params=reach).compress(lines)
