@@ -35,7 +35,7 @@ def find_authors(
     # A commit's address does not say that an account is a bot, and a bot's login differs by API.
     named = {Author(opener if each.actor.id == opener.id else each.actor, each.role) for each in authors}
     named.update(author for fact in history.of(Inherited) for author in fact.authors)
-    return tuple(sorted(named, key=lambda a: (a.inherited_from or 0, a.actor.id, a.actor.login, a.role)))
+    return tuple(sorted(named, key=lambda a: (a.inherited_from or 0, a.actor.id, str(a.actor), a.role)))
 
 
 def _writers(commit: Commit, agent: Actor | None) -> Iterator[Author]:
