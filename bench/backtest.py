@@ -7,6 +7,7 @@ start-up and git included. Memory is the peak of the Python process.
 """
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -46,12 +47,13 @@ def build(folder, files, pulls):
 def measure(folder, limit):
     """Seconds, and peak megabytes."""
     command = [sys.executable, "-c", RUN_AND_REPORT_MEMORY, "backtest", folder, f"--limit={limit}", "--json"]
-    start = time.perf_counter()
+    start, cpu_before = time.perf_counter(), sum(os.times()[2:4])
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     seconds, result = time.perf_counter() - start, json.loads(done.stdout)
     assert (result["pulls"], result["squash_only"]) == (limit, 0)
     peak = int(done.stderr.split()[-1]) / 1024
-    print(f"{limit:,} pull requests, {result['passed']:,} passing: {seconds:.1f} s, {peak:.1f} MB")
+    cpu = sum(os.times()[2:4]) - cpu_before
+    print(f"{limit:,} pull requests: {seconds:.1f} s, {cpu:.1f} s of CPU, {peak:.1f} MB", flush=True)
     return seconds, peak
 
 
