@@ -11,8 +11,8 @@ from collections.abc import Callable
 from itertools import count
 
 from crossgate_checks.attribution import Identity, read_body, read_commit
-from crossgate_checks.builders import resolve
 from crossgate_checks.catalog import Catalog, load_catalog
+from crossgate_checks.rules.builders import resolve
 
 BODY_SIZE, BODY_TARGET_MS = 65_536, 50
 MESSAGE_SIZE, MESSAGE_TARGET_MS = 1_000_000, 150

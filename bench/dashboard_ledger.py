@@ -16,8 +16,8 @@ from crossgate.store.outcomes import Effect
 from crossgate.store.pulls import PullRow
 from crossgate.store.rows import add_missing, digest, to_json
 from crossgate_checks.decision import Verdict
-from crossgate_checks.obtaining.values import Asked, Attempt, Outcome
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.attempts import Asked, Attempt, Outcome
+from crossgate_checks.model.snapshot import Actor
 
 DAYS = 400
 PEOPLE = 2000

@@ -32,7 +32,7 @@ from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.pulls import MergedPulls
 from crossgate.sandbox.scenarios.expect import VERDICTS
 from crossgate_checks.decision import Decision
-from crossgate_checks.obtaining.values import Outcome
+from crossgate_checks.model.attempts import Outcome
 from crossgate_checks.policy import PolicyFile, effective_policy
 from tests.reviewer.endpoint import scripted_endpoint
 

@@ -21,7 +21,7 @@ from crossgate.reviewer.prompt import Submission
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.settings import ReviewSettings
 from crossgate.settings import SettingsError, from_environment
-from crossgate_checks.obtaining.values import Outcome
+from crossgate_checks.model.attempts import Outcome
 from crossgate_checks.policy import Policy
 
 CHANGES = tomllib.loads(Path(__file__).with_name("review_cases.toml").read_text("utf-8"))

@@ -12,15 +12,15 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossgate.reading.policies import ORGANISATION_REPOSITORY, PolicySet
+from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.store import ledger
 from crossgate.store.dashboard import replay_rows
 from crossgate.store.database import Database
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Reason, Verdict
-from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, Fault, PolicyFile
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.model.snapshot import Snapshot
+from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, Fault, PolicyFile, PolicySet
 
 T = TypeVar("T")
 DEFAULT_LIMIT = 10_000

@@ -24,7 +24,7 @@ from crossgate.settings import PREFIX, Settings, SettingsError
 from crossgate.store.database import StoreError, open_database
 from crossgate.web.mount import mount
 from crossgate.web.setup.register import Registrar
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 
 @dataclass(frozen=True)

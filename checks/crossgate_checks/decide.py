@@ -2,9 +2,7 @@
 
 from msgspec.structs import replace
 
-from crossgate_checks.approvals import Approvals
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.commit_claims import agent_rules, critic_standing, declared_commits
 from crossgate_checks.decision import (
     CriticStanding,
     Decision,
@@ -14,17 +12,19 @@ from crossgate_checks.decision import (
     Standing,
     Verdict,
 )
-from crossgate_checks.exemptions import exemption
-from crossgate_checks.merging import merge_plan
-from crossgate_checks.objections import Objections
-from crossgate_checks.obtaining.builtin import Builtin
-from crossgate_checks.obtaining.plan import Planner
-from crossgate_checks.overrides import apply_retractions, may_override, weigh_overrides
-from crossgate_checks.person_required import person_needs
+from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import EffectivePolicy
 from crossgate_checks.policy.apps import listed_apps
-from crossgate_checks.snapshot import Snapshot
-from crossgate_checks.undeclared import Authorship
+from crossgate_checks.rules.approvals import Approvals
+from crossgate_checks.rules.builtin_review import Builtin
+from crossgate_checks.rules.commit_claims import agent_rules, critic_standing, declared_commits
+from crossgate_checks.rules.exemptions import exemption
+from crossgate_checks.rules.merging import merge_plan
+from crossgate_checks.rules.objections import Objections
+from crossgate_checks.rules.overrides import apply_retractions, may_override, weigh_overrides
+from crossgate_checks.rules.person_required import person_needs
+from crossgate_checks.rules.review_plan import Planner
+from crossgate_checks.rules.undeclared import Authorship
 
 __all__ = ["decide", "may_override"]
 

@@ -4,11 +4,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from crossgate_checks.evidence import Builder
-from crossgate_checks.obtaining.values import Obtaining
+from crossgate_checks.model.attempts import Obtaining
+from crossgate_checks.model.evidence import Builder
+from crossgate_checks.model.snapshot import Actor, Coverage, MergeSetback
+from crossgate_checks.model.steering import Imported
 from crossgate_checks.policy import Fault
-from crossgate_checks.snapshot import Actor, Coverage, MergeSetback
-from crossgate_checks.steering.values import Imported
 
 
 class Verdict(StrEnum):

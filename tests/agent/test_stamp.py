@@ -4,8 +4,8 @@ import pytest
 
 from crossgate.agent.hosts import Moment
 from crossgate_checks.attribution import Identity, read_body, read_commit, rules_digest
-from crossgate_checks.builders import families_of, resolve
 from crossgate_checks.catalog import load_catalog
+from crossgate_checks.rules.builders import families_of, resolve
 from tests.agent.machine import COMMITTING, IN_COPILOT, SESSION, answered, event, json_lines, tool_call
 
 HOST = "Aayudha-Host: copilot-cli"

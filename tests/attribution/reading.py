@@ -1,8 +1,8 @@
 """Short ways to ask who built something."""
 
 from crossgate_checks.attribution import Identity, read_body, read_commit
-from crossgate_checks.builders import families_of, resolve
 from crossgate_checks.catalog import load_catalog
+from crossgate_checks.rules.builders import families_of, resolve
 
 CATALOG = load_catalog()
 PERSON = Identity("Mina Okoro", "mina@example.com")

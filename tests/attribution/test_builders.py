@@ -3,7 +3,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from crossgate_checks.builders import resolve
+from crossgate_checks.rules.builders import resolve
 from tests.attribution.reading import (
     CATALOG,
     CLAUDE,

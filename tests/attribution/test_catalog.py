@@ -3,7 +3,7 @@ import re
 import pytest
 
 from crossgate_checks.catalog import BotAccount, CatalogError, load_catalog
-from crossgate_checks.snapshot import Actor, Signal
+from crossgate_checks.model.snapshot import Actor, Signal
 from tests.attribution.reading import CATALOG, built_by, commit
 from tests.shared_data import ROOT
 

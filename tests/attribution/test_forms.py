@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from crossgate_checks.accounts import credit
 from crossgate_checks.attribution import Identity, read_commit, rules_digest
 from crossgate_checks.attribution.reader import MAX_LINE, MAX_LINES
-from crossgate_checks.evidence import OPENER, Evidence
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.evidence import OPENER, Evidence
+from crossgate_checks.model.snapshot import Actor
+from crossgate_checks.rules.accounts import credit
 from tests.attribution.reading import CATALOG, CLAUDE, CODEX, GITHUB, OPUS, PERSON, built_by, commit
 from tests.shared_data import ROOT
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from crossgate_checks.attribution import Identity, read_commit
 from crossgate_checks.attribution.squash import MAX_SECTIONS
-from crossgate_checks.evidence import Evidence
-from crossgate_checks.merging import trailers
+from crossgate_checks.model.evidence import Evidence
+from crossgate_checks.rules.merging import trailers
 from tests.attribution.reading import CATALOG, CLAUDE, CODEX, COPILOT, CURSOR, GITHUB, OPUS, PERSON, built_by
 from tests.rules.build import decided
 

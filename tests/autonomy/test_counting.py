@@ -11,9 +11,9 @@ from crossgate.store import outcomes, standings
 from crossgate.store.database import open_database
 from crossgate.store.outcomes import Effect, Outcome
 from crossgate_checks.attribution import Identity, read_commit
-from crossgate_checks.autonomy import areas_of
-from crossgate_checks.builders import families_of, resolve
 from crossgate_checks.policy.model import Autonomy
+from crossgate_checks.rules.autonomy import areas_of
+from crossgate_checks.rules.builders import families_of, resolve
 from tests.autonomy.build import ALWAYS, approved, repository_with
 from tests.gate.build import BY_CLAUDE, CODEX
 

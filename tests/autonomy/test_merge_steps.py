@@ -11,7 +11,7 @@ from crossgate.github.merging import Answer
 from crossgate.github.rollup import App, Check, Suite, WorkflowRun
 from crossgate.github.shapes import Id
 from crossgate.store.merging import Attempt, Waiting
-from crossgate_checks.snapshot import MergeSetback, Obstacle
+from crossgate_checks.model.snapshot import MergeSetback, Obstacle
 
 NOW, HEAD = 10_000, "head"
 FRESH = Attempt(HEAD, "same", 0)

@@ -3,7 +3,7 @@
 import pytest
 
 from crossgate.local.backtest.clone import Clone
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 from tests.backtest.history import CLAUDE, CODEX, DEPENDABOT, GITHUB, MINA, History, app, git, judged, rebuilt
 
 NOOR = "Noor <noor@example.com>"

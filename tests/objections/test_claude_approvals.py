@@ -1,6 +1,6 @@
 import pytest
 
-from crossgate_checks.claude_approvals import approves_unread
+from crossgate_checks.rules.claude_approvals import approves_unread
 from tests.gate.build import BY_GPT, add_repository, standings
 
 APPROVES = "verdict: {claude: approves, seats: 0}"

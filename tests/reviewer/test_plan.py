@@ -4,10 +4,10 @@ from itertools import product
 
 import pytest
 
-from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
-from crossgate_checks.obtaining.values import Asked, Attempt, Outcome
+from crossgate_checks.model.attempts import Asked, Attempt, Outcome
+from crossgate_checks.model.snapshot import Coverage, Tried
 from crossgate_checks.report import report
-from crossgate_checks.snapshot import Coverage, Tried
+from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
 from tests.reviewer.build import CLAUDE, GEMINI, GPT
 from tests.rules.build import CATALOG, CODEX, MAINTAINER, NOW, decided, model, override, review
 

@@ -16,7 +16,7 @@ from crossgate.reviewer.reply import SCHEMA
 from crossgate.reviewer.review import Reviewer
 from crossgate.sandbox.harness import GivenSettings
 from crossgate_checks.history.diffs import FileDiff
-from crossgate_checks.report.obtaining import attempt_lines
+from crossgate_checks.report.review_plan import attempt_lines
 from tests.copilot.model import fail, say, shell
 from tests.reviewer.build import CLAUDE, GEMINI, GPT, engine_settings
 from tests.reviewer.endpoint import BUG, approve, reject, scripted_endpoint, text_of, verdict

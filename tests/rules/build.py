@@ -9,9 +9,18 @@ from datetime import UTC, datetime
 
 from crossgate_checks.catalog import load_catalog
 from crossgate_checks.decide import decide
-from crossgate_checks.evidence import Evidence
+from crossgate_checks.model.evidence import Evidence
+from crossgate_checks.model.snapshot import (
+    Actor,
+    Author,
+    Coverage,
+    Override,
+    Review,
+    ReviewState,
+    Role,
+    Snapshot,
+)
 from crossgate_checks.policy import POLICY_PATHS, PolicyFile, effective_policy
-from crossgate_checks.snapshot import Actor, Author, Coverage, Override, Review, ReviewState, Role, Snapshot
 
 CATALOG = load_catalog()
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

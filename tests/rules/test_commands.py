@@ -7,9 +7,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from crossgate.cli.commands import run
-from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
 from crossgate_checks.decision import Reason, Standing
 from crossgate_checks.policy import Policy, json_schema
+from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
 from tests.rules.build import CATALOG, load
 
 DOCS = Path(__file__).parents[2] / "docs"

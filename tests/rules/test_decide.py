@@ -3,7 +3,15 @@ import pytest
 
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision
-from crossgate_checks.snapshot import GHOST, Actor, Author, DismissedObjection, RemovedLabel, Retraction, Role
+from crossgate_checks.model.snapshot import (
+    GHOST,
+    Actor,
+    Author,
+    DismissedObjection,
+    RemovedLabel,
+    Retraction,
+    Role,
+)
 from tests.rules.build import (
     ADMIN,
     APPS,

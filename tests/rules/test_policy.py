@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from crossgate_checks.globs import compile_globs
 from crossgate_checks.policy import POLICY_PATHS, LastValid, Policy, PolicyFile, effective_policy
+from crossgate_checks.text.globs import compile_globs
 from tests.rules.build import APPS, CATALOG, load
 
 CLEAN = "mode: observe\nreviewers:\n  - app: claude\nmachine_users: [robot]\n"

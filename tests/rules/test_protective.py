@@ -6,8 +6,8 @@ from crossgate.store import outcomes, standings, tables
 from crossgate.store.database import open_database
 from crossgate.store.outcomes import Effect, Outcome
 from crossgate.store.rows import put, to_json
-from crossgate_checks.autonomy import areas_of
 from crossgate_checks.policy.model import Autonomy
+from crossgate_checks.rules.autonomy import areas_of
 from tests.rules.build import decided, load
 
 BILLING = "src/billing/tax.py"

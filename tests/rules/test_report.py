@@ -8,10 +8,10 @@ from hypothesis import example, given, seed, settings
 from hypothesis import strategies as st
 
 from crossgate_checks.decision import CriticStanding, Exemption, PersonRule, Standing, unreadable
-from crossgate_checks.evidence import Evidence
-from crossgate_checks.markdown import literal
+from crossgate_checks.model.evidence import Evidence
+from crossgate_checks.model.snapshot import Actor, Retraction
 from crossgate_checks.report import phrases, report
-from crossgate_checks.snapshot import Actor, Retraction
+from crossgate_checks.text.markdown import literal
 from tests.rules.build import (
     ADMIN,
     CATALOG,

@@ -1,6 +1,6 @@
 import pytest
 
-from crossgate_checks.snapshot import GHOST, Actor, Author, Role, Signal
+from crossgate_checks.model.snapshot import GHOST, Actor, Author, Role, Signal
 from tests.rules.build import (
     AUTHOR,
     CLAUDE,

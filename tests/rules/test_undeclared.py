@@ -7,15 +7,15 @@ from random import Random
 import pytest
 
 from crossgate_checks.attribution import Identity, read_commit
-from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS
 from crossgate_checks.decide import decide
 from crossgate_checks.history import facts
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.present import Present, ShownReview
-from crossgate_checks.merging import trailers
+from crossgate_checks.model.snapshot import Actor, Retraction, ReviewState
 from crossgate_checks.report import report
-from crossgate_checks.snapshot import Actor, Retraction, ReviewState
-from crossgate_checks.undeclared import is_partly_undeclared
+from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS
+from crossgate_checks.rules.merging import trailers
+from crossgate_checks.rules.undeclared import is_partly_undeclared
 from tests.rules.build import (
     ADMIN,
     APPS,

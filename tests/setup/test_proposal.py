@@ -8,11 +8,11 @@ from html import unescape
 import pytest
 
 from crossgate.catalog import current_catalog
-from crossgate.reading.policies import PolicySet
 from crossgate.replay import typed_policy
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.sample_history import BY_COPILOT, BY_GEMINI, GEMINI
+from crossgate_checks.policy import PolicySet
 from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, POLICY_PATH, add_repository
 from tests.sandbox import specs
 from tests.web.client import visitor

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
-from crossgate.reading.policies import PolicySet
 from crossgate.store import ledger, pauses, retention, tables
 from crossgate.store.dashboard import replay_rows, search
 from crossgate.store.database import open_database
@@ -20,7 +19,8 @@ from crossgate_checks.decision import (
     Verdict,
     unreadable,
 )
-from crossgate_checks.snapshot import Actor, Snapshot, Work
+from crossgate_checks.model.snapshot import Actor, Snapshot, Work
+from crossgate_checks.policy import PolicySet
 from tests.store.contents import connected
 
 OPENED = Snapshot(

@@ -9,7 +9,6 @@ import msgspec
 import pytest
 
 from crossgate.gate import catch_up, redelivery
-from crossgate.reading.policies import PolicySet
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
 from crossgate.store import counting, marks, merging, outcomes, standings, steering, transfer
@@ -17,9 +16,9 @@ from crossgate.store.database import open_database, parse_url
 from crossgate.store.repositories import PolicyPush
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.facts import Fact
-from crossgate_checks.obtaining.values import Attempt
-from crossgate_checks.policy import LastValid
-from crossgate_checks.snapshot import MergeSetback, Pause, Snapshot
+from crossgate_checks.model.attempts import Attempt
+from crossgate_checks.model.snapshot import MergeSetback, Pause, Snapshot
+from crossgate_checks.policy import LastValid, PolicySet
 from tests.gate.build import passing_pull
 from tests.store.contents import connected, contents
 from tests.store.make_fixture import FOLDER, MIGRATIONS, NEWEST, add_known_repository

@@ -17,10 +17,10 @@ from crossgate.agent.doctor.rows import Row
 from crossgate.agent.places import repository_root
 from crossgate.agent.policy import local_policy
 from crossgate.catalog import current_catalog
-from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
 from crossgate_checks.decision import Decision, Reason
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.report import report
+from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
 
 _NEXT_STEPS = {
     Reason.UNREADABLE: "Try again later.",

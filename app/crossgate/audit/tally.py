@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from crossgate.audit.log import Commit
 from crossgate_checks.attribution import read_commit
-from crossgate_checks.builders import families_of, resolve
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import UNKNOWN, Builder
+from crossgate_checks.model.evidence import UNKNOWN, Builder
+from crossgate_checks.rules.builders import families_of, resolve
 
 RECENT_DAYS = 90
 OTHER_TOOL = "other"

@@ -9,9 +9,9 @@ import typer
 
 from crossgate.catalog import current_catalog
 from crossgate_checks.attribution import Identity, read_commit
-from crossgate_checks.builders import families_of, resolve
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.rules.builders import families_of, resolve
 
 
 class _Commit(msgspec.Struct):

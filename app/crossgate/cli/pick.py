@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from crossgate.catalog import current_catalog
-from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
+from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
 
 
 def command(models: Annotated[list[str], typer.Argument(help="The models that built the change.")]) -> None:

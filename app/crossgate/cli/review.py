@@ -22,14 +22,14 @@ from crossgate.reviewer.prompt import Submission
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.settings import ReviewSettings
 from crossgate.settings import PREFIX, SettingsError, from_environment
-from crossgate_checks.app_builders import resolve_at_gate
-from crossgate_checks.builders import families_of
-from crossgate_checks.choice import pick_reviewers
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.obtaining.builtin import allowed_models
-from crossgate_checks.obtaining.values import VERDICTS, Attempt, Outcome
+from crossgate_checks.model.attempts import VERDICTS, Attempt, Outcome
+from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.policy import Policy
-from crossgate_checks.report.obtaining import attempt_lines
+from crossgate_checks.report.review_plan import attempt_lines
+from crossgate_checks.rules.app_builders import resolve_at_gate
+from crossgate_checks.rules.builders import families_of
+from crossgate_checks.rules.builtin_review import allowed_models
+from crossgate_checks.rules.choice import pick_reviewers
 
 
 def command(

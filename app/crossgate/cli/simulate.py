@@ -10,7 +10,7 @@ import typer
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.scenarios.file import Scenario, read_scenarios
 from crossgate.sandbox.scenarios.player import play
-from crossgate_checks.yaml_document import YamlError
+from crossgate_checks.text.yaml_document import YamlError
 
 
 def command(

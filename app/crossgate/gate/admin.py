@@ -11,7 +11,7 @@ from crossgate.store.marks import Depth, Kind, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.decide import may_override
 from crossgate_checks.history.facts import Fact, Overridden, Retracted
-from crossgate_checks.snapshot import Actor, Retraction
+from crossgate_checks.model.snapshot import Actor, Retraction
 
 MAX_REASON_LENGTH = 500
 

@@ -5,8 +5,8 @@ from sqlalchemy import Connection
 
 from crossgate.store import merging, reported_reverts, standings
 from crossgate.store.database import Database
+from crossgate_checks.model.snapshot import Pause, Snapshot
 from crossgate_checks.policy import Policy
-from crossgate_checks.snapshot import Pause, Snapshot
 
 
 def without_reasons(pauses: tuple[Pause, ...]) -> tuple[Pause, ...]:

@@ -14,7 +14,7 @@ from crossgate.store.outcomes import Effect, Outcome
 from crossgate.store.reported_reverts import ReportedRevert
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.policy import Policy
-from crossgate_checks.reverts import mentions_revert
+from crossgate_checks.rules.reverts import mentions_revert
 
 # A listing can show a later change while it still lacks an earlier one.
 _OVERLAP_SECONDS = 600

@@ -18,13 +18,13 @@ from crossgate.store.reported_reverts import ReportedRevert
 from crossgate.store.repositories import PolicyPush
 from crossgate.store.steering import ListedPush
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.claude_approvals import RULE_FILES
 from crossgate_checks.history import facts
 from crossgate_checks.history.declarations import body_fact
 from crossgate_checks.history.same_second import OFF, ON, label_aspect
+from crossgate_checks.model.snapshot import ReviewState
 from crossgate_checks.policy import POLICY_PATHS
-from crossgate_checks.reverts import mentions_revert
-from crossgate_checks.snapshot import ReviewState
+from crossgate_checks.rules.claude_approvals import RULE_FILES
+from crossgate_checks.rules.reverts import mentions_revert
 
 _GOVERNING_PATHS = {*POLICY_PATHS, "AGENTLTL.yaml", *RULE_FILES}
 # GitHub has cut a push's list of commits at several lengths; this is the shortest.

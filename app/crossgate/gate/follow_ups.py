@@ -9,8 +9,8 @@ from crossgate.gate.listener import Listener
 from crossgate.github import shapes
 from crossgate.store import marks, merging
 from crossgate.store.marks import Depth, Kind, Lane, Mark
-from crossgate_checks.merging import is_to_merge
 from crossgate_checks.policy import Policy
+from crossgate_checks.rules.merging import is_to_merge
 
 
 class MergeWishes(Listener):

@@ -23,7 +23,7 @@ from crossgate.reviewer.job import ReviewJobs
 from crossgate.store import ledger, marks
 from crossgate.store.marks import Depth, Kind
 from crossgate_checks.decision import Decision
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 
 class Gate:

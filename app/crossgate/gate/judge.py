@@ -16,7 +16,7 @@ from crossgate.github import shapes
 from crossgate.github.errors import NotFoundError, StaleReadError
 from crossgate.reading.doubt import LAG_SECONDS, Doubt
 from crossgate.reading.observe import state_of
-from crossgate.reading.policies import PolicySet, policies_of
+from crossgate.reading.policies import policies_of
 from crossgate.reading.reader import Reader, Reading
 from crossgate.reviewer.circumstances import with_circumstances
 from crossgate.store import history, marks, pauses, pulls, relatives
@@ -26,8 +26,8 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision, Verdict
 from crossgate_checks.history.facts import History, Seen
-from crossgate_checks.policy import EffectivePolicy, Policy
-from crossgate_checks.snapshot import Pause, Snapshot
+from crossgate_checks.model.snapshot import Pause, Snapshot
+from crossgate_checks.policy import EffectivePolicy, Policy, PolicySet
 from crossgate_checks.steering.changes import with_imports
 from crossgate_checks.steering.imports import Imports
 

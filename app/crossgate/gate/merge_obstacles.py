@@ -15,10 +15,10 @@ from crossgate.store.merging import Waiting
 from crossgate.store.rows import digest
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision
-from crossgate_checks.merging import app_may_label
+from crossgate_checks.model.snapshot import GHOST, Actor, MergeSetback, Obstacle
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.values import bare
-from crossgate_checks.snapshot import GHOST, Actor, MergeSetback, Obstacle
+from crossgate_checks.rules.merging import app_may_label
 
 _OBSTACLES = {"DIRTY": Obstacle.CONFLICT, "BEHIND": Obstacle.BEHIND}
 

@@ -10,9 +10,9 @@ from crossgate.gate.merge_checks import OtherChecks
 from crossgate.github.merging import Answer, is_passing_trouble
 from crossgate.reading.doubt import LATE_WRITE_SECONDS
 from crossgate.store.merging import Attempt, Waiting
-from crossgate_checks.merging import ABOUT_CHECKS, CHECK_WAIT_MINUTES
-from crossgate_checks.snapshot import MergeSetback, Obstacle
-from crossgate_checks.wording import series
+from crossgate_checks.model.snapshot import MergeSetback, Obstacle
+from crossgate_checks.rules.merging import ABOUT_CHECKS, CHECK_WAIT_MINUTES
+from crossgate_checks.text.wording import series
 
 SOON_SECONDS = 2
 MAX_TRIES = 5

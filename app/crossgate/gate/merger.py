@@ -24,9 +24,9 @@ from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.merging import Attempt, Waiting
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.combine import worst
-from crossgate_checks.merging import is_to_merge
+from crossgate_checks.model.snapshot import MergeSetback, Obstacle
 from crossgate_checks.report import report
-from crossgate_checks.snapshot import MergeSetback, Obstacle
+from crossgate_checks.rules.merging import is_to_merge
 
 _UNREAD_NEWS = "the latest changes to this repository cannot be read"
 

@@ -9,11 +9,11 @@ from crossgate.reading.observe import reviews_of
 from crossgate.store import ledger, outcomes, repositories
 from crossgate.store.outcomes import Effect, Outcome
 from crossgate.store.repositories import RepositoryRow
-from crossgate_checks.accounts import why_unheard
 from crossgate_checks.decision import Reason
+from crossgate_checks.model.snapshot import ReviewState, Snapshot
 from crossgate_checks.policy import Policy
-from crossgate_checks.reverts import reverted_by
-from crossgate_checks.snapshot import ReviewState, Snapshot
+from crossgate_checks.rules.accounts import why_unheard
+from crossgate_checks.rules.reverts import reverted_by
 
 _INDEPENDENT = (Reason.PERSON_APPROVAL, Reason.CROSS_FAMILY_APPROVAL)
 

@@ -7,11 +7,10 @@ from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, StaleReadError
 from crossgate.reading.doubt import LAG_SECONDS
 from crossgate.reading.observe import approving_by_rule
-from crossgate.reading.policies import PolicySet
 from crossgate.store import ledger, repositories
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.rows import digest, to_json
-from crossgate_checks.policy import LastValid
+from crossgate_checks.policy import LastValid, PolicySet
 from crossgate_checks.steering.imports import Imports
 
 

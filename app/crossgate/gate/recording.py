@@ -5,11 +5,11 @@ from sqlalchemy import Connection
 from crossgate.gate.context import Context
 from crossgate.gate.judge import Judgement
 from crossgate.gate.policies import governed_by, note_policies
-from crossgate.reading.policies import PolicySet
 from crossgate.store import history, ledger, pulls, stacks
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.stances import known_access
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.model.snapshot import Snapshot
+from crossgate_checks.policy import PolicySet
 
 
 def remember(connection: Connection, context: Context, judgement: Judgement) -> None:

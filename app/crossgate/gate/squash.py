@@ -4,7 +4,7 @@ import re
 
 from crossgate.gate.judge import Judgement
 from crossgate.github.shapes import actor
-from crossgate_checks.merging import trailers
+from crossgate_checks.rules.merging import trailers
 
 _SIGN_OFF = re.compile(r"^Signed-off-by: .{1,200}$", re.IGNORECASE | re.MULTILINE)
 _MAX_SUBJECT = 200

@@ -15,7 +15,7 @@ from crossgate.logs import log
 from crossgate.store import marks, pauses, repositories
 from crossgate.store.marks import Kind, Mark, Scope
 from crossgate.store.repositories import RepositoryRow
-from crossgate_checks.snapshot import Actor, Pause
+from crossgate_checks.model.snapshot import Actor, Pause
 
 
 class _Visibility(Id):

@@ -15,13 +15,14 @@ from crossgate.gate.withdrawal import withdraw_if_failing
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError
 from crossgate.reading.doubt import second_look
-from crossgate.reading.policies import PolicySet, policies_of
+from crossgate.reading.policies import policies_of
 from crossgate.store import checks, groups, marks, pulls, repositories
 from crossgate.store.groups import Group
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.pulls import PullRow
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.decision import Verdict
+from crossgate_checks.policy import PolicySet
 from crossgate_checks.steering.imports import Imports
 
 # Each open pull request is read again about this often, for changes that nothing announces.

@@ -7,12 +7,12 @@ from crossgate.gate.context import Context, Job
 from crossgate.gate.next_step import Step
 from crossgate.gate.publish import Posting, Publisher
 from crossgate.gate.recording import record_decision
-from crossgate.reading.policies import PolicySet
 from crossgate.store import ledger, marks, pauses
 from crossgate.store.marks import Depth, Kind
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Verdict
+from crossgate_checks.policy import PolicySet
 from crossgate_checks.report import report
 from crossgate_checks.steering.changes import with_imports
 from crossgate_checks.steering.imports import Imports

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from crossgate_checks.snapshot import GHOST, Actor
+from crossgate_checks.model.snapshot import GHOST, Actor
 
 # Bounded so that no delivery can make the database refuse the others that share its commit.
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from crossgate.github import shapes
 from crossgate.github.repository import Repository
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 T = TypeVar("T")
 _PULL = "/repos/{owner}/{repo}/pulls/{number}"

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct, field
 
-from crossgate_checks.snapshot import GHOST, Actor
+from crossgate_checks.model.snapshot import GHOST, Actor
 
 N = TypeVar("N")
 

@@ -13,7 +13,7 @@ from yarl import URL
 from crossgate.github.client import Client, Link, UserToken
 from crossgate.github.errors import GitHubError
 from crossgate.github.payloads import Account, actor
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 
 class _Grant(Struct):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from crossgate.github import shapes
 from crossgate.github.repository import Repository
 from crossgate_checks.history.facts import Commit, History, Inherited
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.model.snapshot import Snapshot
 
 INHERITANCE_WINDOW = timedelta(days=7)
 

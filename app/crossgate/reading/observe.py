@@ -6,13 +6,13 @@ from datetime import datetime
 
 from crossgate.github import shapes
 from crossgate.github.shapes import actor
-from crossgate_checks import claude_approvals
 from crossgate_checks.attribution import Identity, read_commit, rules_digest
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history import facts
 from crossgate_checks.history.present import CleanComment, ShownReview
-from crossgate_checks.snapshot import Actor, ReviewState
-from crossgate_checks.undeclared import is_partly_undeclared
+from crossgate_checks.model.snapshot import Actor, ReviewState
+from crossgate_checks.rules import claude_approvals
+from crossgate_checks.rules.undeclared import is_partly_undeclared
 
 _NOREPLY = re.compile(r"(\d{1,15})\+([^@\s]++)@users\.noreply\.github\.com", re.IGNORECASE)
 _CO_AUTHOR = re.compile(rf"\n[ \t*-]*+co-authored-by:[^<\n]*+<{_NOREPLY.pattern}", re.IGNORECASE)

@@ -1,25 +1,11 @@
 """The policy files that a read brought with it."""
 
-from msgspec import Struct
-
 from crossgate.github import shapes
 from crossgate.github.repository import Repository
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, LastValid, PolicyFile, effective_policy
+from crossgate_checks.policy import POLICY_PATHS, LastValid, PolicyFile, PolicySet
 
 ORGANISATION_REPOSITORY = ".github"
-
-
-class PolicySet(Struct, frozen=True):
-    """All that an effective policy is derived from. The ledger stores it."""
-
-    repository: tuple[PolicyFile, ...] = ()
-    organisation: tuple[PolicyFile, ...] = ()
-    # Set only while this policy is invalid.
-    last_valid: LastValid | None = None
-
-    def effective(self, catalog: Catalog) -> EffectivePolicy:
-        return effective_policy(self.repository, self.organisation, catalog, last=self.last_valid)
 
 
 def policy_files(found: shapes.PolicyFiles | None) -> tuple[PolicyFile, ...]:

@@ -29,7 +29,7 @@ from crossgate_checks.history.present import Present, is_older_than_known, lacks
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.reviews import believable_reviews
 from crossgate_checks.history.same_second import is_overtaken, other_states
-from crossgate_checks.snapshot import GHOST, Snapshot
+from crossgate_checks.model.snapshot import GHOST, Snapshot
 
 _MAX_GENERATIONS = 20
 

@@ -22,7 +22,7 @@ from crossgate_checks.history.facts import (
 from crossgate_checks.history.present import Present
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.stances import find_stances, non_writers
-from crossgate_checks.snapshot import ReviewState, Snapshot
+from crossgate_checks.model.snapshot import ReviewState, Snapshot
 
 # The count of facts that no pull request has, so that it is read again.
 _IN_DOUBT = -1

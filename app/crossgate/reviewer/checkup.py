@@ -10,7 +10,7 @@ from crossgate.catalog import current_catalog
 from crossgate.reviewer.copilot import INSTALL, TOKEN
 from crossgate.reviewer.settings import COPILOT, ReviewSettings
 from crossgate.settings import PREFIX, SettingsError, from_environment
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
 
 
 def engine_rows() -> list[Row]:

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from crossgate.github.repository import Repository
 from crossgate.github.reviews import PullReviews
 from crossgate.reviewer.settings import ReviewSettings
-from crossgate_checks.obtaining.builtin import is_from_outside
+from crossgate_checks.model.snapshot import GHOST, Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.values import bare
-from crossgate_checks.snapshot import GHOST, Snapshot
+from crossgate_checks.rules.builtin_review import is_from_outside
 
 
 async def with_circumstances(

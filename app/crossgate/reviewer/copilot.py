@@ -14,7 +14,7 @@ from msgspec import Struct, field
 
 from crossgate.logs import redact
 from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt, Tokens
-from crossgate_checks.obtaining.values import Outcome
+from crossgate_checks.model.attempts import Outcome
 
 VERSION = "1.0.102"
 INSTALL = f"npm install -g @github/copilot@{VERSION}"

@@ -7,7 +7,7 @@ from msgspec import Struct
 from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt, Tokens
 from crossgate.reviewer.reply import SCHEMA
 from crossgate.reviewer.settings import Endpoint
-from crossgate_checks.obtaining.values import Outcome
+from crossgate_checks.model.attempts import Outcome
 
 
 class _Message(Struct):

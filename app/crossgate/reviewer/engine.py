@@ -6,7 +6,7 @@ from typing import Annotated, Protocol
 from msgspec import Meta, Struct
 
 from crossgate.reviewer.settings import ReviewSettings
-from crossgate_checks.obtaining.values import Outcome
+from crossgate_checks.model.attempts import Outcome
 
 QUOTA_STATUSES = (402, 429)
 # A count outside these bounds would undo the spending cap, or could not be stored.

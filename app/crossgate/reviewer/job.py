@@ -18,7 +18,7 @@ from crossgate.store import history, marks
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.history.facts import Attempted, Fact, Fingerprint, History, WroteAs
-from crossgate_checks.obtaining.values import VERDICTS, Obtaining, Outcome
+from crossgate_checks.model.attempts import VERDICTS, Obtaining, Outcome
 
 
 class _App(Struct):

@@ -7,8 +7,8 @@ from crossgate.audit.log import LIST_COMMITS, commits_in
 from crossgate.reviewer.prompt import Submission
 from crossgate_checks.attribution import read_commit
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import Evidence
 from crossgate_checks.history.diffs import FileDiff
+from crossgate_checks.model.evidence import Evidence
 
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _STATUSES = {"A": "added", "D": "removed", "R": "renamed"}

@@ -11,8 +11,8 @@ from crossgate.github.reviews import InlineComment, PullReviews
 from crossgate.reading.reader import Reading
 from crossgate_checks.history.attempts import is_own
 from crossgate_checks.history.facts import Attempted, Posted, Withdrawn
-from crossgate_checks.obtaining.values import Asked, Attempt, Finding, Outcome
-from crossgate_checks.report.obtaining import REVIEW_HEADING, finding_line, finding_text, verdict_lines
+from crossgate_checks.model.attempts import Asked, Attempt, Finding, Outcome
+from crossgate_checks.report.review_plan import REVIEW_HEADING, finding_line, finding_text, verdict_lines
 
 T = TypeVar("T")
 # With backoff, about half a minute.

@@ -6,7 +6,7 @@ from crossgate.github.reviews import PullReviews
 from crossgate.reading.observe import reviews_of
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.facts import WroteAs
-from crossgate_checks.report.obtaining import REVIEW_HEADING
+from crossgate_checks.report.review_plan import REVIEW_HEADING
 
 
 async def own_accounts(repository: Repository, pull: shapes.Pull, catalog: Catalog) -> list[WroteAs]:

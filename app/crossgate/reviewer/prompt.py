@@ -8,7 +8,7 @@ from msgspec import Struct
 from crossgate.reviewer.engine import Prompt
 from crossgate.reviewer.parts import quoted
 from crossgate_checks.history.diffs import FileDiff
-from crossgate_checks.obtaining.values import Finding
+from crossgate_checks.model.attempts import Finding
 
 _BODY_CHARACTERS = 10_000
 _INSTRUCTIONS = """\

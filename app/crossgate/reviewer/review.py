@@ -14,8 +14,8 @@ from crossgate.reviewer.reply import Reply, read_reply
 from crossgate.reviewer.settings import COPILOT, ReviewSettings
 from crossgate.settings import PREFIX, SettingsError
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.obtaining.values import Asked, Attempt, Finding, Outcome
+from crossgate_checks.model.attempts import Asked, Attempt, Finding, Outcome
+from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.policy import Policy
 
 MAX_FINDINGS = 25

@@ -23,7 +23,7 @@ from crossgate.store.repositories import RepositoryRow
 from crossgate.store.rows import digest
 from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint
 from crossgate_checks.history.facts import Attempted, Fact, Fingerprint
-from crossgate_checks.obtaining.values import VERDICTS, Asked, Attempt, Finding, Obtaining, Outcome
+from crossgate_checks.model.attempts import VERDICTS, Asked, Attempt, Finding, Obtaining, Outcome
 
 Record = Callable[[Connection, Sequence[Fact]], None]
 

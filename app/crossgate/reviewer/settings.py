@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AnyHttpUrl, BaseModel, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS
+from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS
 
 COPILOT = "copilot"
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from crossgate.sandbox.git import Signature
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 NO_REPLY = re.compile(r"(?:(\d{1,18})\+)?(.+)@users\.noreply\.github\.com")
 

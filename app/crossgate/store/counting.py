@@ -13,8 +13,8 @@ from crossgate.store.pulls import PullRow
 from crossgate.store.rows import add_to, to_json
 from crossgate.store.tables import WAIT_COLUMNS, daily_counts, weekly_approvals
 from crossgate_checks.decision import CriticStanding, Decision, Reason, Verdict
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import Snapshot
 
 UNDECLARED, AUTOMATION, KNOWN = "undeclared", "automation", "known"
 PERSON, CRITIC = "person", "critic"

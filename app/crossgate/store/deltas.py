@@ -17,7 +17,7 @@ from sqlalchemy import Connection, Row, Text, cast, exists, select
 from crossgate.store.rows import to_json
 from crossgate.store.tables import decisions
 from crossgate_checks.decision import Decision
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.model.snapshot import Snapshot
 
 AnyRow = Row[*tuple[Any, ...]]
 # A usual row is smaller than this, and stays plain JSON.

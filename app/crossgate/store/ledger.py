@@ -7,13 +7,13 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, and_, func, insert, or_, select
 
-from crossgate.reading.policies import PolicySet
 from crossgate.store import counting, deltas, pulls
 from crossgate.store.rows import add_missing, digest, put, to_json
 from crossgate.store.tables import decision_kinds, decisions, merges, policies, repositories
 from crossgate.store.tables import pulls as pull_table
 from crossgate_checks.decision import Decision, Verdict
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.model.snapshot import Snapshot
+from crossgate_checks.policy import PolicySet
 
 _decode_decision = msgspec.json.Decoder(Decision).decode
 _decode_snapshot = msgspec.json.Decoder(Snapshot).decode

@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Row, bindparam, delete, select, update
 from crossgate.store.rows import put, to_json
 from crossgate.store.tables import decisions
 from crossgate.store.tables import merge_requests as table
-from crossgate_checks.merging import ABOUT_CHECKS
-from crossgate_checks.snapshot import MergeSetback, Obstacle
+from crossgate_checks.model.snapshot import MergeSetback, Obstacle
+from crossgate_checks.rules.merging import ABOUT_CHECKS
 
 
 class Attempt(Struct, frozen=True):

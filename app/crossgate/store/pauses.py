@@ -8,7 +8,7 @@ from crossgate.store.marks import Scope
 from crossgate.store.rows import to_json
 from crossgate.store.tables import decisions, pauses
 from crossgate_checks.decision import PersonRule
-from crossgate_checks.snapshot import Actor, Pause
+from crossgate_checks.model.snapshot import Actor, Pause
 
 # The key of the mark that takes reasons out of a repository's check runs.
 TURNED_PUBLIC = "public"

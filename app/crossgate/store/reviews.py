@@ -10,7 +10,7 @@ from crossgate.clock import DAY
 from crossgate.store import review_costs
 from crossgate.store.rows import add_missing, to_json
 from crossgate.store.tables import installations, reviews
-from crossgate_checks.obtaining.values import VERDICTS, Attempt
+from crossgate_checks.model.attempts import VERDICTS, Attempt
 
 # The outcomes of a run that reached none. One that a crash cut short stays STARTED.
 STARTED, CANCELLED = "started", "cancelled"

@@ -11,9 +11,9 @@ from crossgate.store import outcomes, tables
 from crossgate.store.ledger import Entry
 from crossgate.store.outcomes import Effect, Outcome
 from crossgate.store.rows import put, to_json
-from crossgate_checks.autonomy import Areas, areas_of
+from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy.model import Autonomy
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.rules.autonomy import Areas, areas_of
 
 _ROW = tables.outcomes.c
 # Stored among the areas' keys. Change it when globs come to match other paths, to count all areas anew.

@@ -24,7 +24,7 @@ from crossgate.web.pages import (
     what_if,
 )
 from crossgate.web.setup import proposal
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 ROUTES = [
     *sign_in.routes,

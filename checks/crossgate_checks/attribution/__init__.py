@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crossgate_checks.attribution.body import declaring_text
 from crossgate_checks.attribution.reader import reader_for
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import BODY, Evidence
+from crossgate_checks.model.evidence import BODY, Evidence
 
 _RULES = re.compile(r"\nCrossgate-Rules:[ \t]*+(\S++)", re.IGNORECASE)
 

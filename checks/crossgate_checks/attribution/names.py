@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crossgate_checks.catalog import UNNAMED_AGENT, Catalog, Tool
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
 
 _ASIDE = re.compile(
     r"\(?(?:https?://|claude\.(?:ai|com)/)[^\s)>]*+[)>]?|\[bot\]|\[1m\]|=\d++%| on behalf of .*|[*`\"]"

@@ -22,7 +22,7 @@ from crossgate_checks.attribution.squash import (
     number_parts,
 )
 from crossgate_checks.catalog import BOT_SUFFIX, UNNAMED_AGENT, Catalog
-from crossgate_checks.evidence import BODY, UNKNOWN, Evidence
+from crossgate_checks.model.evidence import BODY, UNKNOWN, Evidence
 
 MAX_LINES = 250
 MAX_LINES_WITH_REPEATS = 2500

@@ -14,8 +14,8 @@ from crossgate_checks.catalog.comments import AppComments, name_key
 from crossgate_checks.catalog.entries import AccountEntry, CatalogError, Entries, read_entries
 from crossgate_checks.catalog.models import ModelNames
 from crossgate_checks.catalog.steering import SteeringNames
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.snapshot import Actor, Signal
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import Actor, Signal
 
 __all__ = [
     "BOT_SUFFIX",

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from crossgate_checks.catalog.entries import AccountEntry, Entries, ReviewerEntry
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 _PUNCTUATION = re.compile(r"[\W_]+")
 _REVIEWED_COMMIT = re.compile(r"Reviewed commit[*_:` ]++([0-9a-f]{7,40})\b", re.IGNORECASE)

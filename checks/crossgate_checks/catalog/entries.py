@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
 
 # A blank name, marker or comment would match everything.
 Text = Annotated[str, Meta(pattern="[A-Za-z0-9]")]

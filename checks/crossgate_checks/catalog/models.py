@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from crossgate_checks.catalog.entries import Entries
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
 
 _SEPARATORS = re.compile(r"[^a-z0-9#]+")
 _PARTS = re.compile(r"[\s,;+&|]+")

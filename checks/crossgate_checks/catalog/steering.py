@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 import bracex
 
 from crossgate_checks.catalog.entries import Entries
-from crossgate_checks.globs import compile_globs
-from crossgate_checks.steering.values import SteeringKind
+from crossgate_checks.model.steering import SteeringKind
+from crossgate_checks.text.globs import compile_globs
 
 _PROSE_ENDINGS = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst", ".adoc")
 

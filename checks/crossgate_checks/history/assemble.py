@@ -12,7 +12,7 @@ from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.reviews import find_reviews
 from crossgate_checks.history.stances import dismissed_objections, find_stances, non_writers, removed_labels
 from crossgate_checks.history.work import Workings
-from crossgate_checks.snapshot import Override, Snapshot
+from crossgate_checks.model.snapshot import Override, Snapshot
 
 
 def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snapshot, set[tuple[str, str]]]:

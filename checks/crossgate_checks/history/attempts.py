@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Attempted, Dismissal, History, Posted, Withdrawn, WroteAs
 from crossgate_checks.history.present import Present
-from crossgate_checks.obtaining.values import VERDICTS, Outcome
-from crossgate_checks.snapshot import Actor, Coverage, ReviewState, Tried
+from crossgate_checks.model.attempts import VERDICTS, Outcome
+from crossgate_checks.model.snapshot import Actor, Coverage, ReviewState, Tried
 
 
 def is_own(actor: Actor, history: History) -> bool:

@@ -7,7 +7,7 @@ from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Assigned, Commit, EarlyPusher, History, Inherited, Push
 from crossgate_checks.history.present import Present
 from crossgate_checks.history.pushes import Chain
-from crossgate_checks.snapshot import Actor, Author, Role
+from crossgate_checks.model.snapshot import Actor, Author, Role
 
 
 def find_authors(

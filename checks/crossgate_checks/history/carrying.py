@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from crossgate_checks.history.facts import History, Inherited, Relative, Source, Stance
 from crossgate_checks.history.present import Present
+from crossgate_checks.model.snapshot import Actor, Author, CarriedObjection
 from crossgate_checks.policy.values import bare
-from crossgate_checks.snapshot import Actor, Author, CarriedObjection
 
 
 class Carried(NamedTuple):

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from crossgate_checks.attribution import excerpt_of, read_body, read_excerpt
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import BODY, OPENER, UNKNOWN, Evidence
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Body, History, Inherited, Retracted, SavedByApp
 from crossgate_checks.history.pushes import Chain
+from crossgate_checks.model.evidence import BODY, OPENER, UNKNOWN, Evidence
 
 # A footer or a co-author says that an agent took part. Only these say that it built all of the change.
 _VOUCHING = re.compile(r"\b(?:aayudha-model|assisted[- ]by)[*_ ]*+:", re.IGNORECASE)

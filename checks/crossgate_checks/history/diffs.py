@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from crossgate_checks.history.facts import Change, Fingerprint, History, Push
 from crossgate_checks.history.pushes import Chain
-from crossgate_checks.snapshot import Coverage
+from crossgate_checks.model.snapshot import Coverage
 
 # GitHub's compare lists no more files than this, and does not say when it stopped.
 MAX_COMPARED_FILES = 300

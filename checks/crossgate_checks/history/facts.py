@@ -10,9 +10,9 @@ from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
-from crossgate_checks.evidence import Evidence
-from crossgate_checks.obtaining.values import Attempt
-from crossgate_checks.snapshot import Actor, Author, Retraction, ReviewState, Work
+from crossgate_checks.model.attempts import Attempt
+from crossgate_checks.model.evidence import Evidence
+from crossgate_checks.model.snapshot import Actor, Author, Retraction, ReviewState, Work
 
 
 class Change(Struct, frozen=True):

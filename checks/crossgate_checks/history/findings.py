@@ -6,7 +6,7 @@ from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Findings, History
 from crossgate_checks.history.present import CleanComment, Present
 from crossgate_checks.history.pushes import Chain
-from crossgate_checks.snapshot import Coverage
+from crossgate_checks.model.snapshot import Coverage
 
 
 def is_taken_back(

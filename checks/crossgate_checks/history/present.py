@@ -14,7 +14,7 @@ from crossgate_checks.history.facts import (
     Seen,
     Touched,
 )
-from crossgate_checks.snapshot import Actor, ReviewState
+from crossgate_checks.model.snapshot import Actor, ReviewState
 
 
 class ShownReview(Struct, frozen=True):

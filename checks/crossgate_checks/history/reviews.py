@@ -7,7 +7,7 @@ from crossgate_checks.history.facts import CommentWithdrawn, Dismissal, History,
 from crossgate_checks.history.findings import is_taken_back
 from crossgate_checks.history.present import Present, ShownReview
 from crossgate_checks.history.pushes import Chain
-from crossgate_checks.snapshot import Coverage, Review, ReviewState, Signal
+from crossgate_checks.model.snapshot import Coverage, Review, ReviewState, Signal
 
 
 def believable_reviews(present: Present, history: History, chain: Chain) -> Iterator[Reviewed]:

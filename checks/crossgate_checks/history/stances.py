@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from crossgate_checks.history.facts import Access, Dismissal, History, Reviewed, Seen, Stance, Unlabeled
 from crossgate_checks.history.present import Present
+from crossgate_checks.model.snapshot import GHOST, Actor, DismissedObjection, RemovedLabel, ReviewState
 from crossgate_checks.policy.values import bare
-from crossgate_checks.snapshot import GHOST, Actor, DismissedObjection, RemovedLabel, ReviewState
 
 
 def find_stances(present: Present, history: History) -> tuple[Stance, ...]:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from crossgate_checks.accounts import credit
 from crossgate_checks.catalog import BOT_SUFFIX, Catalog
-from crossgate_checks.evidence import OPENER, Evidence
 from crossgate_checks.history.declarations import Descriptions
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Change, Commit, EarlyPusher, History, Inherited, Push
 from crossgate_checks.history.present import Present
 from crossgate_checks.history.pushes import Chain
-from crossgate_checks.snapshot import Actor, Coverage, Work
+from crossgate_checks.model.evidence import OPENER, Evidence
+from crossgate_checks.model.snapshot import Actor, Coverage, Work
+from crossgate_checks.rules.accounts import credit
 
 
 class Workings:

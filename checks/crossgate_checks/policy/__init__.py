@@ -1,6 +1,6 @@
 """The policy: its keys, how a file is read, and how a repository's meets its organisation's."""
 
-from crossgate_checks.policy.effective import EffectivePolicy, LastValid, effective_policy
+from crossgate_checks.policy.effective import EffectivePolicy, LastValid, PolicySet, effective_policy
 from crossgate_checks.policy.file import Fault, PolicyFile
 from crossgate_checks.policy.model import MAX_POLICY_BYTES, POLICY_PATHS, Policy, json_schema
 
@@ -12,6 +12,7 @@ __all__ = [
     "LastValid",
     "Policy",
     "PolicyFile",
+    "PolicySet",
     "effective_policy",
     "json_schema",
 ]

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import Actor
 from crossgate_checks.policy.model import Policy
-from crossgate_checks.snapshot import Actor
 
 _SEARCH_WIDTH = 64
 

@@ -79,3 +79,15 @@ def effective_policy(
 
 def _by_line(fault: Fault) -> int:
     return fault.line
+
+
+class PolicySet(Struct, frozen=True):
+    """All that an effective policy is derived from. The ledger stores it."""
+
+    repository: tuple[PolicyFile, ...] = ()
+    organisation: tuple[PolicyFile, ...] = ()
+    # Set only while this policy is invalid.
+    last_valid: LastValid | None = None
+
+    def effective(self, catalog: Catalog) -> EffectivePolicy:
+        return effective_policy(self.repository, self.organisation, catalog, last=self.last_valid)

@@ -8,11 +8,11 @@ from msgspec import Struct
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from crossgate_checks.markdown import literal
 from crossgate_checks.policy.model import MAX_POLICY_BYTES, Policy, Section
 from crossgate_checks.policy.values import bare
-from crossgate_checks.wording import closest, did_you_mean, series
-from crossgate_checks.yaml_document import Document, Location, YamlError, dotted, read_yaml
+from crossgate_checks.text.markdown import literal
+from crossgate_checks.text.wording import closest, did_you_mean, series
+from crossgate_checks.text.yaml_document import Document, Location, YamlError, dotted, read_yaml
 
 Origin = Literal["repository", "organisation"]
 _MAX_VALUES = 5_000

@@ -11,7 +11,6 @@ from pydantic import (
     model_validator,
 )
 
-from crossgate_checks.markdown import literal
 from crossgate_checks.policy.values import (
     AnyCase,
     Families,
@@ -25,6 +24,7 @@ from crossgate_checks.policy.values import (
     Slug,
     bare,
 )
+from crossgate_checks.text.markdown import literal
 
 POLICY_PATHS = (".github/crossgate.yml", ".github/crossgate.yaml")
 MAX_POLICY_BYTES = 256 * 1024

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.markdown import literal
+from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.policy.apps import listed_apps
 from crossgate_checks.policy.model import Policy
-from crossgate_checks.wording import closest, did_you_mean
-from crossgate_checks.yaml_document import Location
+from crossgate_checks.text.markdown import literal
+from crossgate_checks.text.wording import closest, did_you_mean
+from crossgate_checks.text.yaml_document import Location
 
 
 def name_faults(policy: Policy, catalog: Catalog) -> Iterator[tuple[Location, str]]:

@@ -9,9 +9,9 @@ import bracex
 from pydantic import AfterValidator, BeforeValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-from crossgate_checks.globs import compile_globs
-from crossgate_checks.markdown import literal
-from crossgate_checks.protective import protected_paths, readings
+from crossgate_checks.text.globs import compile_globs
+from crossgate_checks.text.markdown import literal
+from crossgate_checks.text.protective import protected_paths, readings
 
 GITHUB_ACTIONS = "github-actions"
 _MAX_GLOBS = 500

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from crossgate_checks.catalog import BOT_SUFFIX, NOREPLY, Catalog
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.markdown import literal
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import Signal
 from crossgate_checks.policy.apps import ListedApp, disjoint_apps, listed_apps
 from crossgate_checks.policy.model import Policy
 from crossgate_checks.policy.values import GITHUB_ACTIONS
-from crossgate_checks.snapshot import Signal
-from crossgate_checks.wording import closest, did_you_mean
+from crossgate_checks.text.markdown import literal
+from crossgate_checks.text.wording import closest, did_you_mean
 
 
 def policy_warnings(policy: Policy, catalog: Catalog) -> Iterator[str]:

@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, Verdict
-from crossgate_checks.markdown import literal
 from crossgate_checks.report.layout import Section, fit_summary, fit_title
 from crossgate_checks.report.phrases import numbers
 from crossgate_checks.report.summary import summary
 from crossgate_checks.report.title import next_step, title
+from crossgate_checks.text.markdown import literal
 
 # GitHub takes `neutral` as a pass, so no verdict maps to it.
 _CONCLUSIONS = {Verdict.PASS: "success", Verdict.BLOCK: "failure", Verdict.ERROR: "action_required"}

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from crossgate_checks.catalog import BOT_SUFFIX, UNNAMED_AGENT, Catalog
 from crossgate_checks.decision import Decision
-from crossgate_checks.evidence import BODY, OPENER, UNKNOWN, Builder, Evidence
-from crossgate_checks.markdown import literal
+from crossgate_checks.model.evidence import BODY, OPENER, UNKNOWN, Builder, Evidence
 from crossgate_checks.report.phrases import CRITICS, family_names
-from crossgate_checks.wording import counted, series
+from crossgate_checks.text.markdown import literal
+from crossgate_checks.text.wording import counted, series
 
 _PLACEHOLDER = "MODEL-NAME"
 _MOST_COMMITS = 50

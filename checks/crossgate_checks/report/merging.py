@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from crossgate_checks.decision import Decision, Verdict
-from crossgate_checks.markdown import literal
-from crossgate_checks.merging import ABOUT_CHECKS, CHECK_WAIT_MINUTES
+from crossgate_checks.model.snapshot import MergeSetback, Obstacle
 from crossgate_checks.report.phrases import RuleWords
-from crossgate_checks.snapshot import MergeSetback, Obstacle
+from crossgate_checks.rules.merging import ABOUT_CHECKS, CHECK_WAIT_MINUTES
+from crossgate_checks.text.markdown import literal
 
 _AGAIN = "Crossgate tries again when the commits, approvals or other checks change, or this check is re-run."
 _OBSTACLES = {

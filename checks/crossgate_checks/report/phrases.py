@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import CriticStanding, Exemption, PersonRule, Standing
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.obtaining.values import SLUG_PREFIX
-from crossgate_checks.wording import series
+from crossgate_checks.model.attempts import SLUG_PREFIX
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.text.wording import series
 
 
 class RuleWords(NamedTuple):

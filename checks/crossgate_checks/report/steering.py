@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from crossgate_checks.decision import Decision
-from crossgate_checks.markdown import literal
-from crossgate_checks.steering.values import Route
+from crossgate_checks.model.steering import Route
+from crossgate_checks.text.markdown import literal
 
 _MOST = 10
 _ROUTES = {

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from crossgate_checks.approvals import SOUND
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, PersonRule, Reason, ReviewStanding, Standing, Verdict
-from crossgate_checks.markdown import literal
 from crossgate_checks.report.builders import builder_lines, critic_lines, declaration_lines, undeclared_lines
 from crossgate_checks.report.layout import Section, fit_summary
 from crossgate_checks.report.merging import merge_lines
-from crossgate_checks.report.obtaining import obtaining_lines, under_way
 from crossgate_checks.report.phrases import EXEMPTIONS, PERSON_RULES, STANDINGS, family_names, numbers
+from crossgate_checks.report.review_plan import obtaining_lines, under_way
 from crossgate_checks.report.steering import import_lines
-from crossgate_checks.wording import counted, series
+from crossgate_checks.rules.approvals import SOUND
+from crossgate_checks.text.markdown import literal
+from crossgate_checks.text.wording import counted, series
 
 
 def summary(decision: Decision, catalog: Catalog) -> str:

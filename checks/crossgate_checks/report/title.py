@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, Exemption, Reason, Standing, Verdict
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.obtaining.values import SLUG_PREFIX
+from crossgate_checks.model.attempts import SLUG_PREFIX
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import Actor
 from crossgate_checks.report.merging import merge_headline
-from crossgate_checks.report.obtaining import under_way, why_handed_over
 from crossgate_checks.report.phrases import PERSON_RULES, app_name, family_names, numbers
-from crossgate_checks.snapshot import Actor
-from crossgate_checks.wording import counted, series
+from crossgate_checks.report.review_plan import under_way, why_handed_over
+from crossgate_checks.text.wording import counted, series
 
 _WOULD = {Verdict.PASS: "pass", Verdict.WAIT: "wait", Verdict.BLOCK: "block", Verdict.ERROR: "block"}
 _EXEMPT = {

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.model.snapshot import Snapshot
+from crossgate_checks.model.steering import SteeringKind
 from crossgate_checks.steering.imports import Imports, imported_among
-from crossgate_checks.steering.values import SteeringKind
 
 
 def with_imports(snapshot: Snapshot, imports: Imports, catalog: Catalog) -> Snapshot:

@@ -8,8 +8,8 @@ from msgspec import Struct
 from wcmatch import glob
 
 from crossgate_checks.catalog.steering import SteeringNames
-from crossgate_checks.globs import compile_globs
-from crossgate_checks.steering.values import Imported, Route, SteeringKind
+from crossgate_checks.model.steering import Imported, Route, SteeringKind
+from crossgate_checks.text.globs import compile_globs
 
 
 class Target(Struct, frozen=True, omit_defaults=True, order=True):

@@ -7,9 +7,9 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from crossgate_checks.catalog.steering import SteeringNames, is_prose
+from crossgate_checks.model.steering import Route, SteeringKind
 from crossgate_checks.steering.imports import Imports, Target, wildcards
 from crossgate_checks.steering.references import Form, References, references_in
-from crossgate_checks.steering.values import Route, SteeringKind
 
 MAX_FILES = 2000
 MAX_TARGETS = 10_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from crossgate_checks.catalog import BOT_SUFFIX
 from crossgate_checks.decision import Decision, PersonRule, Verdict
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.policy import Policy
 
 

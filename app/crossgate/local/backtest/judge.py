@@ -13,17 +13,17 @@ from crossgate.local.backtest.pulls import MergedPull, merge_base
 from crossgate.reading.observe import commit_fact
 from crossgate_checks.attribution import Identity
 from crossgate_checks.catalog import BOT_SUFFIX, Catalog
-from crossgate_checks.choice import DEFAULT_REVIEWER_MODELS, independent_models
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision
 from crossgate_checks.history import facts
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.present import CleanComment, Present, ShownReview
-from crossgate_checks.obtaining.builtin import allowed_models
-from crossgate_checks.obtaining.values import Asked, Attempt, Outcome
+from crossgate_checks.model.attempts import Asked, Attempt, Outcome
+from crossgate_checks.model.snapshot import Actor, ReviewState, Signal
 from crossgate_checks.policy import EffectivePolicy, Policy
 from crossgate_checks.policy.apps import listed_apps
-from crossgate_checks.snapshot import Actor, ReviewState, Signal
+from crossgate_checks.rules.builtin_review import allowed_models
+from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, independent_models
 from crossgate_checks.steering.changes import with_imports
 
 _RULES_FILE = "AGENTLTL.yaml"

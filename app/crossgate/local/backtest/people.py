@@ -10,7 +10,7 @@ from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.landings import branch_owner
 from crossgate_checks.attribution import Identity
 from crossgate_checks.catalog import BOT_SUFFIX, NOREPLY, Catalog
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 _GITHUB = "noreply@github.com"
 _NOREPLY = re.compile(rf"(?:([0-9]{{1,15}})\+)?([^@\s]+){re.escape(NOREPLY)}", re.IGNORECASE)

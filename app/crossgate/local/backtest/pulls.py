@@ -14,7 +14,7 @@ from crossgate.local.backtest.people import Access, account_of, pushed_by
 from crossgate.local.backtest.squashes import description, unmarked_parts
 from crossgate_checks.attribution import Identity
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 # GitHub lists no more of a pull request's files.
 _MAX_FILES = 3000

@@ -11,10 +11,10 @@ from pydantic_core import ErrorDetails
 from crossgate.sandbox.git import Files, with_links
 from crossgate.sandbox.scenarios.stage import FilePath, Name, PolicyText, Step, Strict
 from crossgate.sandbox.scenarios.steps import STEPS, WrittenCommit
-from crossgate_checks.markdown import literal
 from crossgate_checks.policy import POLICY_PATHS
-from crossgate_checks.wording import closest, did_you_mean, series
-from crossgate_checks.yaml_document import Document, Location, YamlError, dotted, read_yaml
+from crossgate_checks.text.markdown import literal
+from crossgate_checks.text.wording import closest, did_you_mean, series
+from crossgate_checks.text.yaml_document import Document, Location, YamlError, dotted, read_yaml
 
 M = TypeVar("M", bound=Strict)
 MAX_FILE_BYTES = 1024 * 1024

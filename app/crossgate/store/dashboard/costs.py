@@ -11,7 +11,7 @@ from sqlalchemy import Connection, cast, func, select
 
 from crossgate.clock import DAY
 from crossgate.store.tables import daily_costs, reviews
-from crossgate_checks.obtaining.values import Attempt
+from crossgate_checks.model.attempts import Attempt
 
 LATEST = 50
 # Rows of `reviews`, each with its attempt if it reached one.

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from crossgate.reading.policies import PolicySet
 from crossgate.store import deltas, standings
 from crossgate.store import repositories as repository_rows
 from crossgate.store.ledger import decode_policies, entries
 from crossgate.store.repositories import RepositoryRow
 from crossgate.store.tables import decisions, policies, pulls, repositories
+from crossgate_checks.policy import PolicySet
 from crossgate_checks.policy.model import Autonomy
 
 CleanMerges = tuple[tuple[str, int], ...]

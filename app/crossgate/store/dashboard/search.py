@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, FromClause, Select, literal_co
 from crossgate.store import deltas
 from crossgate.store.tables import decision_kinds, decisions, pulls
 from crossgate_checks.decision import Decision
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 # A search that matches fewer than one in so many of the newest decisions counts as rare.
 _RARE = 40

@@ -10,7 +10,7 @@ from cachetools import TTLCache
 from crossgate.gate.context import Context
 from crossgate.github.users import Viewer, read_viewer
 from crossgate.store.dashboard import summaries
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.model.snapshot import Actor
 
 # Lost access must take effect within five minutes, and GitHub's own answer may lag.
 TRUST_SECONDS = 240

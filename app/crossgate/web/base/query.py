@@ -16,8 +16,8 @@ from crossgate.store.dashboard.search import Search
 from crossgate.web.base.request import PageError, SignedInRequest
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Reason, Verdict
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.wording import series
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.text.wording import series
 
 S = TypeVar("S", bound=Struct)
 PAGE_SIZE = 50

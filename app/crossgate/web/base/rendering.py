@@ -10,7 +10,7 @@ from aiohttp import web
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from crossgate_checks.wording import counted
+from crossgate_checks.text.wording import counted
 
 _STATIC_TYPES = {".css": "text/css", ".svg": "image/svg+xml"}
 _STATIC = {path.name: path.read_bytes() for path in sorted((Path(__file__).parents[1] / "static").iterdir())}

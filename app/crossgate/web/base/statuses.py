@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crossgate.github.protection import Binding
-from crossgate.reading.policies import PolicySet
 from crossgate.store import ledger
 from crossgate.store.dashboard import summaries
 from crossgate.store.dashboard.summaries import Governed
 from crossgate.web.base.enforcement import Answer
 from crossgate.web.base.request import SignedInRequest
-from crossgate_checks.policy import EffectivePolicy
+from crossgate_checks.policy import EffectivePolicy, PolicySet
 
 
 class Status(NamedTuple):

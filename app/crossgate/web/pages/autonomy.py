@@ -11,8 +11,8 @@ from crossgate.store.dashboard import summaries
 from crossgate.store.outcomes import Effect
 from crossgate.store.repositories import RepositoryRow
 from crossgate.web.base.request import REPOSITORY_ID, SIGNED_IN, PageError, SignedInRequest
-from crossgate_checks.autonomy import areas_of
 from crossgate_checks.catalog import Catalog
+from crossgate_checks.rules.autonomy import areas_of
 
 routes = web.RouteTableDef()
 _RESETS = {

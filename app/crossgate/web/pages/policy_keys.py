@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ruamel.yaml import YAML
 
-from crossgate.reading.policies import PolicySet
 from crossgate_checks.catalog import Catalog
+from crossgate_checks.policy import PolicySet
 
 
 class Key(NamedTuple):

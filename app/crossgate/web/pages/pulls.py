@@ -25,9 +25,9 @@ from crossgate.web.base.request import (
 from crossgate.web.pages.policy_keys import policy_keys
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision
-from crossgate_checks.overrides import may_override
 from crossgate_checks.report.summary import summary
 from crossgate_checks.report.title import next_step
+from crossgate_checks.rules.overrides import may_override
 
 routes = web.RouteTableDef()
 _PATH = f"/pulls/{REPOSITORY_ID}/{PULL_NUMBER}"

@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from crossgate.reading.policies import PolicySet
 from crossgate.replay import paced, typed_policy
-from crossgate_checks.app_builders import resolve_at_gate
-from crossgate_checks.builders import families_of
 from crossgate_checks.catalog import UNNAMED_AGENT, Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Reason, Verdict
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.policy import Policy
-from crossgate_checks.snapshot import ReviewState, Snapshot
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import ReviewState, Snapshot
+from crossgate_checks.policy import Policy, PolicySet
+from crossgate_checks.rules.app_builders import resolve_at_gate
+from crossgate_checks.rules.builders import families_of
 
 _STRICT_REVIEWERS = 2
 USUAL_FAMILIES = ("anthropic", "google", "openai")

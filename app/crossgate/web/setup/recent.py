@@ -20,7 +20,7 @@ from crossgate.store import history
 from crossgate.store.marks import Kind, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.history.facts import History
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.steering.changes import with_imports
 
 T = TypeVar("T")

@@ -1,10 +1,10 @@
 """An admin's overrides and retractions, judged by the policy as it is now."""
 
-from crossgate_checks.accounts import may_be_author, why_unheard
 from crossgate_checks.decision import OverrideStanding, RetractionStanding
-from crossgate_checks.evidence import Evidence
+from crossgate_checks.model.evidence import Evidence
+from crossgate_checks.model.snapshot import Actor, Snapshot
 from crossgate_checks.policy import Policy
-from crossgate_checks.snapshot import Actor, Snapshot
+from crossgate_checks.rules.accounts import may_be_author, why_unheard
 
 
 def may_override(actor: Actor, snapshot: Snapshot, policy: Policy) -> bool:

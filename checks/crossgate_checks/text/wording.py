@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from crossgate_checks.markdown import literal
+from crossgate_checks.text.markdown import literal
 
 
 def series(items: Sequence[str], conjunction: str = "and", most: int = 5) -> str:

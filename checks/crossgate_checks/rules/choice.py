@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
 
 DEFAULT_REVIEWER_MODELS = ("claude-opus-5.5", "gpt-6.1-sol", "gemini-4-argon")
 

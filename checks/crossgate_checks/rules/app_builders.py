@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from crossgate_checks.builders import resolve
 from crossgate_checks.catalog import BOT_SUFFIX, Catalog
-from crossgate_checks.evidence import UNKNOWN, Builder, Evidence
+from crossgate_checks.model.evidence import UNKNOWN, Builder, Evidence
+from crossgate_checks.model.snapshot import Actor
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import listed_apps
-from crossgate_checks.snapshot import Actor
+from crossgate_checks.rules.builders import resolve
 
 
 def resolve_at_gate(

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from crossgate_checks.accounts import app_of, may_be_author, why_unheard
 from crossgate_checks.decision import PersonRule
+from crossgate_checks.model.snapshot import Actor, Author, Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.policy.values import bare
-from crossgate_checks.snapshot import Actor, Author, Snapshot
+from crossgate_checks.rules.accounts import app_of, may_be_author, why_unheard
 
 
 def may_clear(actor: Actor, snapshot: Snapshot, policy: Policy) -> bool:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision
-from crossgate_checks.markdown import literal
-from crossgate_checks.obtaining.values import VERDICTS, Asked, Attempt, Cause, Finding, Obtaining, Outcome
+from crossgate_checks.model.attempts import VERDICTS, Asked, Attempt, Cause, Finding, Obtaining, Outcome
 from crossgate_checks.report.phrases import app_name
-from crossgate_checks.wording import counted, series
+from crossgate_checks.text.markdown import literal
+from crossgate_checks.text.wording import counted, series
 
 REVIEW_HEADING = "### Crossgate's built-in review"
 _TEXT_LIMIT = 1000

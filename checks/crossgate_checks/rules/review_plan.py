@@ -5,15 +5,15 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from crossgate_checks.accounts import app_of, barred_from_approving
-from crossgate_checks.approvals import Approvals
 from crossgate_checks.decision import Decision, Reason, Standing
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.obtaining.builtin import Builtin, has_nothing_to_dismiss, is_from_outside, listed
-from crossgate_checks.obtaining.values import SLUG_PREFIX, VERDICTS, Asked, Cause, Obtaining, Outcome
+from crossgate_checks.model.attempts import SLUG_PREFIX, VERDICTS, Asked, Cause, Obtaining, Outcome
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.rules.accounts import app_of, barred_from_approving
+from crossgate_checks.rules.approvals import Approvals
+from crossgate_checks.rules.builtin_review import Builtin, has_nothing_to_dismiss, is_from_outside, listed
 
 _WAITING = (Reason.NEEDS_REVIEW, Reason.NEEDS_PERSON)
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossgate_checks.accounts import app_of, barred_from_approving, why_unheard
 from crossgate_checks.decision import ReviewStanding, Standing
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import Actor, Coverage, Review, ReviewState, Signal, Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp, disjoint_apps
-from crossgate_checks.snapshot import Actor, Coverage, Review, ReviewState, Signal, Snapshot
-from crossgate_checks.undeclared import Authorship
+from crossgate_checks.rules.accounts import app_of, barred_from_approving, why_unheard
+from crossgate_checks.rules.undeclared import Authorship
 
 _BY_COVERAGE = {
     Coverage.CURRENT: Standing.COUNTS,

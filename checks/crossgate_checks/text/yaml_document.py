@@ -13,7 +13,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from crossgate_checks.markdown import literal
+from crossgate_checks.text.markdown import literal
 
 MAX_DEPTH = 20
 _NULLS = {"", "~", "null", "Null", "NULL"}

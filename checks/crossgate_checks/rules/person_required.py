@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
-from crossgate_checks.autonomy import suspended, unearned
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import AgentRules, PersonNeed, PersonRule
-from crossgate_checks.objections import Objections
+from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.policy.values import bare
-from crossgate_checks.protective import protected_branches, protected_paths
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.rules.autonomy import suspended, unearned
+from crossgate_checks.rules.objections import Objections
 from crossgate_checks.steering.changes import steering_changes
+from crossgate_checks.text.protective import protected_branches, protected_paths
 
 
 def person_needs(

@@ -5,9 +5,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from crossgate_checks.evidence import Evidence
-from crossgate_checks.obtaining.values import Attempt
-from crossgate_checks.steering.values import Imported
+from crossgate_checks.model.attempts import Attempt
+from crossgate_checks.model.evidence import Evidence
+from crossgate_checks.model.steering import Imported
 
 
 class Actor(Struct, frozen=True, omit_defaults=True):

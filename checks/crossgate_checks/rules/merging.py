@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from crossgate_checks.accounts import app_of
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import CriticStanding, Decision, MergePlan, Verdict
-from crossgate_checks.evidence import UNKNOWN
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import Actor, Author, Obstacle, Snapshot
 from crossgate_checks.policy import EffectivePolicy, Policy
 from crossgate_checks.policy.apps import listed_apps
 from crossgate_checks.policy.values import bare
-from crossgate_checks.snapshot import Actor, Author, Obstacle, Snapshot
-from crossgate_checks.undeclared import SQUASH_TRAILER
+from crossgate_checks.rules.accounts import app_of
+from crossgate_checks.rules.undeclared import SQUASH_TRAILER
 
 # How long a merge waits for an expected check to start, since a path filter may have skipped it.
 CHECK_WAIT_MINUTES = 5

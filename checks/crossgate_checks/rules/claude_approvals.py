@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from crossgate_checks.yaml_document import YamlError, read_yaml
+from crossgate_checks.text.yaml_document import YamlError, read_yaml
 
 RULE_FILES = (".claude/approvals.yml", ".claude/approvals.yaml")
 # The second approves the pull requests that the first opens.

@@ -1,12 +1,12 @@
 """Which pull requests need no approval."""
 
-from crossgate_checks.accounts import authors_of, is_listed
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Exemption
-from crossgate_checks.globs import compile_globs
+from crossgate_checks.model.snapshot import GHOST, Snapshot
 from crossgate_checks.policy import Policy
-from crossgate_checks.snapshot import GHOST, Snapshot
-from crossgate_checks.undeclared import Authorship
+from crossgate_checks.rules.accounts import authors_of, is_listed
+from crossgate_checks.rules.undeclared import Authorship
+from crossgate_checks.text.globs import compile_globs
 
 
 def exemption(snapshot: Snapshot, policy: Policy, catalog: Catalog, built: Authorship) -> Exemption | None:

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy.model import Autonomy
-from crossgate_checks.protective import protected_paths
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.text.protective import protected_paths
 
 
 class Areas:

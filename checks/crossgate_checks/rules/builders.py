@@ -5,7 +5,7 @@ from functools import cache
 
 from crossgate_checks.catalog import BOT_SUFFIX, Catalog, Tool
 from crossgate_checks.catalog.models import overridden
-from crossgate_checks.evidence import BODY, UNKNOWN, Builder, Evidence
+from crossgate_checks.model.evidence import BODY, UNKNOWN, Builder, Evidence
 
 # A model, and before it the tool that it was named for.
 _Pair = tuple[str | None, str]

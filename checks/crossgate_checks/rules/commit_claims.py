@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from crossgate_checks.decision import AgentRules, CriticStanding
-from crossgate_checks.evidence import BODY, OPENER, UNKNOWN, Builder
+from crossgate_checks.model.evidence import BODY, OPENER, UNKNOWN, Builder
+from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import Policy
-from crossgate_checks.snapshot import Snapshot
-from crossgate_checks.undeclared import Authorship
+from crossgate_checks.rules.undeclared import Authorship
 
 
 def declared_commits(snapshot: Snapshot, evidence: Sequence[Builder]) -> set[str]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Standing
-from crossgate_checks.evidence import Evidence
+from crossgate_checks.model.evidence import Evidence
+from crossgate_checks.model.snapshot import GHOST, Actor, Role, Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.policy.values import GITHUB_ACTIONS
-from crossgate_checks.snapshot import GHOST, Actor, Role, Snapshot
 
 
 def authors_of(snapshot: Snapshot) -> set[Actor]:

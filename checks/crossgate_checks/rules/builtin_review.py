@@ -3,16 +3,16 @@
 import zlib
 from collections.abc import Iterator
 
-from crossgate_checks.accounts import barred_from_approving, may_be_author, why_unheard
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.choice import independent_models
 from crossgate_checks.decision import PersonNeed, PersonRule
-from crossgate_checks.evidence import UNKNOWN
-from crossgate_checks.objections import may_clear
-from crossgate_checks.obtaining.values import SLUG_PREFIX, Asked, Attempt, Cause, Outcome
+from crossgate_checks.model.attempts import SLUG_PREFIX, Asked, Attempt, Cause, Outcome
+from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.snapshot import Actor, Coverage, Review, ReviewState, Signal, Snapshot, Tried
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
-from crossgate_checks.snapshot import Actor, Coverage, Review, ReviewState, Signal, Snapshot, Tried
+from crossgate_checks.rules.accounts import barred_from_approving, may_be_author, why_unheard
+from crossgate_checks.rules.choice import independent_models
+from crossgate_checks.rules.objections import may_clear
 
 
 def reviewer_of(family: str) -> Actor:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from crossgate_checks.accounts import authors_of, credit, is_automation, is_automation_work
-from crossgate_checks.app_builders import app_slug, resolve_at_gate
-from crossgate_checks.builders import families_of
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Undeclared
-from crossgate_checks.evidence import BODY, OPENER, UNKNOWN, Builder, Evidence
+from crossgate_checks.model.evidence import BODY, OPENER, UNKNOWN, Builder, Evidence
+from crossgate_checks.model.snapshot import Snapshot, Work
 from crossgate_checks.policy import Policy
-from crossgate_checks.snapshot import Snapshot, Work
+from crossgate_checks.rules.accounts import authors_of, credit, is_automation, is_automation_work
+from crossgate_checks.rules.app_builders import app_slug, resolve_at_gate
+from crossgate_checks.rules.builders import families_of
 
 # Crossgate's squash leaves this trailer, or the builders that it names would seem to have built everything.
 SQUASH_TRAILER = "Crossgate-Undeclared-Commits"

@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
-from crossgate_checks.globs import compile_globs
-from crossgate_checks.markdown import literal
+from crossgate_checks.text.globs import compile_globs
+from crossgate_checks.text.markdown import literal
 
 # YAML joins lines that have no dashes with spaces, and a path can have spaces of its own.
 _MAX_WORDS_IN_A_PATH = 4

@@ -1,1 +1,0 @@
-"""Getting the independent review: what Crossgate has tried, what that is worth, and what to try next."""

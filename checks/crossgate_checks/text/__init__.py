@@ -1,0 +1,1 @@
+"""Patterns, YAML and wording, with no knowledge of pull requests."""
