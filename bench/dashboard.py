@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory
 from bench.dashboard_ledger import sample_stories, seed
 from bench.figures import Figures
 from bench.rig import PAIRS, percentile, scale_option
-from crossgate.clock import DAY
-from crossgate.logs import log_to_stderr
+from crossgate.base.clock import DAY
+from crossgate.base.logs import log_to_stderr
 from crossgate.sandbox.harness import Harness
 from crossgate.sandbox.world import Sandbox
-from crossgate.store import ledger, standings
+from crossgate.store.autonomy import streaks
 from crossgate.store.dashboard.search import Position
+from crossgate.store.records import ledger
 from crossgate.web.base.query import cursor_for
 from crossgate.web.base.rendering import utc
 from tests.gate.build import POLICY, POLICY_PATH
@@ -79,7 +80,7 @@ async def seeded_site(stack, database_url, stories, size):
         await asyncio.to_thread(seed, connection, stories, ids, size, sandbox.clock())
         for each in ids:  # As the gate does after each merge.
             autonomy = ledger.policies_in_force(connection, each).effective(context.catalog).policy.autonomy
-            standings.save(connection, each, standings.tally(connection, each, autonomy))
+            streaks.save(connection, each, streaks.tally(connection, each, autonomy))
         connection.commit()
         if connection.dialect.name == "postgresql":  # As its autovacuum would have by now.
             connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM ANALYZE")

@@ -8,13 +8,14 @@ from itertools import accumulate, chain, count, groupby
 from msgspec.structs import asdict, replace
 from sqlalchemy import insert
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.sample_history import play_history
-from crossgate.store import counting, ledger, review_costs, tables
-from crossgate.store.outcomes import Effect
+from crossgate.store.autonomy.outcomes import Effect
+from crossgate.store.db import tables
+from crossgate.store.db.rows import add_missing, digest, to_json
 from crossgate.store.pulls import PullRow
-from crossgate.store.rows import add_missing, digest, to_json
+from crossgate.store.records import counting, ledger, review_costs
 from crossgate_checks.decision import Verdict
 from crossgate_checks.model.attempts import Asked, Attempt, Outcome
 from crossgate_checks.model.snapshot import Actor

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from crossgate.audit.log import read_commits
+from crossgate.local.audit.log import read_commits
 from crossgate.sandbox import diffs
 from crossgate.sandbox.git import Link, Signature
 from crossgate_checks.policy import POLICY_PATHS

@@ -26,7 +26,7 @@ import msgspec
 from bench.figures import Figures
 from bench.real_clone import Copier, long_files_compared_by_git
 from bench.rig import IGNORED_EVENTS, rigged
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 from crossgate.local.backtest.causes import causes_of
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.pulls import MergedPulls

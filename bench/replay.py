@@ -10,7 +10,7 @@ from bench.rig import PAIRS, percentile, scale_option
 from crossgate.replay import DEFAULT_LIMIT, replay, typed_policy
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.sample_history import play_history
-from crossgate.store.tables import decisions
+from crossgate.store.db.tables import decisions
 
 PROPOSED = typed_policy("undeclared: any-reviewer\ntools: {copilot: [anthropic]}\n")
 

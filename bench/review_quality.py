@@ -14,13 +14,13 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import NamedTuple
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
+from crossgate.config.reviewer import ReviewSettings
+from crossgate.config.settings import SettingsError, from_environment
+from crossgate.local.review import file_diff
 from crossgate.reviewer.engine import Meter
-from crossgate.reviewer.local import file_diff
 from crossgate.reviewer.prompt import Submission
 from crossgate.reviewer.review import Reviewer
-from crossgate.reviewer.settings import ReviewSettings
-from crossgate.settings import SettingsError, from_environment
 from crossgate_checks.model.attempts import Outcome
 from crossgate_checks.policy import Policy
 

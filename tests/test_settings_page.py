@@ -1,8 +1,8 @@
 import re
 from pathlib import Path
 
-from crossgate import catalog
-from crossgate.settings import PREFIX, Settings
+from crossgate.config import catalog
+from crossgate.config.settings import PREFIX, Settings
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 SHOWN_DEFAULTS = dict(re.findall(rf"^\| `({PREFIX}\w+)` \|([^|]*)\|", PAGE.read_text("utf-8"), re.MULTILINE))

@@ -13,9 +13,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossgate.reading.policies import ORGANISATION_REPOSITORY
-from crossgate.store import ledger
 from crossgate.store.dashboard import replay_rows
-from crossgate.store.database import Database
+from crossgate.store.db.database import Database
+from crossgate.store.records import ledger
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Reason, Verdict

@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from crossgate import registration
-from crossgate.agent.doctor import examine
 from crossgate.agent.hosts import HOSTS
+from crossgate.config import registration
+from crossgate.doctor import examine
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
 

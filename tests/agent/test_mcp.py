@@ -5,8 +5,8 @@ import os
 import pytest
 from mcp import Client
 
-from crossgate.agent.mcp_server import build_server
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
+from crossgate.mcp import build_server
 from crossgate.sandbox.world import Sandbox
 
 POLICY = {".github/crossgate.yml": "reviewers: [{app: claude}, {app: chatgpt-codex-connector}]"}

@@ -6,10 +6,10 @@ import re
 import pytest
 from sqlalchemy import Engine, event
 
-from crossgate.catalog import current_catalog
-from crossgate.store import outcomes, standings
-from crossgate.store.database import open_database
-from crossgate.store.outcomes import Effect, Outcome
+from crossgate.config.catalog import current_catalog
+from crossgate.store.autonomy import outcomes, streaks
+from crossgate.store.autonomy.outcomes import Effect, Outcome
+from crossgate.store.db.database import open_database
 from crossgate_checks.attribution import Identity, read_commit
 from crossgate_checks.policy.model import Autonomy
 from crossgate_checks.rules.autonomy import areas_of
@@ -37,20 +37,20 @@ def test_outcomes_in_any_order_give_the_plain_count(database_url):
                 at, effect = number + chance.randint(0, 12), chance.choice(EFFECTS)
                 known.append(Outcome(number, at, effect, paths if chance.random() < 0.9 else None))
                 outcomes.add(connection, repository, known[-1])
-                tally = standings.tally(connection, repository, AUTONOMY)
+                tally = streaks.tally(connection, repository, AUTONOMY)
                 assert [tally.standings[key].clean for key in keys] == [plain_count(known, f) for f in "abc"]
                 if chance.random() < 0.4:
-                    standings.save(connection, repository, tally)
+                    streaks.save(connection, repository, tally)
 
 
 def test_a_stored_tally_is_read_without_the_outcomes_in_it(tmp_path):
     with open_database(f"sqlite:///{tmp_path}/db") as database, database.engine.begin() as connection:
         for number in range(1, 1001):
             outcomes.add(connection, 1, Outcome(number, number, Effect.CLEAN, ("a/x",)))
-        standings.save(connection, 1, standings.tally(connection, 1, AUTONOMY))
+        streaks.save(connection, 1, streaks.tally(connection, 1, AUTONOMY))
         steps = []
         connection.connection.set_progress_handler(lambda: steps.append(1), 1)
-        assert max(each.clean for each in standings.tally(connection, 1, AUTONOMY).standings.values()) == 1000
+        assert max(each.clean for each in streaks.tally(connection, 1, AUTONOMY).standings.values()) == 1000
         assert len(steps) < 1000
 
 

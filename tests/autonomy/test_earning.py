@@ -1,11 +1,11 @@
 import pytest
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.github import landed
 from crossgate.replay import replay, typed_policy
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.merges import allow_merging
-from crossgate.store import tables
+from crossgate.store.db import tables
 from tests.autonomy.build import ALWAYS, approved, finish_check, repository_with
 from tests.gate.build import BY_CLAUDE, POLICY, POLICY_PATH
 from tests.reviewer.build import BUILTIN, engine_settings, opened, reviewing

@@ -4,12 +4,12 @@ import pytest
 from msgspec import convert
 from msgspec.structs import replace
 
-from crossgate.gate import merge_steps as steps
-from crossgate.gate.merge_checks import OtherChecks, expected, sort_checks
-from crossgate.gate.merge_steps import Action, Facts, Step
 from crossgate.github.merging import Answer
 from crossgate.github.rollup import App, Check, Suite, WorkflowRun
 from crossgate.github.shapes import Id
+from crossgate.merging import steps
+from crossgate.merging.other_checks import OtherChecks, expected, sort_checks
+from crossgate.merging.steps import Action, Facts, Step
 from crossgate.store.merging import Attempt, Waiting
 from crossgate_checks.model.snapshot import MergeSetback, Obstacle
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crossgate.gate.merge_steps import MAX_TRIES
+from crossgate.merging.steps import MAX_TRIES
 from crossgate.reading.doubt import LATE_WRITE_SECONDS
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.merges import BASE_MOVED, Rules

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from crossgate.gate.admin import RefusedError
+from crossgate.gate.overrides import RefusedError
 from tests.autonomy.build import ALWAYS, approved, asked, finish_check, repository_with
 from tests.gate.build import BY_CLAUDE, CODEX
 

@@ -3,7 +3,7 @@
 import subprocess
 from itertools import count
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.judge import Judge
 from crossgate.local.backtest.pulls import MergedPulls

@@ -8,8 +8,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import count
 
-from crossgate.clock import DAY
-from crossgate.gate import scheduler
+from crossgate.base.clock import DAY
+from crossgate.jobs import scheduler
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.merges import allow_merging

@@ -4,9 +4,9 @@ from math import inf
 
 import pytest
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.sandbox.git import Change
-from crossgate.store.tables import marks
+from crossgate.store.db.tables import marks
 from tests.autonomy.build import repository_with
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
 

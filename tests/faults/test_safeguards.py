@@ -6,11 +6,14 @@ import pytest
 from msgspec.structs import replace
 from sqlalchemy import select
 
-from crossgate.gate import gate, merge_steps, merger, next_step, publish
+from crossgate import service
+from crossgate.gate import next_step, publish
 from crossgate.gate.heads import JudgedHead
 from crossgate.github import merging
+from crossgate.merging import job, steps
 from crossgate.reading import reader
-from crossgate.store import marks, tables
+from crossgate.store import marks
+from crossgate.store.db import tables
 from crossgate_checks.history.pushes import Chain
 from tests.faults.merging import DOUBLE_MERGE, WRONG_MERGE
 from tests.faults.mix import Focus
@@ -65,7 +68,7 @@ def failed_deliveries_and_sweeps_are_ignored(patch):
     async def nothing(*_, **__):
         pass
 
-    patch(gate.Gate, "sweep", nothing)
+    patch(service.Gate, "sweep", nothing)
 
 
 def a_merge_does_not_pin_its_head(patch):
@@ -77,14 +80,14 @@ def a_merge_does_not_pin_its_head(patch):
 
 def a_merge_rests_on_the_earlier_decision(patch):
     def commit(_self, connection, _mark, waiting, _judged, attempt):
-        merger.merging.save(connection, waiting, attempt=attempt)
+        job.merging.save(connection, waiting, attempt=attempt)
         return True
 
-    patch(merger.Merger, "_commit_to", commit)
+    patch(job.Merger, "_commit_to", commit)
 
 
 def a_merge_with_no_reply_is_asked_for_again_at_once(patch):
-    patch(merge_steps, "LATE_WRITE_SECONDS", 0)
+    patch(steps, "LATE_WRITE_SECONDS", 0)
 
 
 CASES = [

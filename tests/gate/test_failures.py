@@ -4,7 +4,7 @@ from math import inf
 
 import pytest
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.sandbox.harness import harness
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
 

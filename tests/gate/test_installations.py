@@ -4,7 +4,7 @@ from math import inf
 
 import pytest
 
-from crossgate.gate.admin import RefusedError
+from crossgate.gate.overrides import RefusedError
 from crossgate.sandbox.git import Change
 from tests.gate.build import (
     BY_CLAUDE,

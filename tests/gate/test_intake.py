@@ -7,9 +7,9 @@ import aiohttp
 import pytest
 from sqlalchemy import func, select
 
-from crossgate.gate.intake import MAX_DELIVERY_BYTES
+from crossgate.intake.receiver import MAX_DELIVERY_BYTES
 from crossgate.sandbox.harness import harness
-from crossgate.store import tables
+from crossgate.store.db import tables
 from tests.gate.build import BY_CLAUDE, add_repository, passing_pull
 from tests.shared_data import shared_file
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from crossgate.gate.next_step import next_step
 from crossgate.reading.doubt import Doubt, DoubtReason, lag_since, newer_delivery, next_look, second_look
 from crossgate.store.checks import CheckRow
-from crossgate.store.rows import digest
+from crossgate.store.db.rows import digest
 from crossgate_checks.history.facts import Change, History, Seen, Transition
 from crossgate_checks.history.same_second import OFF, ON, is_overtaken, other_states
 from crossgate_checks.report import CheckText, held_report

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crossgate.clock import DAY
-from crossgate.gate.admin import RefusedError
+from crossgate.base.clock import DAY
+from crossgate.gate.overrides import RefusedError
 from crossgate.sandbox.git import Change
 from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, add_repository, passing_pull, standings, waiting_pull
 

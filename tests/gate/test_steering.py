@@ -4,7 +4,7 @@ from math import inf
 
 import pytest
 
-from crossgate.checkup import check_pull
+from crossgate.local.check import check_pull
 from crossgate.sandbox import rest_repositories
 from crossgate.sandbox.git import Change, Link
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH

@@ -5,15 +5,15 @@ import asyncio
 import pytest
 from aiohttp import web
 
+from crossgate.base.logs import redact
+from crossgate.config.settings import load_key
 from crossgate.github.address import Address
 from crossgate.github.app import GitHubApp
 from crossgate.github.client import Client, Link, UserToken, open_session
 from crossgate.github.errors import GitHubError, InstallationGoneError, RateLimitedError
 from crossgate.github.repository import Repository
-from crossgate.logs import redact
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.world import Sandbox
-from crossgate.settings import load_key
 from tests.gate.build import passing_pull
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.sandbox.git import Change
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, add_repository, waiting_pull
 

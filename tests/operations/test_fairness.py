@@ -6,7 +6,7 @@ from math import inf
 
 import pytest
 
-from crossgate.gate.scheduler import backoff
+from crossgate.jobs.scheduler import backoff
 from crossgate.sandbox.harness import harness
 from tests.gate.build import BY_CLAUDE, CODEX, add_repository, waiting_pull
 from tests.processes.rig import until

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from crossgate.logs import redact
+from crossgate.base.logs import redact
 from crossgate.sandbox.apps import App
 
 PROGRAM = """

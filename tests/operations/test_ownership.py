@@ -6,12 +6,12 @@ from contextlib import suppress
 import psycopg
 import pytest
 
-from crossgate.gate import ownership, scheduler
-from crossgate.gate.ownership import AdvisoryLocks
+from crossgate.jobs import scheduler
 from crossgate.sandbox.harness import harness
-from crossgate.store import marks, repositories
-from crossgate.store.database import open_engine, parse_url
+from crossgate.store import marks, ownership, repositories
+from crossgate.store.db.database import open_engine, parse_url
 from crossgate.store.marks import Kind, Mark
+from crossgate.store.ownership import AdvisoryLocks
 from tests.gate.build import CODEX, waiting_pull
 from tests.processes.rig import until
 from tests.store.contents import connected

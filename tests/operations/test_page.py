@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from crossgate.metrics import Metrics
-from crossgate.settings import PREFIX, Settings
+from crossgate.base.metrics import Metrics
+from crossgate.config.settings import PREFIX, Settings
 from tests.attribution.command import crossgate
 from tests.store.contents import contents
 from tests.store.make_fixture import NEWEST

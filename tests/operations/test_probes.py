@@ -3,7 +3,7 @@ from math import inf
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from crossgate.gate.scheduler import Scheduler
+from crossgate.jobs.scheduler import Scheduler
 from crossgate.sandbox.harness import harness
 from tests.gate.build import CODEX, add_repository, passing_pull, waiting_pull
 from tests.store.contents import connected

@@ -1,6 +1,6 @@
 from math import inf
 
-from crossgate.gate import redelivery
+from crossgate.sweeps import redelivery
 from tests.gate.build import add_repository
 
 

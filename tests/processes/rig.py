@@ -7,8 +7,8 @@ import time
 
 import aiohttp
 
+from crossgate.config.settings import PREFIX
 from crossgate.sandbox.harness import Harness
-from crossgate.settings import PREFIX
 from tests.attribution.command import CROSSGATE
 from tests.gate.build import BY_CLAUDE, CODEX, add_repository
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crossgate.checkup import check_pull
+from crossgate.local.check import check_pull
 from crossgate.sandbox.git import Change
 from crossgate_checks.report import report
 from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, add_repository, standings

@@ -9,9 +9,9 @@ import pytest
 
 from bench import review_quality
 from crossgate.cli.commands import run
-from crossgate.reviewer.checkup import engine_rows
-from crossgate.reviewer.settings import ReviewSettings
-from crossgate.settings import SettingsError, from_environment
+from crossgate.config.reviewer import ReviewSettings
+from crossgate.config.settings import SettingsError, from_environment
+from crossgate.doctor.engines import engine_rows
 from crossgate_checks.policy.model import Obtain
 from tests.copilot.model import ScriptedModel, fail
 from tests.gate.build import BY_CLAUDE

@@ -6,9 +6,9 @@ import sys
 import pytest
 from sqlalchemy import select
 
-from crossgate.clock import DAY
-from crossgate.settings import SettingsError
-from crossgate.store.tables import reviews
+from crossgate.base.clock import DAY
+from crossgate.config.settings import SettingsError
+from crossgate.store.db.tables import reviews
 from tests.copilot.model import fail, say
 from tests.gate.build import add_repository, passing_pull
 from tests.reviewer.build import BUILTIN, CLAUDE, GPT, opened, pushed, until, work
@@ -174,7 +174,7 @@ async def test_an_engine_is_not_used_until_policy_turns_it_on(world, model):
 
 
 def test_the_server_does_not_import_the_sdk():
-    code = "import sys, crossgate.server; sys.exit('openai' in sys.modules)"
+    code = "import sys, crossgate.server.run; sys.exit('openai' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -8,8 +8,8 @@ import cmarkgfm
 import jsonschema
 import pytest
 
+from crossgate.local.review import file_diff
 from crossgate.reviewer.engine import Meter
-from crossgate.reviewer.local import file_diff
 from crossgate.reviewer.parts import split
 from crossgate.reviewer.prompt import Submission
 from crossgate.reviewer.reply import SCHEMA

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crossgate.gate.ownership import SoleOwner
 from crossgate.sandbox.git import Change
+from crossgate.store.ownership import SoleOwner
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY_PATH, add_repository
 from tests.reviewer.build import BUILTIN, GPT, opened, pushed, until, work
 from tests.reviewer.endpoint import BUG, approve, reject, text_of, verdict

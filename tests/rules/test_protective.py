@@ -2,10 +2,11 @@
 
 import pytest
 
-from crossgate.store import outcomes, standings, tables
-from crossgate.store.database import open_database
-from crossgate.store.outcomes import Effect, Outcome
-from crossgate.store.rows import put, to_json
+from crossgate.store.autonomy import outcomes, streaks
+from crossgate.store.autonomy.outcomes import Effect, Outcome
+from crossgate.store.db import tables
+from crossgate.store.db.database import open_database
+from crossgate.store.db.rows import put, to_json
 from crossgate_checks.policy.model import Autonomy
 from crossgate_checks.rules.autonomy import areas_of
 from tests.rules.build import decided, load
@@ -101,8 +102,8 @@ def test_a_tally_from_before_patterns_covered_folders_is_counted_anew(tmp_path):
     with open_database(f"sqlite:///{tmp_path}/db") as database, database.engine.begin() as connection:
         for number, path in enumerate(["docs/a", "docs/b", "a/migrations/1.py", "src/a"], start=1):
             outcomes.add(connection, 1, Outcome(number, number, Effect.CLEAN, (path,)))
-        standings.save(connection, 1, standings.tally(connection, 1, autonomy))
+        streaks.save(connection, 1, streaks.tally(connection, 1, autonomy))
         old = {docs: {"clean": 2}, data: {"clean": 0}, rest: {"clean": 2}}
         put(connection, tables.standings, repository_id=1, data=to_json(old))
-        found = standings.tally(connection, 1, autonomy).standings
+        found = streaks.tally(connection, 1, autonomy).standings
     assert {key: each.clean for key, each in found.items()} == {docs: 2, data: 1, rest: 1}

@@ -7,7 +7,7 @@ from html import unescape
 
 import pytest
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 from crossgate.replay import typed_policy
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import harness

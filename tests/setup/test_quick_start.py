@@ -6,7 +6,7 @@ import shlex
 
 import aiohttp
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 from crossgate.github.address import Address
 from crossgate.sandbox.harness import GivenSettings, harness
 from crossgate.web.setup.manifest import EXTRAS, manifest

@@ -10,12 +10,12 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from crossgate import registration
+from crossgate.config import registration
 from crossgate.config.manifest import MANIFEST
 from crossgate.sandbox.harness import GivenSettings
 from crossgate.sandbox.limits import HOUR
 from crossgate.sandbox.world import Sandbox
-from crossgate.server import running
+from crossgate.server.run import running
 from crossgate.web.setup.manifest import AnswerError, organisation_from, public_url_from
 from tests.sandbox import specs
 from tests.sandbox.client import Client

@@ -9,10 +9,10 @@ import socket
 import aiohttp
 import pytest
 
-from crossgate import registration
+from crossgate.config import registration
+from crossgate.config.settings import PREFIX, SettingsError
 from crossgate.sandbox.apps import App
 from crossgate.sandbox.harness import harness
-from crossgate.settings import PREFIX, SettingsError
 from tests.setup.process import LINK, crossgate
 
 APP = App()

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 from sqlalchemy import select
 
-from crossgate.store.database import open_engine, parse_url
-from crossgate.store.tables import metadata
+from crossgate.store.db.database import open_engine, parse_url
+from crossgate.store.db.tables import metadata
 
 
 @contextmanager

@@ -14,10 +14,10 @@ from alembic.script import ScriptDirectory
 
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import harness
-from crossgate.store.database import parse_url
-from crossgate.store.ledger import latest
-from crossgate.store.schema import alembic_config
-from crossgate.store.transfer import back_up
+from crossgate.store.db.database import parse_url
+from crossgate.store.db.schema import alembic_config
+from crossgate.store.db.transfer import back_up
+from crossgate.store.records.ledger import latest
 from tests.autonomy.build import ALWAYS, approved, repository_with
 from tests.gate.build import (
     BY_CLAUDE,

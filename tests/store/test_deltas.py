@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
-from crossgate.store import ledger, pauses, retention, tables
+from crossgate.store.autonomy import pauses
 from crossgate.store.dashboard import replay_rows, search
-from crossgate.store.database import open_database
-from crossgate.store.rows import to_json
+from crossgate.store.db import tables
+from crossgate.store.db.database import open_database
+from crossgate.store.db.rows import to_json
+from crossgate.store.records import ledger, retention
 from crossgate_checks.decision import (
     Decision,
     PersonNeed,

@@ -8,12 +8,16 @@ from itertools import count
 import msgspec
 import pytest
 
-from crossgate.gate import catch_up, redelivery
+from crossgate.autonomy import catch_up
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
-from crossgate.store import counting, marks, merging, outcomes, standings, steering, transfer
-from crossgate.store.database import open_database, parse_url
+from crossgate.store import marks, merging, steering
+from crossgate.store.autonomy import outcomes, streaks
+from crossgate.store.db import transfer
+from crossgate.store.db.database import open_database, parse_url
+from crossgate.store.records import counting
 from crossgate.store.repositories import PolicyPush
+from crossgate.sweeps import redelivery
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.facts import Fact
 from crossgate_checks.model.attempts import Attempt
@@ -38,7 +42,7 @@ JSON_COLUMNS = {
     "repositories.last_valid": LastValid,
     "repositories.policy_push": PolicyPush,
     "reviews.attempt": Attempt,
-    "standings.data": standings.Standings,
+    "standings.data": streaks.Standings,
 }
 NOTES = {
     "autonomy": catch_up._Bookmark,

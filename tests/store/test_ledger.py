@@ -3,8 +3,9 @@
 from sqlalchemy import update
 
 from crossgate.replay import replay, typed_policy
-from crossgate.store import ledger, tables
-from crossgate.store.rows import digest
+from crossgate.store.db import tables
+from crossgate.store.db.rows import digest
+from crossgate.store.records import ledger
 from tests.autonomy.build import approved, repository_with
 from tests.gate.build import POLICY, add_repository, passing_pull, waiting_pull
 from tests.store.contents import connected, contents

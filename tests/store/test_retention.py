@@ -1,9 +1,10 @@
 import pytest
 from sqlalchemy import insert
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.sandbox.harness import harness
-from crossgate.store import retention, tables
+from crossgate.store.db import tables
+from crossgate.store.records import retention
 from tests.gate.build import POLICY, POLICY_PATH, add_repository, passing_pull, standings, waiting_pull
 from tests.reviewer.build import engine_settings, opened, reviewing
 from tests.reviewer.endpoint import scripted_endpoint

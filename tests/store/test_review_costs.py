@@ -2,9 +2,9 @@
 
 import random
 
-from crossgate.clock import DAY
-from crossgate.store import reviews
+from crossgate.base.clock import DAY
 from crossgate.store.dashboard.costs import LATEST, Used, costs
+from crossgate.store.records import reviews
 from tests.store.contents import connected
 
 TODAY = 20_000

@@ -1,9 +1,10 @@
 from sqlalchemy import select
 
-from crossgate.store import marks, tables
-from crossgate.store.database import open_database
+from crossgate.store import marks
+from crossgate.store.db import tables
+from crossgate.store.db.database import open_database
+from crossgate.store.db.rows import add_missing
 from crossgate.store.marks import Depth, Kind, Lane, Mark
-from crossgate.store.rows import add_missing
 
 
 async def test_many_rows_keep_their_order_defaults_and_text(database_url):

@@ -5,9 +5,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import inspect
 
-from crossgate.store.database import StoreError, open_database
-from crossgate.store.schema import begin_migration, upgrade
-from crossgate.store.tables import metadata
+from crossgate.store.db.database import StoreError, open_database
+from crossgate.store.db.schema import begin_migration, upgrade
+from crossgate.store.db.tables import metadata
 from tests.store.contents import connected
 
 

@@ -1,7 +1,7 @@
 from sqlalchemy import text
 
 from crossgate.store import relatives
-from crossgate.store.schema import begin_migration, upgrade
+from crossgate.store.db.schema import begin_migration, upgrade
 from tests.store.contents import connected
 
 

@@ -10,8 +10,9 @@ from typer.testing import CliRunner
 
 from crossgate.cli.db import command
 from crossgate.sandbox.harness import harness
-from crossgate.store import notes, tables, transfer
-from crossgate.store.database import open_database
+from crossgate.store import notes
+from crossgate.store.db import tables, transfer
+from crossgate.store.db.database import open_database
 from tests.gate.build import CODEX, waiting_pull
 from tests.store.contents import connected, contents
 

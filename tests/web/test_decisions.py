@@ -11,11 +11,11 @@ import aiohttp
 import pytest
 from jsonschema import Draft202012Validator
 
-from crossgate.clock import DAY
-from crossgate.store import ledger
-from crossgate.store.counting import built_by
+from crossgate.base.clock import DAY
 from crossgate.store.dashboard import search
-from crossgate.store.database import open_database
+from crossgate.store.db.database import open_database
+from crossgate.store.records import ledger
+from crossgate.store.records.counting import built_by
 from crossgate.web.api import exports
 from crossgate.web.pages import decisions
 from crossgate_checks.decision import Decision, Reason, Verdict

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.web.pages.overview import axis_top
 from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, add_repository, passing_pull, waiting_pull
 from tests.web.client import visitor

@@ -5,8 +5,8 @@ import re
 import pytest
 from sqlalchemy import select
 
-from crossgate.clock import DAY
-from crossgate.store import tables
+from crossgate.base.clock import DAY
+from crossgate.store.db import tables
 from crossgate.web.base.rendering import markdown
 from crossgate.web.pages import pulls
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull

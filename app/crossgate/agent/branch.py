@@ -1,9 +1,9 @@
 """The commits that a pull request from this branch would hold."""
 
 from crossgate.agent.commit import changes_files
-from crossgate.agent.git import ask_git, git
 from crossgate.agent.places import repository_root
 from crossgate.agent.trailers import STAMP_LINE
+from crossgate.base.git import ask_git, git
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
 

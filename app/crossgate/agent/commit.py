@@ -8,7 +8,6 @@ from pathlib import Path
 
 import psutil
 
-from crossgate.agent.git import GitError, ask_git, git
 from crossgate.agent.hosts import HOSTS
 from crossgate.agent.places import MESSAGE_HOOK
 from crossgate.agent.sessions import Session
@@ -16,6 +15,7 @@ from crossgate.agent.trailers import STAMP_LINE, is_rules_line, joined, with_unk
 from crossgate.agent.work import changes, watch
 from crossgate.agent.work.journal import Journal
 from crossgate.agent.work.replaced import History
+from crossgate.base.git import GitError, ask_git, git
 
 
 def stamp_commit(message_file: str, sessions: list[Session]) -> None:

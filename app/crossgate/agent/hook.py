@@ -96,8 +96,8 @@ def _record_work(event: Event) -> str:
     ):
         return ""
     from crossgate.agent import hook_check
-    from crossgate.agent.git import GitError
     from crossgate.agent.work import watch
+    from crossgate.base.git import GitError
 
     try:
         if event.moment is not Moment.AFTER_TOOL:

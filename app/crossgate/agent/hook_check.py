@@ -47,10 +47,10 @@ def hook_fault(root: str, host_name: str) -> str:
     """Nothing if the hook runs or could be added, else why not."""
     if _is_remembered(root):
         return ""
-    from crossgate.agent.git import GitError
     from crossgate.agent.install.git_hook import ensure_git_hook
     from crossgate.agent.install.hook_places import deciding_files
     from crossgate.agent.install.plan import InstallError
+    from crossgate.base.git import GitError
 
     try:
         files = deciding_files(root)

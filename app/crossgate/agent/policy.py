@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, PolicyFile, effective_policy
 
 

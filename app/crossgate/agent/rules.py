@@ -8,10 +8,10 @@ from typing import Any
 from agentltl_coding import Guard, Paths, RuleFileError, scan, store  # type: ignore[import-untyped]
 from agentltl_coding.session import STILL_STOPPED, reminder  # type: ignore[import-untyped]
 
+from crossgate.agent.active_rules import note_rules_in_force
+from crossgate.agent.call_result import outcome_of
 from crossgate.agent.events import Answer, Event
 from crossgate.agent.hosts import Moment
-from crossgate.agent.in_force import note_rules_in_force
-from crossgate.agent.outcome import outcome_of
 from crossgate.agent.places import RULE_FILE
 from crossgate.agent.rulebook import attribution_warning, load_rules
 from crossgate.agent.tools import SHELL, WRITERS, Call

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from crossgate.agent.git import git
+from crossgate.agent.active_rules import rules_in_force
 from crossgate.agent.hosts import COPILOT
-from crossgate.agent.in_force import rules_in_force
 from crossgate.agent.logs import Models, read_models
 from crossgate.agent.places import RULE_FILE, repository_root
 from crossgate.agent.sessions import Session
 from crossgate.agent.settings import ASSISTED_BY, AgentSettings
 from crossgate.agent.trailers import ASSISTED, CRITIC, HOST, MODEL, RULES, joined
+from crossgate.base.git import git
 
 
 class Stamp(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from crossgate.agent.git import GitError
 from crossgate.agent.install.plan import InstallError, Plan
 from crossgate.agent.places import repository_root
+from crossgate.base.git import GitError
 
 
 class HostName(StrEnum):

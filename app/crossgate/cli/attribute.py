@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import typer
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 from crossgate_checks.attribution import Identity, read_commit
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.model.evidence import UNKNOWN

@@ -9,11 +9,11 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from crossgate.agent.git import GitError
-from crossgate.audit.log import Repository
-from crossgate.audit.tables import plain, render
-from crossgate.audit.tally import audit
-from crossgate.catalog import current_catalog
+from crossgate.base.git import GitError
+from crossgate.config.catalog import current_catalog
+from crossgate.local.audit.log import Repository
+from crossgate.local.audit.tables import plain, render
+from crossgate.local.audit.tally import audit
 
 
 def command(

@@ -11,10 +11,10 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from crossgate.agent.git import GitError
-from crossgate.audit.tables import plain
-from crossgate.catalog import current_catalog
+from crossgate.base.git import GitError
 from crossgate.cli.policy import exit_on_faults
+from crossgate.config.catalog import current_catalog
+from crossgate.local.audit.tables import plain
 from crossgate.local.backtest import tables
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.judge import Judge

@@ -9,12 +9,12 @@ import typer
 from rich.console import Console
 from rich.markdown import Markdown
 
-from crossgate.catalog import current_catalog
-from crossgate.checkup import NotAPullRequestError, check_pull
+from crossgate.base.logs import redact
 from crossgate.cli.refusals import refuse
+from crossgate.config.catalog import current_catalog
+from crossgate.config.settings import Settings, SettingsError, from_environment
 from crossgate.github.errors import GitHubError
-from crossgate.logs import redact
-from crossgate.settings import Settings, SettingsError, from_environment
+from crossgate.local.check import NotAPullRequestError, check_pull
 from crossgate_checks.decision import Decision, Verdict, unreadable
 from crossgate_checks.report import report
 

@@ -7,9 +7,9 @@ import typer
 from sqlalchemy import URL
 
 from crossgate.cli.refusals import refusing
-from crossgate.settings import PREFIX, Settings, SettingsError, from_environment
-from crossgate.store import transfer
-from crossgate.store.database import StoreError, parse_url
+from crossgate.config.settings import PREFIX, Settings, SettingsError, from_environment
+from crossgate.store.db import transfer
+from crossgate.store.db.database import StoreError, parse_url
 
 command = typer.Typer(no_args_is_help=True, help="Back the database up, or copy it to PostgreSQL.")
 _SETTING = f"{PREFIX}DATABASE_URL"

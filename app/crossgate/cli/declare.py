@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from crossgate.agent.branch import unstamped_commits
-from crossgate.agent.git import GitError
 from crossgate.agent.hosts import HOSTS
 from crossgate.agent.sessions import Session, current_sessions
 from crossgate.agent.stamp import stamp_for
 from crossgate.agent.trailers import with_unknown
+from crossgate.base.git import GitError
 from crossgate.cli.agent_options import HostName, fail
 
 

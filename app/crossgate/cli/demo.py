@@ -9,14 +9,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from crossgate.base.clock import DAY
 from crossgate.cli.signals import until_signalled
-from crossgate.clock import DAY
+from crossgate.config.settings import SettingsError
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.demo import play_samples
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.pull import Pull
 from crossgate.sandbox.sample_history import DAYS, play_history
-from crossgate.settings import SettingsError
 
 STYLES = {"success": "green", "in_progress": "yellow"}
 # The samples' actions move the clock on, so it starts a little behind.

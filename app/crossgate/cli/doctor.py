@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from crossgate.agent.doctor import examine
 from crossgate.agent.hosts import HOSTS
 from crossgate.cli.agent_options import HostName
+from crossgate.doctor import examine
 
 _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "red"}
 

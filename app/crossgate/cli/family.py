@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 
 
 def command(

@@ -1,6 +1,6 @@
 """`crossgate mcp`."""
 
-from crossgate.agent.mcp_server import build_server
+from crossgate.mcp import build_server
 
 
 def command() -> None:

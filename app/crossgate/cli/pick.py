@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
 
 

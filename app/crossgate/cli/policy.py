@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 from crossgate_checks.policy import MAX_POLICY_BYTES, Fault, PolicyFile, effective_policy, json_schema
 
 command = typer.Typer(no_args_is_help=True, help="Validate a policy file, or print its JSON Schema.")

@@ -12,13 +12,13 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from crossgate.catalog import current_catalog
 from crossgate.cli.policy import exit_on_faults
 from crossgate.cli.refusals import refuse
+from crossgate.config.catalog import current_catalog
+from crossgate.config.settings import PREFIX, Settings, SettingsError, from_environment
 from crossgate.replay import DEFAULT_LIMIT, Outcome, Replay, replay
-from crossgate.settings import PREFIX, Settings, SettingsError, from_environment
 from crossgate.store.dashboard import replay_rows
-from crossgate.store.database import Database, StoreError, open_engine, parse_url
+from crossgate.store.db.database import Database, StoreError, open_engine, parse_url
 from crossgate_checks.policy import MAX_POLICY_BYTES, PolicyFile
 
 _SHOWN = 50

@@ -11,17 +11,17 @@ import typer
 from rich.console import Console
 from rich.markdown import Markdown
 
-from crossgate.agent.git import GitError, ask_git, git
 from crossgate.agent.policy import local_policy
-from crossgate.catalog import current_catalog
+from crossgate.base.git import GitError, ask_git, git
 from crossgate.cli.policy import exit_on_faults
 from crossgate.cli.refusals import refuse, refusing
-from crossgate.reviewer import local
+from crossgate.config.catalog import current_catalog
+from crossgate.config.reviewer import ReviewSettings
+from crossgate.config.settings import PREFIX, SettingsError, from_environment
+from crossgate.local import review
 from crossgate.reviewer.engine import Meter
 from crossgate.reviewer.prompt import Submission
 from crossgate.reviewer.review import Reviewer
-from crossgate.reviewer.settings import ReviewSettings
-from crossgate.settings import PREFIX, SettingsError, from_environment
 from crossgate_checks.model.attempts import VERDICTS, Attempt, Outcome
 from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.policy import Policy
@@ -59,11 +59,11 @@ def _review_branch(base: str | None) -> list[Attempt]:
         refuse("this folder is not in a git work tree")
     effective = local_policy(root)
     exit_on_faults(effective.faults, ())
-    policy, start = effective.policy, local.fork_point(base)
-    submission = local.submission_since(start, root)
+    policy, start = effective.policy, review.fork_point(base)
+    submission = review.submission_since(start, root)
     if not submission.files:
         refuse("the branch changes nothing; only commits are reviewed")
-    evidence = resolve_at_gate(list(local.evidence_since(start, catalog)), policy, catalog)
+    evidence = resolve_at_gate(list(review.evidence_since(start, catalog)), policy, catalog)
     builders = families_of(evidence)
     declared = {piece.evidence.source for piece in evidence if not piece.evidence.critic}
     undeclared = not declared.issuperset(git("rev-list", "--no-merges", f"{start}..HEAD", "--").split())

@@ -5,12 +5,12 @@ import gc
 
 import typer
 
+from crossgate.base.logs import log, log_to_stderr
 from crossgate.cli.refusals import refusing
 from crossgate.cli.signals import until_signalled
-from crossgate.logs import log, log_to_stderr
-from crossgate.registration import app_settings, is_unregistered
-from crossgate.server import running
-from crossgate.settings import Settings, SettingsError
+from crossgate.config.registration import app_settings, is_unregistered
+from crossgate.config.settings import Settings, SettingsError
+from crossgate.server.run import running
 
 
 def command() -> None:

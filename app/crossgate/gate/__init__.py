@@ -1,1 +1,1 @@
-"""From a delivery to a check run: intake, scheduling, evaluation and the sweep."""
+"""From a mark to a verdict and its check run."""

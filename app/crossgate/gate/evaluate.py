@@ -6,7 +6,6 @@ from functools import partial
 from sqlalchemy import Connection
 
 from crossgate.gate import shared_work
-from crossgate.gate.context import Context, Job, NotInstalledError, OwnershipLostError, installed
 from crossgate.gate.heads import JudgedHead, judge_head
 from crossgate.gate.judge import Ended, judge
 from crossgate.gate.listener import Listener
@@ -14,9 +13,10 @@ from crossgate.gate.next_step import Step
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.gate.recording import record_decision, remember
 from crossgate.github import shapes
+from crossgate.jobs.context import Context, Job, NotInstalledError, OwnershipLostError, installed
 from crossgate.reading.doubt import Doubt, next_look
 from crossgate.store import checks, groups, history, marks, pulls, repositories, stacks
-from crossgate.store.database import StoreError
+from crossgate.store.db.database import StoreError
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.combine import worst

@@ -5,10 +5,10 @@ from functools import cached_property
 
 from sqlalchemy import Connection
 
-from crossgate.gate.context import Context
 from crossgate.gate.judge import Ended, Judgement, judge
 from crossgate.gate.policies import require_current_policy
 from crossgate.github.errors import StaleReadError
+from crossgate.jobs.context import Context
 from crossgate.reading.doubt import Doubt, newer_delivery
 from crossgate.store import pulls, repositories
 from crossgate.store.marks import Mark

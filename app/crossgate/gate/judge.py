@@ -7,19 +7,20 @@ from typing import NamedTuple
 from msgspec import structs
 from sqlalchemy import Connection
 
-from crossgate.gate.autonomy_facts import with_autonomy, without_reasons
-from crossgate.gate.context import Context, installed
 from crossgate.gate.policies import require_current_policy
 from crossgate.gate.shared_work import StoredIndex
 from crossgate.gate.steering import current_imports
+from crossgate.gate.stored_facts import with_autonomy, without_reasons
 from crossgate.github import shapes
 from crossgate.github.errors import NotFoundError, StaleReadError
+from crossgate.jobs.context import Context, installed
 from crossgate.reading.doubt import LAG_SECONDS, Doubt
 from crossgate.reading.observe import state_of
 from crossgate.reading.policies import policies_of
 from crossgate.reading.reader import Reader, Reading
-from crossgate.reviewer.circumstances import with_circumstances
-from crossgate.store import history, marks, pauses, pulls, relatives
+from crossgate.reading.vouching import with_circumstances
+from crossgate.store import history, marks, pulls, relatives
+from crossgate.store.autonomy import pauses
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.catalog import Catalog

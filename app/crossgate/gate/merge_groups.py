@@ -2,15 +2,15 @@
 
 from sqlalchemy import Connection
 
-from crossgate.gate.context import Context, Job, NotInstalledError, OwnershipLostError, installed
 from crossgate.gate.heads import JudgedHead, judge_head
 from crossgate.gate.judge import Ended, judge
 from crossgate.gate.next_step import Step
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.github import shapes
+from crossgate.jobs.context import Context, Job, NotInstalledError, OwnershipLostError, installed
 from crossgate.reading.doubt import Doubt, lag_since, next_look
 from crossgate.store import checks, groups, marks
-from crossgate.store.database import StoreError
+from crossgate.store.db.database import StoreError
 from crossgate.store.groups import Group
 from crossgate.store.marks import Lane, Mark
 from crossgate.store.repositories import RepositoryRow

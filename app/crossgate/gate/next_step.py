@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.github import shapes
 from crossgate.reading.doubt import LAG_SECONDS, LATE_WRITE_SECONDS, Doubt, DoubtReason, next_look
 from crossgate.store.checks import CheckRow
-from crossgate.store.rows import digest
+from crossgate.store.db.rows import digest
 from crossgate_checks.report import CheckText, held_report
 
 # GitHub turns a run that is 14 days incomplete into a stale one.

@@ -2,14 +2,15 @@
 
 from sqlalchemy import Connection
 
-from crossgate.gate.context import Context
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, StaleReadError
+from crossgate.jobs.context import Context
 from crossgate.reading.doubt import LAG_SECONDS
 from crossgate.reading.observe import approving_by_rule
-from crossgate.store import ledger, repositories
+from crossgate.store import repositories
+from crossgate.store.db.rows import digest, to_json
+from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
-from crossgate.store.rows import digest, to_json
 from crossgate_checks.policy import LastValid, PolicySet
 from crossgate_checks.steering.imports import Imports
 

@@ -8,18 +8,18 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from crossgate.gate.context import Context, Job, OwnershipLostError
+from crossgate.base.logs import log
 from crossgate.gate.next_step import Step, next_step
 from crossgate.gate.policies import PolicyHiddenError
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, RateLimitedError
-from crossgate.logs import log
+from crossgate.jobs.context import Context, Job, OwnershipLostError
 from crossgate.reading.doubt import LATE_WRITE_SECONDS, Doubt
 from crossgate.store import checks
 from crossgate.store.checks import CheckRow
+from crossgate.store.db.rows import digest
 from crossgate.store.marks import Depth, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
-from crossgate.store.rows import digest
 from crossgate_checks.report import CheckText
 
 # With backoff, about 1.5 and 15 seconds.

@@ -2,10 +2,11 @@
 
 from sqlalchemy import Connection
 
-from crossgate.gate.context import Context
 from crossgate.gate.judge import Judgement
 from crossgate.gate.policies import governed_by, note_policies
-from crossgate.store import history, ledger, pulls, stacks
+from crossgate.jobs.context import Context
+from crossgate.store import history, pulls, stacks
+from crossgate.store.records import ledger
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.stances import known_access
 from crossgate_checks.model.snapshot import Snapshot

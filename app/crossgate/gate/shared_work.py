@@ -9,7 +9,7 @@ from crossgate.github import shapes
 from crossgate.reading.reader import Reading
 from crossgate.reading.relatives import Index
 from crossgate.store import history, marks, relatives
-from crossgate.store.database import Database
+from crossgate.store.db.database import Database
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate_checks.history.facts import History, Push, Relative, Seen
 

@@ -3,7 +3,6 @@
 import asyncio
 from weakref import WeakValueDictionary
 
-from crossgate.gate.context import Context
 from crossgate.github import shapes
 from crossgate.github.errors import (
     GitHubError,
@@ -11,6 +10,7 @@ from crossgate.github.errors import (
     RateLimitedError,
     RepositoryNotFoundError,
 )
+from crossgate.jobs.context import Context
 from crossgate.reading.steering import NOT_GIVEN, default_head, is_refusal, read_imports
 from crossgate.store import steering
 from crossgate.store.marks import Depth, Kind, Mark

@@ -2,13 +2,15 @@
 
 from sqlalchemy import Connection
 
-from crossgate.gate.autonomy_facts import with_autonomy
-from crossgate.gate.context import Context, Job
 from crossgate.gate.next_step import Step
 from crossgate.gate.publish import Posting, Publisher
 from crossgate.gate.recording import record_decision
-from crossgate.store import ledger, marks, pauses
+from crossgate.gate.stored_facts import with_autonomy
+from crossgate.jobs.context import Context, Job
+from crossgate.store import marks
+from crossgate.store.autonomy import pauses
 from crossgate.store.marks import Depth, Kind
+from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Verdict

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from crossgate.clock import Clock, SteadyClock
+from crossgate.base.clock import Clock, SteadyClock
 from crossgate.github.errors import RateLimitedError
 
 # Background work stops when this share of a limit is all that is left.

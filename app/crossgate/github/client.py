@@ -16,11 +16,11 @@ import msgspec
 from gidgethub.aiohttp import GitHubAPI
 from yarl import URL
 
-from crossgate.clock import Clock
+from crossgate.base.clock import Clock
+from crossgate.base.metrics import Metrics
 from crossgate.github.address import Address
 from crossgate.github.budget import Budget
 from crossgate.github.errors import GitHubError, NotFoundError, RepositoryNotFoundError
-from crossgate.metrics import Metrics
 
 T = TypeVar("T")
 REQUEST_TIMEOUT_SECONDS = 20

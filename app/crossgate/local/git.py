@@ -9,7 +9,7 @@ from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
 
-from crossgate.agent.git import GitError
+from crossgate.base.git import GitError
 
 _CHUNK = 1 << 16
 # Git sets these for its hooks, and they would win over the path.

@@ -1,1 +1,1 @@
-"""Getting the independent review: summoning apps and people, and the built-in reviewer."""
+"""The built-in reviewer. It needs no database, so `crossgate review` runs it too."""

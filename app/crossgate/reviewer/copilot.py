@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 from msgspec import Struct, field
 
-from crossgate.logs import redact
+from crossgate.base.logs import redact
 from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt, Tokens
 from crossgate_checks.model.attempts import Outcome
 

@@ -4,9 +4,9 @@ import msgspec
 import openai
 from msgspec import Struct
 
+from crossgate.config.reviewer import Endpoint
 from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt, Tokens
 from crossgate.reviewer.reply import SCHEMA
-from crossgate.reviewer.settings import Endpoint
 from crossgate_checks.model.attempts import Outcome
 
 

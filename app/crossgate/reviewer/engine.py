@@ -5,7 +5,7 @@ from typing import Annotated, Protocol
 
 from msgspec import Meta, Struct
 
-from crossgate.reviewer.settings import ReviewSettings
+from crossgate.config.reviewer import ReviewSettings
 from crossgate_checks.model.attempts import Outcome
 
 QUOTA_STATUSES = (402, 429)

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from crossgate.clock import Clock
+from crossgate.base.clock import Clock
+from crossgate.config.reviewer import COPILOT, ReviewSettings
+from crossgate.config.settings import PREFIX, SettingsError
 from crossgate.reviewer.copilot import CopilotEngine
 from crossgate.reviewer.engine import Engine, EngineError, Meter, Prompt
 from crossgate.reviewer.parts import Parts, split
 from crossgate.reviewer.prompt import Submission, prompt_for
 from crossgate.reviewer.reply import Reply, read_reply
-from crossgate.reviewer.settings import COPILOT, ReviewSettings
-from crossgate.settings import PREFIX, SettingsError
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.model.attempts import Asked, Attempt, Finding, Outcome
 from crossgate_checks.model.evidence import UNKNOWN

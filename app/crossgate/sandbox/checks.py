@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.sandbox import pull_payloads
 from crossgate.sandbox.apps import App
 from crossgate.sandbox.errors import GitHubRefusalError

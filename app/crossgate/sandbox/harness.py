@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
+from crossgate.config.settings import Settings
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.pull import Pull
 from crossgate.sandbox.world import Sandbox
-from crossgate.server import Service, running
-from crossgate.settings import Settings
+from crossgate.server.run import Service, running
 from crossgate_checks.decision import Decision
 
 

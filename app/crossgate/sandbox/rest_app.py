@@ -4,7 +4,7 @@ import secrets
 
 from msgspec import Struct
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.sandbox import payloads
 from crossgate.sandbox.accounts import Account
 from crossgate.sandbox.apps import Installation, Token, at_least

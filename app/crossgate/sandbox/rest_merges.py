@@ -3,7 +3,7 @@
 from aiohttp import web
 from msgspec.structs import replace
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.sandbox.accounts import Account
 from crossgate.sandbox.errors import GitHubRefusalError, not_found
 from crossgate.sandbox.merges import Order, Task

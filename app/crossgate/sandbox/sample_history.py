@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from itertools import cycle
 from random import Random
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.github.repository import CHECK_NAME
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import Harness

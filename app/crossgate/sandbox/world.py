@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from itertools import count
 from typing import Self
 
-from crossgate.catalog import current_catalog
+from crossgate.config.catalog import current_catalog
 from crossgate.sandbox.accounts import Accounts
 from crossgate.sandbox.apps import App, Installation, Token
 from crossgate.sandbox.clock import Clock

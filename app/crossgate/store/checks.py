@@ -4,8 +4,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import Connection, bindparam, select
 
-from crossgate.store.rows import put
-from crossgate.store.tables import checks
+from crossgate.store.db.rows import put
+from crossgate.store.db.tables import checks
 
 
 class CheckRow(Struct, frozen=True):

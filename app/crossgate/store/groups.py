@@ -4,8 +4,8 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, delete, select, update
 
-from crossgate.store.rows import add_missing, to_json
-from crossgate.store.tables import merge_groups
+from crossgate.store.db.rows import add_missing, to_json
+from crossgate.store.db.tables import merge_groups
 
 
 class Group(Struct, frozen=True):

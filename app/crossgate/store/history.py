@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, bindparam, select
 
-from crossgate.store.rows import add_missing
-from crossgate.store.tables import facts
+from crossgate.store.db.rows import add_missing
+from crossgate.store.db.tables import facts
 from crossgate_checks.history.facts import Fact, History
 
 _decode = msgspec.json.Decoder(Fact).decode

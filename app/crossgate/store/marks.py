@@ -23,8 +23,8 @@ from sqlalchemy import (
     update,
 )
 
-from crossgate.store.rows import Upsert, insert_all, insert_for
-from crossgate.store.tables import marks
+from crossgate.store.db.rows import Upsert, insert_all, insert_for
+from crossgate.store.db.tables import marks
 
 CHANNEL = "crossgate_marks"
 # The key of an installation's mark when only its list of repositories has changed.

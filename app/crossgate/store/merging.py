@@ -6,9 +6,9 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
-from crossgate.store.rows import put, to_json
-from crossgate.store.tables import decisions
-from crossgate.store.tables import merge_requests as table
+from crossgate.store.db.rows import put, to_json
+from crossgate.store.db.tables import decisions
+from crossgate.store.db.tables import merge_requests as table
 from crossgate_checks.model.snapshot import MergeSetback, Obstacle
 from crossgate_checks.rules.merging import ABOUT_CHECKS
 

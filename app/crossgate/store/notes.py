@@ -5,8 +5,8 @@ from typing import TypeVar
 import msgspec
 from sqlalchemy import Connection, select
 
-from crossgate.store.rows import put, to_json
-from crossgate.store.tables import notes
+from crossgate.store.db.rows import put, to_json
+from crossgate.store.db.tables import notes
 
 T = TypeVar("T")
 

@@ -17,9 +17,9 @@ from sqlalchemy import (
     select,
 )
 
+from crossgate.store.db.rows import add_missing, put
+from crossgate.store.db.tables import heads, marks, pulls, repositories
 from crossgate.store.marks import Kind
-from crossgate.store.rows import add_missing, put
-from crossgate.store.tables import heads, marks, pulls, repositories
 
 
 class PullRow(Struct, frozen=True):

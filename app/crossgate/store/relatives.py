@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from sqlalchemy import BigInteger, Connection, Integer, bindparam, func, select, union, update
 
-from crossgate.store.rows import add_missing
-from crossgate.store.tables import facts, followers, past_heads, pulls
+from crossgate.store.db.rows import add_missing
+from crossgate.store.db.tables import facts, followers, past_heads, pulls
 
 _REPOSITORY, _NUMBER = bindparam("repository_id", type_=BigInteger), bindparam("number", type_=Integer)
 _WITH_HEADS = select(past_heads.c.number, past_heads.c.sha).where(

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, case, delete, select, update
 
-from crossgate.store.rows import Upsert, insert_all, insert_for, put, to_json
-from crossgate.store.tables import installations, marks, pulls, repositories
+from crossgate.store.db.rows import Upsert, insert_all, insert_for, put, to_json
+from crossgate.store.db.tables import installations, marks, pulls, repositories
 from crossgate_checks.policy import LastValid
 
 

@@ -3,9 +3,9 @@
 from sqlalchemy import Connection, select, update
 
 from crossgate.store import marks
+from crossgate.store.db.tables import pulls
 from crossgate.store.marks import Kind, Mark
 from crossgate.store.repositories import RepositoryRow
-from crossgate.store.tables import pulls
 
 
 def note_bases(

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from crossgate.store import notes
-from crossgate.store.tables import pulls
+from crossgate.store.db.tables import pulls
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.steering.imports import Imports, imported_among
 from crossgate_checks.steering.search import Parsed

@@ -3,9 +3,9 @@
 from aiohttp import web
 from yarl import URL
 
-from crossgate.gate.gate import Gate
+from crossgate.config.settings import Credentials
 from crossgate.github.users import OAuthClient
-from crossgate.settings import Credentials
+from crossgate.service import Gate
 from crossgate.web.api import exports, listings
 from crossgate.web.base import middleware
 from crossgate.web.base.access import DemoAccess, GitHubAccess

@@ -5,7 +5,6 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from crossgate.agent.git import ask_git, git
 from crossgate.agent.install.commands import own_executable, posix
 from crossgate.agent.install.hook_places import (
     global_folder,
@@ -15,6 +14,7 @@ from crossgate.agent.install.hook_places import (
 )
 from crossgate.agent.install.plan import File, InstallError, Plan
 from crossgate.agent.places import GIT_HOOK, MESSAGE_HOOK, repository_root, state_path
+from crossgate.base.git import ask_git, git
 
 _CALL = f"hook git (?:{GIT_HOOK}|{MESSAGE_HOOK})"
 _OUR_LINE = re.compile(rf"(?m)^command -v .* {_CALL} .*\n?")

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from crossgate.agent.git import ask_git, git
 from crossgate.agent.places import GIT_HOOK
+from crossgate.base.git import ask_git, git
 
 
 def hooks_folder(root: str) -> Path:

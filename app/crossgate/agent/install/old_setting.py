@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from crossgate.agent.git import ask_git
 from crossgate.agent.install.hook_places import relay_folder
 from crossgate.agent.install.plan import Plan
+from crossgate.base.git import ask_git
 
 HARM = "core.hooksPath names Crossgate's old folder, which stops Git LFS uploading and hides other hooks."
 LFS_REPAIR = "In each repository that uses Git LFS, run `git lfs install` and `git lfs push --all origin`."

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from crossgate.agent.git import git
+from crossgate.base.git import git
 
 _BOM = "\ufeff"
 

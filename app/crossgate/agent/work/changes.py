@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from crossgate.agent.git import GitError, ask_git, git
+from crossgate.base.git import GitError, ask_git, git
 
 Changes = dict[str, set[str]]  # By path.
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from crossgate.agent.git import git
 from crossgate.agent.work import changes
 from crossgate.agent.work.changes import Changes, mostly_in, resembling
+from crossgate.base.git import git
 
 _MISSING_SECONDS = 30 * 24 * 3600
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from crossgate.agent.git import ask_git, git
 from crossgate.agent.work import changes
 from crossgate.agent.work.changes import Changes, mostly_in
 from crossgate.agent.work.journal import Author, Journal
+from crossgate.base.git import ask_git, git
 
 _RECENT = 500
 _PATHS_NAMED = 200

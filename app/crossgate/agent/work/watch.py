@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from crossgate.agent.commit_line import WORD, folders_visited, path_from
 from crossgate.agent.events import Event
-from crossgate.agent.git import git
 from crossgate.agent.places import repository_root, state_path
 from crossgate.agent.work import calls, changes
 from crossgate.agent.work.journal import Author, Journal
+from crossgate.base.git import git
 
 # A host that is killed never reports that its call has ended.
 _LONGEST_CALL_NS = 3600 * 10**9

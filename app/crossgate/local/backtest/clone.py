@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
-from crossgate.agent.git import GitError
+from crossgate.base.git import GitError
 from crossgate.local.backtest.diffs import Differ
 from crossgate.local.git import Git
 from crossgate_checks.catalog import Catalog

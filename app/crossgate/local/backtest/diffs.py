@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from crossgate.agent.git import GitError
+from crossgate.base.git import GitError
 from crossgate.local.git import Git
 from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint
 

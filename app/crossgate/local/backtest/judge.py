@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from crossgate.audit.log import Commit
 from crossgate.github import shapes
+from crossgate.local.audit.log import Commit
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.people import account_of, co_authors, is_via_web, made_up_id
 from crossgate.local.backtest.pulls import MergedPull, merge_base

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from crossgate.audit.log import Commit, read_commits
+from crossgate.local.audit.log import Commit, read_commits
 from crossgate.local.backtest.clone import Clone
 
 # The refs are read through once for each batch, so that neither they nor the history are held whole.

@@ -5,7 +5,7 @@ import zlib
 from collections import Counter, defaultdict
 from functools import cached_property
 
-from crossgate.audit.log import Commit, read_commits
+from crossgate.local.audit.log import Commit, read_commits
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.landings import branch_owner
 from crossgate_checks.attribution import Identity

@@ -5,8 +5,8 @@ from itertools import islice
 
 from msgspec import Struct
 
-from crossgate.audit.log import Commit, read_commits
 from crossgate.github.repository import MAX_COMMITS
+from crossgate.local.audit.log import Commit, read_commits
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.diffs import Entry, paths_in
 from crossgate.local.backtest.landings import Landing, authorship, branch_owner, find_landings

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from crossgate.audit.log import Commit
+from crossgate.local.audit.log import Commit
 from crossgate_checks.attribution import Identity, read_commit
 from crossgate_checks.catalog import BOT_SUFFIX, Catalog
 

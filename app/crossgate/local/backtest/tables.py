@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from crossgate.audit.tables import plain
+from crossgate.local.audit.tables import plain
 from crossgate.local.backtest.causes import describe
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.tally import Backtest, Item, main_causes, passed

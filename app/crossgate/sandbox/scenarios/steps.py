@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from crossgate.gate.admin import RefusedError
+from crossgate.gate.overrides import RefusedError
 from crossgate.reading.doubt import PUSHER_SECONDS
 from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.git import Change, with_links

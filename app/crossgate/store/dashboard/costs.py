@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, cast, func, select
 
-from crossgate.clock import DAY
-from crossgate.store.tables import daily_costs, reviews
+from crossgate.base.clock import DAY
+from crossgate.store.db.tables import daily_costs, reviews
 from crossgate_checks.model.attempts import Attempt
 
 LATEST = 50

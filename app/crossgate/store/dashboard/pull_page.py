@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from crossgate.store import ledger, pulls
+from crossgate.store import pulls
 from crossgate.store.dashboard import search, summaries
 from crossgate.store.dashboard.search import Found
 from crossgate.store.dashboard.summaries import Merged
-from crossgate.store.ledger import Entry
+from crossgate.store.db.tables import decisions, marks
 from crossgate.store.marks import Kind
-from crossgate.store.tables import decisions, marks
+from crossgate.store.records import ledger
+from crossgate.store.records.ledger import Entry
 
 
 class Story(NamedTuple):

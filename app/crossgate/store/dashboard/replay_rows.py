@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from crossgate.store import deltas, standings
 from crossgate.store import repositories as repository_rows
-from crossgate.store.ledger import decode_policies, entries
+from crossgate.store.autonomy import streaks
+from crossgate.store.db.tables import decisions, policies, pulls, repositories
+from crossgate.store.records import deltas
+from crossgate.store.records.ledger import decode_policies, entries
 from crossgate.store.repositories import RepositoryRow
-from crossgate.store.tables import decisions, policies, pulls, repositories
 from crossgate_checks.policy import PolicySet
 from crossgate_checks.policy.model import Autonomy
 
@@ -76,7 +77,7 @@ def clean_merges(
 ) -> dict[int, CleanMerges]:
     """For each decision from id `oldest` on, give each area's count of clean merges at that time."""
     found = entries(connection, decisions.c.repository_id == repository_id, decisions.c.id >= oldest)
-    recounted = standings.recounted(connection, found, autonomy)
+    recounted = streaks.recounted(connection, found, autonomy)
     return {entry.id: entry.snapshot.clean_merges for entry in recounted if entry.snapshot}
 
 

@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Meta, Struct
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, literal_column, select, tuple_
 
-from crossgate.store import deltas
-from crossgate.store.tables import decision_kinds, decisions, pulls
+from crossgate.store.db.tables import decision_kinds, decisions, pulls
+from crossgate.store.records import deltas
 from crossgate_checks.decision import Decision
 from crossgate_checks.model.snapshot import Actor
 

@@ -9,8 +9,7 @@ from sqlalchemy import Connection, Integer, func, select, tuple_
 
 from crossgate.store.dashboard import search
 from crossgate.store.dashboard.search import Found, Id
-from crossgate.store.ledger import Merge
-from crossgate.store.tables import (
+from crossgate.store.db.tables import (
     WAIT_COLUMNS,
     daily_counts,
     marks,
@@ -20,6 +19,7 @@ from crossgate.store.tables import (
     repositories,
     weekly_approvals,
 )
+from crossgate.store.records.ledger import Merge
 
 Ids = Sequence[int]
 _IS_HELD = pulls.c.is_open & pulls.c.waiting_since.is_not(None)

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from crossgate.store.tables import metadata
+from crossgate.store.db.tables import metadata
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
 context.run_migrations()

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from aiohttp import web
 
+from crossgate.base.logs import log
 from crossgate.github.errors import GitHubError
-from crossgate.logs import log
 from crossgate.store.dashboard import search
-from crossgate.store.database import StoreError
+from crossgate.store.db.database import StoreError
 from crossgate.web.api import records
 from crossgate.web.base.query import FILTERS, Query
 from crossgate.web.base.request import SIGNED_IN, PageError, SignedInRequest

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from cachetools import TTLCache
 
-from crossgate.gate.context import Context
 from crossgate.github.users import Viewer, read_viewer
+from crossgate.jobs.context import Context
 from crossgate.store.dashboard import summaries
 from crossgate_checks.model.snapshot import Actor
 

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crossgate.gate.context import Context
 from crossgate.github.errors import GitHubError
 from crossgate.github.protection import Binding, read_binding
 from crossgate.github.repository import Repository
+from crossgate.jobs.context import Context
 from crossgate.store.dashboard.summaries import Governed
 
 FRESH_SECONDS = 900

@@ -17,10 +17,10 @@ from aiohttp_session import AbstractStorage
 from aiohttp_session.cookie_storage import EncryptedCookieStorage
 from yarl import URL
 
+from crossgate.base.logs import log
+from crossgate.config.settings import Credentials
 from crossgate.github.errors import GitHubError
-from crossgate.logs import log
-from crossgate.settings import Credentials
-from crossgate.store.database import StoreError
+from crossgate.store.db.database import StoreError
 from crossgate.web.base.access import is_loopback
 from crossgate.web.base.rendering import protect, refuse_bad_host
 from crossgate.web.base.request import (

@@ -10,9 +10,9 @@ import msgspec
 from msgspec import Struct
 from yarl import URL
 
-from crossgate.clock import DAY
-from crossgate.store.counting import AUTOMATION, UNDECLARED
+from crossgate.base.clock import DAY
 from crossgate.store.dashboard.search import Search
+from crossgate.store.records.counting import AUTOMATION, UNDECLARED
 from crossgate.web.base.request import PageError, SignedInRequest
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Reason, Verdict

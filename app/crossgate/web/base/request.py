@@ -9,9 +9,9 @@ from typing import Any
 from aiohttp import web
 from aiohttp_session import Session
 
-from crossgate.gate.context import Context
-from crossgate.gate.gate import Gate
 from crossgate.github.users import OAuthClient, Viewer
+from crossgate.jobs.context import Context
+from crossgate.service import Gate
 from crossgate.store import repositories
 from crossgate.store.repositories import RepositoryRow
 from crossgate.web.base.access import Access

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crossgate.github.protection import Binding
-from crossgate.store import ledger
 from crossgate.store.dashboard import summaries
 from crossgate.store.dashboard.summaries import Governed
+from crossgate.store.records import ledger
 from crossgate.web.base.enforcement import Answer
 from crossgate.web.base.request import SignedInRequest
 from crossgate_checks.policy import EffectivePolicy, PolicySet

@@ -5,10 +5,11 @@ from collections.abc import Awaitable
 from aiohttp import web
 from sqlalchemy import Connection
 
-from crossgate.gate.admin import MAX_REASON_LENGTH, RefusedError
-from crossgate.store import ledger, pauses, standings
+from crossgate.gate.overrides import MAX_REASON_LENGTH, RefusedError
+from crossgate.store.autonomy import pauses, streaks
+from crossgate.store.autonomy.outcomes import Effect
 from crossgate.store.dashboard import summaries
-from crossgate.store.outcomes import Effect
+from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
 from crossgate.web.base.request import REPOSITORY_ID, SIGNED_IN, PageError, SignedInRequest
 from crossgate_checks.catalog import Catalog
@@ -93,7 +94,7 @@ def _stored(connection: Connection, row: RepositoryRow, catalog: Catalog) -> dic
     policy = ledger.policies_in_force(connection, row.id).effective(catalog).policy
     areas = []
     if autonomy := policy.autonomy:
-        found = standings.tally(connection, row.id, autonomy).standings
+        found = streaks.tally(connection, row.id, autonomy).standings
         areas = [
             (name, autonomy.areas.get(name, ()), found[key]) for key, name in areas_of(autonomy).names.items()
         ]

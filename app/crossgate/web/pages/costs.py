@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from crossgate.store.counting import day_of
 from crossgate.store.dashboard.costs import costs
+from crossgate.store.records.counting import day_of
 from crossgate.web.base.request import SIGNED_IN
 
 DAYS = 30

@@ -2,9 +2,9 @@
 
 from aiohttp import web
 
-from crossgate.store.counting import built_by
 from crossgate.store.dashboard import search
 from crossgate.store.dashboard.search import Position
+from crossgate.store.records.counting import built_by
 from crossgate.web.base.query import CURSOR, FILTERS, PAGE_SIZE, Query, builder_names, cursor_for
 from crossgate.web.base.request import SIGNED_IN
 from crossgate_checks.decision import Reason, Verdict

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from crossgate.gate import redelivery
 from crossgate.github.budget import EVENT_RESERVE
 from crossgate.store import notes
 from crossgate.store.dashboard import summaries
 from crossgate.store.marks import Lane
+from crossgate.sweeps import redelivery
 from crossgate.web.base.request import SIGNED_IN
 
 routes = web.RouteTableDef()

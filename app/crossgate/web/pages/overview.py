@@ -9,9 +9,9 @@ from typing import Any
 from aiohttp import web
 from sqlalchemy import Connection
 
-from crossgate.clock import DAY
-from crossgate.store.counting import CRITIC, PERSON, day_of, monday_of
+from crossgate.base.clock import DAY
 from crossgate.store.dashboard import summaries
+from crossgate.store.records.counting import CRITIC, PERSON, day_of, monday_of
 from crossgate.web.base.query import REPOSITORY, Parameter, Query, builder_names, one_of
 from crossgate.web.base.request import SIGNED_IN
 from crossgate.web.base.statuses import statuses

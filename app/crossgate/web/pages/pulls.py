@@ -8,7 +8,7 @@ from contextlib import suppress
 from aiohttp import web
 from markupsafe import Markup
 
-from crossgate.gate.admin import MAX_REASON_LENGTH, RefusedError
+from crossgate.gate.overrides import MAX_REASON_LENGTH, RefusedError
 from crossgate.github.errors import GitHubError
 from crossgate.store.dashboard import pull_page
 from crossgate.store.dashboard.search import LARGEST_ID

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from crossgate.clock import DAY
+from crossgate.base.clock import DAY
 from crossgate.store.dashboard import summaries
 from crossgate.store.dashboard.summaries import MergePosition
 from crossgate.web.base.query import CURSOR, PAGE_SIZE, REPOSITORY, Query, cursor_for

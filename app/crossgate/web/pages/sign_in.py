@@ -5,10 +5,10 @@ import secrets
 
 from aiohttp import web
 
+from crossgate.base.logs import log
+from crossgate.config.settings import PREFIX
 from crossgate.github.errors import GitHubError
 from crossgate.github.users import OAuthClient
-from crossgate.logs import log
-from crossgate.settings import PREFIX
 from crossgate.web.base.request import PAGE, PageError, PageRequest, see_other
 
 routes = web.RouteTableDef()

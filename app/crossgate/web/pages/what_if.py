@@ -4,8 +4,8 @@ from aiohttp import web
 
 from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.replay import replay, typed_policy
-from crossgate.store import ledger
 from crossgate.store.dashboard import summaries
+from crossgate.store.records import ledger
 from crossgate.web.base.query import REPOSITORY, Parameter, Query, chosen_repositories
 from crossgate.web.base.request import SIGNED_IN, SignedInRequest
 

@@ -7,7 +7,7 @@ from typing import Any
 from aiohttp import web
 from msgspec import Struct
 
-from crossgate.gate.context import Context
+from crossgate.jobs.context import Context
 from crossgate.store.dashboard import replay_rows, summaries
 from crossgate.web.base.request import SIGNED_IN, PageError, SignedInRequest, see_other
 from crossgate.web.setup.manifest import POLICY_PAGE

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from cachetools import TLRUCache
 
-from crossgate.gate.context import Context
 from crossgate.gate.steering import current_imports
 from crossgate.github import shapes
 from crossgate.github.budget import EVENT_RESERVE
 from crossgate.github.errors import GitHubError
+from crossgate.jobs.context import Context
 from crossgate.reading.reader import Reader
 from crossgate.store import history
 from crossgate.store.marks import Kind, Mark

@@ -11,12 +11,12 @@ from aiohttp.typedefs import Handler
 from msgspec import Struct
 from yarl import URL
 
-from crossgate import registration
+from crossgate.base.logs import log
+from crossgate.config import registration
+from crossgate.config.settings import Settings, SettingsError
 from crossgate.github.app import GitHubApp
 from crossgate.github.client import Client, Link
 from crossgate.github.errors import GitHubError
-from crossgate.logs import log
-from crossgate.settings import Settings, SettingsError
 from crossgate.web.base.rendering import add_static, page, protect, refuse_bad_host
 from crossgate.web.base.request import see_other
 from crossgate.web.setup.manifest import EXTRAS, AnswerError, manifest, organisation_from, public_url_from

@@ -1,0 +1,1 @@
+"""Earned autonomy and the stop switch."""

@@ -1,0 +1,123 @@
+"""Finding on GitHub what resets an area: reverts, and merges that no delivery told of."""
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from crossgate.autonomy.outcomes import note_reverts, record_merge
+from crossgate.github.errors import NotFoundError, StaleReadError
+from crossgate.github.landed import Landed, MergedPull, landed_since
+from crossgate.github.repository import Repository
+from crossgate.jobs.context import Context
+from crossgate.reading.doubt import LAG_SECONDS
+from crossgate.store import notes
+from crossgate.store.autonomy import outcomes, reported_reverts
+from crossgate.store.autonomy.outcomes import Effect, Outcome
+from crossgate.store.autonomy.reported_reverts import ReportedRevert
+from crossgate.store.repositories import RepositoryRow
+from crossgate_checks.policy import Policy
+from crossgate_checks.rules.reverts import mentions_revert
+
+# A listing can show a later change while it still lacks an earlier one.
+_OVERLAP_SECONDS = 600
+
+
+class _Bookmark(Struct, frozen=True):
+    """How far the default branch and the merged pull requests have been read."""
+
+    commit: str
+    updated_at: float
+    # No merge before the first clean one can take anything away.
+    first_clean_at: float
+
+
+def _note_name(repository_id: int) -> str:
+    return f"autonomy:{repository_id}"
+
+
+def _bookmark(connection: Connection, repository_id: int) -> _Bookmark | None:
+    if stored := notes.get(connection, _note_name(repository_id), _Bookmark):
+        return stored
+    first = outcomes.first_clean(connection, repository_id)
+    return _Bookmark(first[0], first[1], first[1]) if first else None
+
+
+async def dismiss_reports(context: Context, repository_id: int) -> None:
+    if reports := await context.database.read(reported_reverts.unread, repository_id):
+        await context.database.write(reported_reverts.forget, repository_id, reports)
+
+
+async def catch_up(context: Context, row: RepositoryRow, policy: Policy) -> None:
+    """This raises unless every reported revert has been read."""
+    database, repository = context.database, context.repository(row)
+    if (before := await database.read(_bookmark, row.id)) is None:
+        await dismiss_reports(context, row.id)  # Nothing was earned, so nothing can be lost.
+        return
+    reports = await database.read(reported_reverts.unread, row.id)
+    since, asked_at = before.updated_at - _OVERLAP_SECONDS, context.clock()
+    landed, all_pulls = await landed_since(repository, since)
+    merged = [
+        pull
+        for pull in landed.page.nodes
+        if pull.closed_at.timestamp() >= before.first_clean_at and pull.updated_at.timestamp() >= since
+    ]
+    if any(mentions_revert(text) for pull in merged for text in _texts(pull)):
+        await database.write(_note_merged_reverts, row, merged)  # A later read may fail.
+    known = await database.read(outcomes.recorded, row.id, [pull.number for pull in merged])
+    for pull in merged:
+        if pull.number not in known:
+            read = await repository.pull(pull.number, pull.head_ref_name)
+            if read.pull_request.state != "MERGED":
+                raise StaleReadError
+            await database.write(record_merge, row.id, read.pull_request, policy)
+    tip = landed.default_branch_ref.target.oid if landed.default_branch_ref else before.commit
+    messages, all_commits = await _messages(repository, before.commit, tip)
+    newest = max([before.updated_at, *(pull.updated_at.timestamp() for pull in merged)])
+    after, now = _Bookmark(tip, newest, before.first_clean_at), context.clock()
+    shown = [each for each in reports if not all_pulls or _shows(landed, each, since, asked_at)]
+
+    def store(connection: Connection) -> None:
+        _note_merged_reverts(connection, row, merged)
+        # A commit's own date says nothing of when it was pushed.
+        for sha, message in messages.items():
+            if mentions_revert(message):
+                brought_by = outcomes.counted(connection, row.id, (), [sha])
+                note_reverts(connection, row, [message], now, brought_by[0].number if brought_by else 0)
+        if not (all_pulls and all_commits):
+            outcomes.add(connection, row.id, Outcome(0, now, Effect.UNREADABLE, None))
+        notes.save(connection, _note_name(row.id), after)
+        reported_reverts.forget(connection, row.id, shown)
+
+    await database.write(store)
+    if shown != reports:
+        raise StaleReadError
+
+
+def _shows(landed: Landed, report: ReportedRevert, since: float, asked_at: float) -> bool:
+    """Say whether this read has caught up with a delivery."""
+    if report.number:
+        return report.at < since or any(pull.number == report.number for pull in landed.page.nodes)
+    branch = landed.default_branch_ref
+    if branch is None or landed.pushed_at is None or branch.target.oid == report.commit:
+        return True
+    # Another tip of the push's own second may be an earlier one, until reads have settled.
+    pushed_at = landed.pushed_at.timestamp()
+    return pushed_at > report.at or (pushed_at == report.at and asked_at >= report.at + LAG_SECONDS)
+
+
+def _note_merged_reverts(connection: Connection, row: RepositoryRow, merged: list[MergedPull]) -> None:
+    for pull in merged:
+        note_reverts(connection, row, _texts(pull), pull.closed_at.timestamp(), pull.number)
+
+
+async def _messages(repository: Repository, since: str, tip: str) -> tuple[dict[str, str], bool]:
+    if since == tip:
+        return {}, True
+    try:
+        commits, whole = await repository.commits_between(since, tip)
+    except NotFoundError:  # The branch's history was replaced.
+        return {}, False
+    return {commit.oid: commit.message for commit in commits}, whole
+
+
+def _texts(pull: MergedPull) -> list[str]:
+    return [pull.body, *(node.commit.message for node in pull.commits.nodes)]

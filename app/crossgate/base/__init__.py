@@ -1,0 +1,1 @@
+"""What every other package may use: the clock, logs, metrics and git."""

@@ -1,0 +1,1 @@
+"""Merging the pull requests that pass."""

@@ -1,0 +1,30 @@
+"""What `decide` must know about reviewing that is not in a pull request's history."""
+
+from msgspec.structs import replace
+
+from crossgate.config.reviewer import ReviewSettings
+from crossgate.github.repository import Repository
+from crossgate.github.reviews import PullReviews
+from crossgate_checks.model.snapshot import GHOST, Snapshot
+from crossgate_checks.policy import Policy
+from crossgate_checks.policy.values import bare
+from crossgate_checks.rules.builtin_review import is_from_outside
+
+
+async def with_circumstances(
+    snapshot: Snapshot, policy: Policy, settings: ReviewSettings, repository: Repository
+) -> Snapshot:
+    review = policy.review
+    labelled = (review.builtin or review.summon) and review.label in map(bare, snapshot.labels)
+    if labelled and is_from_outside(snapshot):
+        snapshot = replace(
+            snapshot, vouched_for=await _by_a_writer(repository, snapshot.number, review.label)
+        )
+    return replace(snapshot, offered_models=settings.offered_models)
+
+
+async def _by_a_writer(repository: Repository, number: int, label: str) -> bool:
+    """The triage role and labelling bots can add labels too."""
+    added = await PullReviews(repository, number).labelers()
+    last = next((actor for name, actor in reversed(added) if bare(name) == label), GHOST)
+    return not last.bot and last != GHOST and await repository.permission(last.login) in ("admin", "write")

@@ -1,0 +1,134 @@
+"""The job in the review lane: do what a pull request's decision plans, and record it as facts."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from crossgate.gate.heads import JudgedHead
+from crossgate.gate.judge import Ended, Judgement, judge
+from crossgate.gate.listener import Listener
+from crossgate.github.reviews import PullReviews
+from crossgate.jobs.context import Context, Job
+from crossgate.reviews.messenger import Messenger
+from crossgate.reviews.runs import Runs
+from crossgate.store import history, marks
+from crossgate.store.marks import Depth, Kind, Lane, Mark
+from crossgate.store.repositories import RepositoryRow
+from crossgate_checks.history.facts import Attempted, Fact, Fingerprint, History, WroteAs
+from crossgate_checks.model.attempts import VERDICTS, Obtaining, Outcome
+
+
+class _App(Struct):
+    slug: str
+
+
+def _first_deadline(plan: Obtaining) -> float | None:
+    return min((deadline.timestamp() for _, deadline in plan.awaited), default=None)
+
+
+def _sides(judgement: Judgement) -> tuple[str, str]:
+    return judgement.head, judgement.reading.snapshot.base
+
+
+class ReviewJobs(Listener):
+    def __init__(self, context: Context, wake: Callable[[], None]) -> None:
+        self._context, self._wake = context, wake
+        self._runs = Runs(context)
+        self.close = self._runs.close
+        self._running: dict[tuple[int, int], tuple[Judgement, asyncio.Task[list[Attempted]]]] = {}
+        self._account: WroteAs | None = None
+
+    def decided(self, connection: Connection, head: JudgedHead) -> bool:
+        """Queue what each decision plans. A review need not wait for the check that announces it."""
+        plans = {number: plan for number, each in head.judged.items() if (plan := each.decision.obtaining)}
+        for number, plan in plans.items():
+            if due := self._context.clock() if plan.has_work else _first_deadline(plan):
+                mark = head.cause.about(Kind.REVIEW, number, lane=Lane.REVIEW, depth=Depth.USUAL)
+                marks.add(connection, [mark], due)
+        return any(plan.has_work for plan in plans.values())
+
+    def judged(self, repository_id: int, number: int, now: Judgement | Ended) -> None:
+        """Cancel a review that is outdated. One process owns a repository, so the review runs here."""
+        if running := self._running.get((repository_id, number)):
+            began, task = running
+            plan = None if isinstance(now, Ended) or _sides(now) != _sides(began) else now.decision.obtaining
+            if not (plan and plan.models) and not task.cancelling():
+                task.cancel()
+
+    async def __call__(self, job: Job) -> None:
+        context, again_at = self._context, None
+        judgement = await judge(context, job.mark, int(job.mark.key))
+        if isinstance(judgement, Judgement) and (plan := judgement.decision.obtaining):
+            await self._carry_out(job, judgement.row, judgement, plan)
+            again_at = _first_deadline(plan)
+        await context.database.write(marks.finish, job.mark, again_at, lane=Lane.REVIEW)
+
+    async def _carry_out(self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining) -> None:
+        context, reading = self._context, judgement.reading
+        github = PullReviews(context.repository(row), reading.snapshot.number)
+        messenger = Messenger(context, job, github, reading)
+        keep = partial(self._keep, job.mark, reading.history)
+        observe = judgement.decision.observe
+
+        for slug, deadline in plan.awaited:
+            if deadline.timestamp() <= context.clock():
+                await keep(messenger.give_up_on(slug, judgement.policy.review.summon_minutes))
+        if plan.has_work:
+            await self._introduce(job.mark, reading.history)
+        for slug in plan.summon:
+            await keep(await messenger.summon(slug))
+        if plan.people or plan.teams:
+            await keep(await messenger.request_people(plan.people, plan.teams))
+        verdicts = {fact.attempt.key: fact for fact in reading.history.of(Attempted)}
+        for key in dict.fromkeys(plan.post):
+            await keep(await messenger.post(verdicts[key], observe=observe))
+        for review_id in plan.withdraw:
+            await keep(await messenger.withdraw(review_id))
+        if plan.models:
+            messenger.require_ownership()
+            for fact in await self._review(job, row, judgement, plan):
+                self._wake()
+                # Posted at once: a pass may merge the pull request before another job would.
+                if fact.attempt.outcome in VERDICTS and fact.attempt.key not in verdicts:
+                    posted = await messenger.post(fact, observe=observe)
+                    if posted.refusal or fact.attempt.outcome is not Outcome.APPROVED:
+                        await keep(posted)
+                    else:  # It changes nothing in the check, and a new mark would hold back the pass.
+                        await context.database.write(history.save, row.id, int(job.mark.key), [posted])
+
+    async def _review(
+        self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining
+    ) -> list[Attempted]:
+        key = row.id, judgement.reading.snapshot.number
+        record = partial(self._record, job.mark, judgement.reading.history)
+        task = asyncio.create_task(self._runs.run(job, row, judgement, plan, record))
+        self._running[key] = judgement, task
+        try:
+            return await task
+        except asyncio.CancelledError:
+            if (this := asyncio.current_task()) and this.cancelling():
+                raise  # The app is stopping, and the mark stays for the next start.
+            # The evaluation that cancelled it may have been the outdated one.
+            await self._context.database.write(record, [])
+            return []
+        finally:
+            del self._running[key]
+
+    async def _introduce(self, mark: Mark, past: History) -> None:
+        """Store the app's name before it writes, so that no evaluation takes it for another reviewer."""
+        if self._account is None:
+            self._account = WroteAs((await self._context.github.client.fetch(_App, "/app")).slug.lower())
+        if self._account not in past.of(WroteAs):
+            await self._context.database.write(history.save, mark.scope, int(mark.key), [self._account])
+
+    async def _keep(self, mark: Mark, past: History, fact: Fact) -> None:
+        await self._context.database.write(partial(self._record, mark, past), [fact])
+        self._wake()
+
+    def _record(self, mark: Mark, past: History, connection: Connection, facts: Sequence[Fact]) -> None:
+        fingerprints = [fact for fact in past.unsaved if isinstance(fact, Fingerprint)]
+        history.save(connection, mark.scope, int(mark.key), [*fingerprints, *facts])
+        marks.add(connection, [mark.about(Kind.PULL, mark.key, lane=Lane.EVENT)], self._context.clock())

@@ -1,0 +1,111 @@
+"""All that the reviewer writes on a pull request. Each write gives the fact that records it."""
+
+from collections.abc import Awaitable, Sequence
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from crossgate.github import shapes
+from crossgate.github.errors import GitHubError, RateLimitedError
+from crossgate.github.reviews import InlineComment, PullReviews
+from crossgate.jobs.context import Context, Job, OwnershipLostError
+from crossgate.reading.reader import Reading
+from crossgate_checks.history.attempts import is_own
+from crossgate_checks.history.facts import Attempted, Posted, Withdrawn
+from crossgate_checks.model.attempts import Asked, Attempt, Finding, Outcome
+from crossgate_checks.report.review_plan import REVIEW_HEADING, finding_line, finding_text, verdict_lines
+
+T = TypeVar("T")
+# With backoff, about half a minute.
+TRIES = 7
+_PERMISSION = "The app needs the permission `Pull requests: write`"
+
+
+def is_final(error: GitHubError, job: Job) -> bool:
+    """Say whether to stop retrying, and put the failure in the check."""
+    refused = error.status in (403, 404, 422)
+    return not isinstance(error, RateLimitedError) and (refused or job.mark.attempts + 1 >= TRIES)
+
+
+class Messenger:
+    def __init__(self, context: Context, job: Job, github: PullReviews, reading: Reading) -> None:
+        self._context, self._job, self._github, self._reading = context, job, github, reading
+
+    def _note(self, asked: Asked, name: str, outcome: Outcome, detail: str = "") -> Attempted:
+        now = datetime.fromtimestamp(self._context.clock(), UTC)
+        return Attempted(Attempt(asked, name, outcome, now, detail), self._reading.present.change)
+
+    def require_ownership(self) -> None:
+        if not self._job.still_owned():
+            raise OwnershipLostError
+
+    def _refusal(self, error: GitHubError) -> str:
+        if not is_final(error, self._job):
+            raise error
+        return f"{error}. {_PERMISSION}." if error.status == 403 else str(error)
+
+    async def _ask(self, asked: Asked, name: str, write: Awaitable[None]) -> Attempted:
+        try:
+            await write
+        except GitHubError as error:
+            return self._note(asked, name, Outcome.REFUSED, self._refusal(error))
+        return self._note(asked, name, Outcome.SUMMONED)
+
+    async def summon(self, slug: str) -> Attempted:
+        self.require_ownership()
+        app = self._context.catalog.reviewer(slug)
+        if not (app and app.trigger):
+            return await self._ask(Asked.APP, slug, self._github.request([f"{slug}[bot]"]))
+        if self._has_unrecorded_comment(slug, app.trigger):
+            return self._note(Asked.APP, slug, Outcome.SUMMONED)
+        return await self._ask(Asked.APP, slug, self._github.comment(app.trigger))
+
+    def _has_unrecorded_comment(self, slug: str, trigger: str) -> bool:
+        """A write may have landed though its reply was lost."""
+        history, comments = self._reading.history, self._reading.read.pull_request.comments.nodes
+        sent = sum(each.body == trigger and is_own(shapes.actor(each.author), history) for each in comments)
+        attempts = (fact.attempt for fact in history.of(Attempted))
+        return sent > sum((each.name, each.outcome) == (slug, Outcome.SUMMONED) for each in attempts)
+
+    def give_up_on(self, slug: str, minutes: int) -> Attempted:
+        return self._note(Asked.APP, slug, Outcome.TIMED_OUT, f"no approval within {minutes} min")
+
+    async def request_people(self, people: Sequence[str], teams: Sequence[str]) -> Attempted:
+        self.require_ownership()
+        return await self._ask(
+            Asked.PEOPLE, ", ".join([*people, *teams]), self._github.request(people, teams)
+        )
+
+    async def post(self, fact: Attempted, *, observe: bool) -> Posted:
+        self.require_ownership()
+        attempt, change = fact.attempt, self._reading.present.change
+        # Its line numbers hold only for the commit that was reviewed.
+        exact = fact.change == change and not attempt.taken_from
+        inline = [finding for finding in attempt.findings if finding.in_diff and exact]
+        try:
+            try:
+                return Posted(attempt.key, await self._post(attempt, inline, observe))
+            except GitHubError as error:
+                if error.status != 422 or not inline:
+                    raise
+                return Posted(attempt.key, await self._post(attempt, [], observe))
+        except GitHubError as error:
+            return Posted(attempt.key, refusal=f"The review could not be posted. {self._refusal(error)}")
+
+    async def _post(self, attempt: Attempt, inline: Sequence[Finding], observe: bool) -> int:
+        rest = "\n".join(finding_line(finding) for finding in attempt.findings if finding not in inline)
+        return await self._github.post(
+            self._reading.snapshot.head,
+            "\n\n".join([REVIEW_HEADING, *verdict_lines(attempt), rest]).strip(),
+            [InlineComment(finding.file, finding.line, finding_text(finding)) for finding in inline],
+            objects=attempt.outcome is Outcome.REJECTED and not observe,
+        )
+
+    async def withdraw(self, review_id: int) -> Withdrawn:
+        """GitHub's own rules would let the change request go on blocking."""
+        self.require_ownership()
+        try:
+            await self._github.dismiss(review_id, "It no longer blocks. The crossgate check says why.")
+        except GitHubError as error:
+            advice = "Its earlier change request no longer counts, and a person may have to dismiss it."
+            return Withdrawn(review_id, f"{advice} {self._refusal(error)}")
+        return Withdrawn(review_id)

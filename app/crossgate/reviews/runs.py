@@ -1,0 +1,163 @@
+"""Run the built-in reviewer on a pull request: once for each diff, and within the day's caps."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from weakref import WeakValueDictionary
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from crossgate.base.logs import log
+from crossgate.gate.judge import Judgement
+from crossgate.github.errors import GitHubError
+from crossgate.github.reviews import PullReviews
+from crossgate.jobs.context import Context, Job, OwnershipLostError
+from crossgate.reading.reader import Reading
+from crossgate.reviewer.engine import Meter
+from crossgate.reviewer.prompt import Submission
+from crossgate.reviewer.review import Reviewer
+from crossgate.reviews.messenger import is_final
+from crossgate.store.db.rows import digest
+from crossgate.store.records import reviews
+from crossgate.store.repositories import RepositoryRow
+from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint
+from crossgate_checks.history.facts import Attempted, Fact, Fingerprint
+from crossgate_checks.model.attempts import VERDICTS, Asked, Attempt, Finding, Obtaining, Outcome
+
+Record = Callable[[Connection, Sequence[Fact]], None]
+
+
+class Runs:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._reviewer = Reviewer(context.settings, context.catalog, context.clock)
+        self.close = self._reviewer.aclose
+        self._turns: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
+
+    async def run(
+        self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining, record: Record
+    ) -> list[Attempted]:
+        """Get the plan's first model's verdict, or the reason why there is none, and record it."""
+        reading, database, model = judgement.reading, self._context.database, plan.models[0]
+        change = reading.present.change
+        base = reading.read.pull_request.base_ref_oid
+
+        async def conclude(attempts: Sequence[Attempt]) -> list[Attempted]:
+            facts = [Attempted(attempt, change) for attempt in attempts]
+            await database.write(record, facts)
+            return facts
+
+        try:
+            files = await self._context.repository(row).diff(base, change.head)
+            submission = await self._submission(row, reading, files)
+        except GitHubError as error:
+            if not is_final(error, job):
+                raise
+            return await conclude([self._setback(model, Outcome.FAILED, f"the diff cannot be read: {error}")])
+        whole = fingerprint(files)
+        reading.history.learn([Fingerprint(base, change.head, whole)])
+        # A diff that GitHub cut short has no fingerprint, and is known by what is shown and its blob ids.
+        diff = whole or digest(files)
+        run = reviews.Run(
+            at=self._context.clock(),
+            installation_id=row.installation_id,
+            repository_id=row.id,
+            number=reading.snapshot.number,
+            diff=diff,
+            model=model,
+        )
+        async with self._turns.setdefault((row.id, diff), asyncio.Lock()):
+            if given := await self._given_before(run, plan):
+                return await conclude(given)
+            booked = await database.write(reviews.begin, run, self._caps(judgement))
+            if isinstance(booked, str):
+                return await conclude([self._setback(model, Outcome.BUDGET, booked)])
+            return [await self._review(job, booked, run, judgement, plan, submission, record)]
+
+    async def _given_before(self, run: reviews.Run, plan: Obtaining) -> list[Attempt]:
+        """Give the verdicts of any family on this diff that the pull request does not have yet."""
+        held = {attempt.key for attempt in plan.attempts}
+        now = datetime.fromtimestamp(run.at, UTC)
+        found = await self._context.database.read(reviews.verdicts_on, run.repository_id, run.diff)
+        return [
+            replace(attempt, at=now, taken_from=None if number == run.number else number)
+            for number, attempt in found
+            if attempt.key not in held
+        ]
+
+    async def _review(
+        self,
+        job: Job,
+        run_id: int,
+        run: reviews.Run,
+        judgement: Judgement,
+        plan: Obtaining,
+        submission: Submission,
+        record: Record,
+    ) -> Attempted:
+        context, meter = self._context, Meter(self._context.settings)
+        policy = judgement.policy
+
+        def end(connection: Connection, fact: Attempted | None) -> None:
+            reviews.end(
+                connection,
+                run_id,
+                fact.attempt if fact else None,
+                seconds=context.clock() - run.at,
+                input_tokens=meter.input_tokens,
+                output_tokens=meter.output_tokens,
+                premium_requests=meter.premium_requests,
+                money=meter.money,
+            )
+            if fact:
+                record(connection, [fact])
+
+        try:
+            attempt = await self._reviewer.review(submission, run.model, policy, plan.spent_families, meter)
+        except asyncio.CancelledError:
+            await context.database.write(end, None)
+            raise
+        except Exception:  # A retry would be paid for again, and fail in the same way.
+            log.exception("review failed")
+            attempt = self._setback(run.model, Outcome.FAILED, "Crossgate failed; its log has the details")
+        if not job.still_owned():  # The new owner is reviewing it too, and a diff gets one verdict.
+            await context.database.write(end, None)
+            raise OwnershipLostError
+        fact = Attempted(replace(attempt, diff=run.diff), judgement.reading.present.change)
+        await asyncio.shield(context.database.write(end, fact))
+        log.info("review ended", model=run.model, outcome=attempt.outcome.value)
+        return fact
+
+    def _caps(self, judgement: Judgement) -> reviews.Caps:
+        settings, review = self._context.settings, judgement.policy.review
+        return reviews.Caps(settings.review_daily_reviews, settings.review_daily_spend, review.daily_reviews)
+
+    def _setback(self, model: str, outcome: Outcome, detail: str) -> Attempt:
+        return Attempt(
+            Asked.MODEL, model, outcome, datetime.fromtimestamp(self._context.clock(), UTC), detail
+        )
+
+    async def _submission(self, row: RepositoryRow, reading: Reading, files: list[FileDiff]) -> Submission:
+        pull = reading.read.pull_request
+        github = PullReviews(self._context.repository(row), pull.number)
+        shown = []
+        for file in files:
+            # GitHub gives no patch for a plain rename, nor for a binary file that was renamed and changed.
+            old = file.previous_filename if file.patch is None and file.sha else None
+            unchanged = old and await github.blob_at(pull.base_ref_oid, old) == file.sha
+            shown.append(replace(file, patch="") if unchanged else file)
+        more = pull.changed_files - len(files)
+        unlisted = (f"{more:,} more (GitHub does not list them)",) if more > 0 else ()
+        if len(files) >= MAX_COMPARED_FILES and not unlisted:
+            # A later diff with one more file would look the same, and take over an approval.
+            unlisted = (f"any past the {MAX_COMPARED_FILES} that GitHub lists",)
+        return Submission(pull.title, pull.body, shown, _earlier_findings(reading), unlisted)
+
+
+def _earlier_findings(reading: Reading) -> list[Finding]:
+    """Give each model's findings on the last of the diffs that have since been replaced."""
+    present = {each.attempt.key for each in reading.snapshot.tried if each.is_current}
+    attempts = sorted((fact.attempt for fact in reading.history.of(Attempted)), key=lambda each: each.at)
+    latest = {each.name: each for each in attempts if each.outcome in VERDICTS and each.key not in present}
+    return [finding for attempt in latest.values() for finding in attempt.findings]

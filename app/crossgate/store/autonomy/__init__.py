@@ -1,0 +1,1 @@
+"""What earned autonomy and the stop switch keep."""

@@ -1,0 +1,67 @@
+"""Reverts that a delivery told of, until they are read. Each is a note, so writers never overwrite."""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection, delete, select, update
+
+from crossgate.store import notes
+from crossgate.store.db import tables
+from crossgate.store.db.rows import add_missing, to_json
+
+_NOTE = tables.notes.c
+
+
+class ReportedRevert(Struct, frozen=True):
+    """A push to the default branch, or a merged pull request, that may hold a revert."""
+
+    # GitHub's own time of it.
+    at: float
+    commit: str | None = None
+    number: int | None = None
+    # A try to read it has failed, so earned passes are suspended.
+    failed: bool = False
+
+
+def _prefix(repository_id: int) -> str:
+    return f"revert:{repository_id}:"
+
+
+def _name(repository_id: int, report: ReportedRevert) -> str:
+    return f"{_prefix(repository_id)}{report.commit or report.number}"
+
+
+def add(connection: Connection, repository_id: int, report: ReportedRevert) -> None:
+    add_missing(connection, tables.notes, [{"name": _name(repository_id, report), "data": to_json(report)}])
+
+
+def unread(connection: Connection, repository_id: int) -> list[ReportedRevert]:
+    found = connection.scalars(select(_NOTE.data).where(_NOTE.name.startswith(_prefix(repository_id))))
+    return [msgspec.json.decode(data, type=ReportedRevert) for data in found]
+
+
+def note_failure(connection: Connection, repository_id: int) -> None:
+    for report in unread(connection, repository_id):
+        this = update(tables.notes).where(_NOTE.name == _name(repository_id, report))
+        connection.execute(this.values(data=to_json(replace(report, failed=True))))
+
+
+def forget(connection: Connection, repository_id: int, reports: Iterable[ReportedRevert]) -> None:
+    for report in reports:
+        connection.execute(delete(tables.notes).where(_NOTE.name == _name(repository_id, report)))
+
+
+def suspends(connection: Connection, repository_id: int) -> bool:
+    return any(report.failed for report in unread(connection, repository_id))
+
+
+def verdicts_suspended(connection: Connection, repository_id: int) -> bool:
+    """Give what `suspends` said when the open pull requests were last made to follow it."""
+    return bool(notes.get(connection, f"suspended:{repository_id}", bool))
+
+
+def note_followed(connection: Connection, repository_id: int, suspended: bool) -> None:
+    if suspended != verdicts_suspended(connection, repository_id):
+        notes.save(connection, f"suspended:{repository_id}", suspended)

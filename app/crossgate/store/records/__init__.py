@@ -1,0 +1,1 @@
+"""What is kept for people to read: decisions, merges and reviews."""

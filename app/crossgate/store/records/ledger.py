@@ -1,0 +1,148 @@
+"""The ledger: a row whenever a decision or what it was made from changes, and every merge."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, and_, func, insert, or_, select
+
+from crossgate.store import pulls
+from crossgate.store.db.rows import add_missing, digest, put, to_json
+from crossgate.store.db.tables import decision_kinds, decisions, merges, policies, repositories
+from crossgate.store.db.tables import pulls as pull_table
+from crossgate.store.records import counting, deltas
+from crossgate_checks.decision import Decision, Verdict
+from crossgate_checks.model.snapshot import Snapshot
+from crossgate_checks.policy import PolicySet
+
+_decode_decision = msgspec.json.Decoder(Decision).decode
+_decode_snapshot = msgspec.json.Decoder(Snapshot).decode
+_APPEND = insert(decisions).returning(decisions.c.id)
+_IS_PASS = decisions.c.verdict == Verdict.PASS.value
+_ENTRIES = select(decisions, policies.c.data.label("policies")).outerjoin(
+    policies, policies.c.id == decisions.c.policy_id
+)
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    at: float
+    repository_id: int
+    number: int
+    head: str
+    decision: Decision
+    catalog_version: str
+    # Both are None where the pull request could not be read.
+    snapshot: Snapshot | None = None
+    policies: PolicySet | None = None
+    id: int = 0
+
+
+class Merge(Struct, frozen=True, kw_only=True):
+    repository_id: int
+    number: int
+    at: float
+    head: str
+    base: str
+    merge_sha: str | None
+    merged_by: str
+
+
+def save_policies(connection: Connection, found: PolicySet) -> str:
+    policy_id = digest(found)
+    add_missing(connection, policies, [{"id": policy_id, "data": to_json(found)}])
+    return policy_id
+
+
+@lru_cache(maxsize=64)
+def decode_policies(data: str) -> PolicySet:
+    return msgspec.json.decode(data, type=PolicySet)
+
+
+def append(connection: Connection, entry: Entry) -> bool:
+    """Add a decision unless it and its inputs repeat the pull request's last; say whether it was added."""
+    substance = digest((entry.head, entry.decision, entry.policies, entry.snapshot))
+    last = pulls.get(connection, entry.repository_id, entry.number)
+    if last.decision_digest == substance:
+        return False
+    pull: dict[str, Any] = {"repository_id": entry.repository_id, "number": entry.number}
+    row = {
+        "at": entry.at,
+        "head": entry.head,
+        "verdict": entry.decision.verdict.value,
+        "reason": entry.decision.reason.value,
+        **deltas.columns(connection, last.decision_id, entry.decision, entry.snapshot),
+        "policy_id": save_policies(connection, entry.policies) if entry.policies else None,
+        "catalog_version": entry.catalog_version,
+        **counting.search_columns(entry.decision, entry.snapshot),
+    }
+    add_missing(connection, decision_kinds, [{"kind": row["kind"]}])
+    decision_id = connection.scalar(_APPEND, pull | row)
+    put(
+        connection,
+        pull_table,
+        **pull,
+        decision_id=decision_id,
+        decision_digest=substance,
+        verdict=row["verdict"],
+        **counting.count(connection, last, entry.at, entry.decision, entry.snapshot),
+    )
+    return True
+
+
+def entries(connection: Connection, *conditions: Any) -> list[Entry]:
+    """Give the decisions that meet these conditions, oldest first."""
+    rows = connection.execute(_ENTRIES.where(*conditions).order_by(decisions.c.id)).all()
+    return [
+        Entry(
+            id=row.id,
+            at=row.at,
+            repository_id=row.repository_id,
+            number=row.number,
+            head=row.head,
+            decision=_decode_decision(whole.decision),
+            catalog_version=row.catalog_version,
+            snapshot=_decode_snapshot(whole.snapshot) if whole.snapshot else None,
+            policies=decode_policies(row.policies) if row.policies else None,
+        )
+        for row, whole in deltas.restored(connection, rows)
+    ]
+
+
+def latest(connection: Connection, repository_id: int, number: int) -> Entry | None:
+    decision_id = pulls.get(connection, repository_id, number).decision_id
+    return next(iter(entries(connection, decisions.c.id == decision_id)), None)
+
+
+def of_open_pulls(connection: Connection, repository_id: int) -> list[Entry]:
+    """Give the latest decision on each."""
+    current = select(pull_table.c.decision_id).where(
+        pull_table.c.repository_id == repository_id, pull_table.c.is_open
+    )
+    return entries(connection, decisions.c.id.in_(current))
+
+
+def policies_in_force(connection: Connection, repository_id: int) -> PolicySet:
+    """Give a repository's policies as they were last read."""
+    in_force = select(repositories.c.policy_id).where(repositories.c.id == repository_id).scalar_subquery()
+    data = connection.scalar(select(policies.c.data).where(policies.c.id == in_force))
+    return decode_policies(data) if data else PolicySet()
+
+
+def record_merge(connection: Connection, merge: Merge) -> tuple[Entry | None, bool]:
+    """Give the decision that stood at the merge, if it was on the merged head, and whether it passed."""
+    last = latest(connection, merge.repository_id, merge.number)
+    if last and last.decision.verdict is not Verdict.PASS and last.at >= merge.at:
+        # A failed or lagging read can withdraw a pass after the merge.
+        this = decisions.c.repository_id == merge.repository_id, decisions.c.number == merge.number
+        before = or_(decisions.c.at < merge.at, and_(decisions.c.at < merge.at + 1, _IS_PASS))
+        stood = connection.scalar(select(func.max(decisions.c.id)).where(*this, before))
+        last = next(iter(entries(connection, decisions.c.id == stood)), last)
+    current = last if last and last.head == merge.head else None
+    snapshot = current.snapshot if current else None
+    # Against another base it is another change.
+    same_base = snapshot is not None and merge.base in (snapshot.base, snapshot.stack_base)
+    passed = current is not None and same_base and current.decision.verdict is Verdict.PASS
+    outcome = {"decision_id": last.id if last else None, "passed": passed}
+    add_missing(connection, merges, [msgspec.structs.asdict(merge) | outcome])
+    return current, passed

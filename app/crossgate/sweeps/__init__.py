@@ -1,0 +1,1 @@
+"""Finding what no delivery told of."""
