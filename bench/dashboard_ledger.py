@@ -9,8 +9,8 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import insert
 
 from crossgate.base.clock import DAY
+from crossgate.sandbox.demo.history import play_history
 from crossgate.sandbox.harness import harness
-from crossgate.sandbox.sample_history import play_history
 from crossgate.store.autonomy.outcomes import Effect
 from crossgate.store.db import tables
 from crossgate.store.db.rows import add_missing, digest, to_json

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from crossgate.local.audit.log import read_commits
-from crossgate.sandbox import diffs
 from crossgate.sandbox.git import Link, Signature
+from crossgate.sandbox.model import diffs
 from crossgate_checks.policy import POLICY_PATHS
 
 _DELETED, _SUBMODULE, _LINK = "000000", "160000", "120000"

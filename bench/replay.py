@@ -8,8 +8,8 @@ import time
 from bench.figures import Figures
 from bench.rig import PAIRS, percentile, scale_option
 from crossgate.replay import DEFAULT_LIMIT, replay, typed_policy
+from crossgate.sandbox.demo.history import play_history
 from crossgate.sandbox.harness import harness
-from crossgate.sandbox.sample_history import play_history
 from crossgate.store.db.tables import decisions
 
 PROPOSED = typed_policy("undeclared: any-reviewer\ntools: {copilot: [anthropic]}\n")

@@ -1,6 +1,6 @@
 import pytest
 
-from crossgate.sandbox.merges import Rules
+from crossgate.sandbox.model.merges import Rules
 from crossgate.store.db import tables
 from tests.autonomy.build import ALWAYS, approved, asked, finish_check, repository_with
 from tests.gate.build import BY_GPT, CODEX, POLICY, POLICY_PATH

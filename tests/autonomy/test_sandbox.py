@@ -3,7 +3,8 @@
 import aiohttp
 import pytest
 
-from crossgate.sandbox.merges import Rules, allow_merging
+from crossgate.sandbox.merges import allow_merging
+from crossgate.sandbox.model.merges import Rules
 from crossgate.sandbox.world import Sandbox
 from tests.sandbox import specs
 from tests.sandbox.client import Client

@@ -5,7 +5,7 @@ import pytest
 from crossgate.merging.steps import MAX_TRIES
 from crossgate.reading.doubt import LATE_WRITE_SECONDS
 from crossgate.sandbox.git import Change
-from crossgate.sandbox.merges import BASE_MOVED, Rules
+from crossgate.sandbox.model.merges import BASE_MOVED, Rules
 from tests.autonomy.build import ALWAYS, MERGE_REQUESTS, approved, asked, finish_check, repository_with
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository
 

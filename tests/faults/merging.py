@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from crossgate.sandbox.merges import Rules
+from crossgate.sandbox.model.merges import Rules
 from tests.faults.ci import Ci
 from tests.faults.mix import TRUNKS
 from tests.faults.rules import AUTOMERGE

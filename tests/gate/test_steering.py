@@ -5,7 +5,7 @@ from math import inf
 import pytest
 
 from crossgate.local.check import check_pull
-from crossgate.sandbox import rest_repositories
+from crossgate.sandbox.api.rest import repositories
 from crossgate.sandbox.git import Change, Link
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH
 
@@ -72,7 +72,7 @@ async def test_more_files_than_one_query_holds(world):
 
 
 async def test_a_truncated_tree_needs_a_person(world, monkeypatch):
-    monkeypatch.setattr(rest_repositories, "MAX_TREE_ENTRIES", 2)
+    monkeypatch.setattr(repositories, "MAX_TREE_ENTRIES", 2)
     pull = await approved(world)
     assert "more files than GitHub lists" in pull.check.summary
     assert pull.check.conclusion is None

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from crossgate.base.logs import redact
-from crossgate.sandbox.apps import App
+from crossgate.sandbox.model.apps import App
 
 PROGRAM = """
 import logging, sys, warnings

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jwt
 
-from crossgate.sandbox.apps import shared_key
+from crossgate.sandbox.model.apps import shared_key
 from tests.shared_data import ROOT
 
 READ = (ROOT / "app/crossgate/github/read.graphql").read_text()

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.git import Change
+from crossgate.sandbox.model.errors import GitHubRefusalError
 from tests.sandbox.client import READ
 
 SHOP = '{ repository(owner: "acme", name: "shop") { %s } }'

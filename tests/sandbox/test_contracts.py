@@ -3,10 +3,12 @@
 import graphql
 import pytest
 
-from crossgate.sandbox import graph, rest_app, rest_checks, rest_repositories
+from crossgate.sandbox.api.graphql import execute
+from crossgate.sandbox.api.graphql.cost import connections
+from crossgate.sandbox.api.rest import app as rest_app
+from crossgate.sandbox.api.rest import checks, repositories
+from crossgate.sandbox.api.server import ROUTES
 from crossgate.sandbox.git import Change
-from crossgate.sandbox.graph_cost import connections
-from crossgate.sandbox.server import ROUTES
 from tests.sandbox import specs
 from tests.shared_data import ROOT
 
@@ -25,7 +27,7 @@ def test_our_queries_are_valid_on_github_and_use_nothing_deprecated(path):
 
 @pytest.mark.parametrize("path", QUERIES, ids=lambda path: path.name)
 def test_the_sandbox_can_answer_our_queries(path):
-    assert graphql.validate(graph.schema(), graphql.parse(path.read_text())) == []
+    assert graphql.validate(execute.schema(), graphql.parse(path.read_text())) == []
 
 
 def _claims(kind):
@@ -45,7 +47,7 @@ def _claims(kind):
 
 def test_the_sandboxs_schema_is_a_subset_of_githubs():
     official = specs.graphql_schema().type_map
-    ours = {name: kind for name, kind in graph.schema().type_map.items() if not name.startswith("__")}
+    ours = {name: kind for name, kind in execute.schema().type_map.items() if not name.startswith("__")}
     assert ours.keys() - official.keys() == set()
     invented = {name: set(_claims(kind)) - set(_claims(official[name])) for name, kind in ours.items()}
     assert {name: claims for name, claims in invented.items() if claims} == {}
@@ -84,7 +86,7 @@ async def test_rest_replies_match_the_specification(sandbox, client):
         "get_user": sandbox.user_token("admin"),
     }
     faults = {}
-    for route in (*rest_app.routes, *rest_checks.routes, *rest_repositories.routes):
+    for route in (*rest_app.routes, *checks.routes, *repositories.routes):
         name, path = route.handler.__name__, route.path.replace(":.+", "").format_map(values)
         reply = await client.send(
             route.method, path, credentials.get(name, credentials[route.caller]), bodies.get(name)

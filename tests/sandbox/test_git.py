@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from crossgate.sandbox.diffs import FileDiff
 from crossgate.sandbox.git import Change, diverge, object_id
+from crossgate.sandbox.model.diffs import FileDiff
 
 LINES = [f"line {number}\n" for number in range(30)]
 TEXT = "".join(LINES)

@@ -9,9 +9,9 @@ import pytest
 
 from crossgate.config.catalog import current_catalog
 from crossgate.replay import typed_policy
+from crossgate.sandbox.demo.history import BY_COPILOT, BY_GEMINI, GEMINI
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import harness
-from crossgate.sandbox.sample_history import BY_COPILOT, BY_GEMINI, GEMINI
 from crossgate_checks.policy import PolicySet
 from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, POLICY_PATH, add_repository
 from tests.sandbox import specs

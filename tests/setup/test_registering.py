@@ -13,7 +13,7 @@ from yarl import URL
 from crossgate.config import registration
 from crossgate.config.manifest import MANIFEST
 from crossgate.sandbox.harness import GivenSettings
-from crossgate.sandbox.limits import HOUR
+from crossgate.sandbox.model.limits import HOUR
 from crossgate.sandbox.world import Sandbox
 from crossgate.server.run import running
 from crossgate.web.setup.manifest import AnswerError, organisation_from, public_url_from

@@ -11,8 +11,8 @@ import pytest
 
 from crossgate.config import registration
 from crossgate.config.settings import PREFIX, SettingsError
-from crossgate.sandbox.apps import App
 from crossgate.sandbox.harness import harness
+from crossgate.sandbox.model.apps import App
 from tests.setup.process import LINK, crossgate
 
 APP = App()

@@ -2,7 +2,7 @@
 
 from playwright.async_api import expect
 
-from crossgate.sandbox.rest_rules import Protection
+from crossgate.sandbox.api.rest.rules import Protection
 from tests.gate.build import BY_GPT, CODEX, add_repository, passing_pull, waiting_pull
 from tests.web.browser import NARROW, WIDE, assert_accessible, sign_in
 from tests.web.client import page_of

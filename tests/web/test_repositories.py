@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from crossgate.sandbox.apps import App
-from crossgate.sandbox.rest_rules import Protection
+from crossgate.sandbox.api.rest.rules import Protection
+from crossgate.sandbox.model.apps import App
 from crossgate.web.base import enforcement
 from crossgate.web.pages import repositories
 from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull

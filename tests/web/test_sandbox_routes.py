@@ -5,8 +5,8 @@ from urllib.parse import parse_qsl
 import pytest
 from yarl import URL
 
-from crossgate.sandbox import rest_rules, rest_users
-from crossgate.sandbox.rest_rules import Protection
+from crossgate.sandbox.api.rest import rules, users
+from crossgate.sandbox.api.rest.rules import Protection
 from tests.sandbox import specs
 from tests.web.client import visitor
 
@@ -23,7 +23,7 @@ async def test_replies_match_the_specification(site, classic):
     }
     headers = {"Authorization": f"Bearer {site.sandbox.user_token('author')}"}
     async with visitor(site) as client:
-        for route in (each for each in (*rest_users.routes, *rest_rules.routes) if each.caller == "token"):
+        for route in (each for each in (*users.routes, *rules.routes) if each.caller == "token"):
             path = route.path.replace(":.+", "").format_map(values)
             reply = await client.get(site.sandbox.api_url + path, headers=headers)
             assert (reply.status, specs.reply_faults("GET", route.path, 200, reply.json)) == (200, [])

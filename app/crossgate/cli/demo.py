@@ -13,10 +13,10 @@ from crossgate.base.clock import DAY
 from crossgate.cli.signals import until_signalled
 from crossgate.config.settings import SettingsError
 from crossgate.sandbox.clock import Clock
-from crossgate.sandbox.demo import play_samples
+from crossgate.sandbox.demo.history import DAYS, play_history
+from crossgate.sandbox.demo.pulls import play_samples
 from crossgate.sandbox.harness import harness
-from crossgate.sandbox.pull import Pull
-from crossgate.sandbox.sample_history import DAYS, play_history
+from crossgate.sandbox.model.pull import Pull
 
 STYLES = {"success": "green", "in_progress": "yellow"}
 # The samples' actions move the clock on, so it starts a little behind.

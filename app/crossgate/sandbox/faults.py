@@ -10,9 +10,9 @@ from math import inf
 
 from aiohttp import web
 
-from crossgate.sandbox.limits import Budget
-from crossgate.sandbox.pull import Pull
-from crossgate.sandbox.repository import Repository
+from crossgate.sandbox.model.limits import Budget
+from crossgate.sandbox.model.pull import Pull
+from crossgate.sandbox.model.repository import Repository
 from crossgate.sandbox.routing import Call, Request, reply
 
 Hook = Callable[[Request], Awaitable[None] | None]

@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from crossgate.config.settings import Settings
 from crossgate.sandbox.clock import Clock
-from crossgate.sandbox.pull import Pull
+from crossgate.sandbox.model.pull import Pull
 from crossgate.sandbox.world import Sandbox
 from crossgate.server.run import Service, running
 from crossgate_checks.decision import Decision

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import msgspec
 from aiohttp import web
 
-from crossgate.sandbox.errors import GitHubRefusalError, not_found
+from crossgate.sandbox.model.errors import GitHubRefusalError, not_found
 
 if TYPE_CHECKING:
-    from crossgate.sandbox.apps import Token
-    from crossgate.sandbox.pull import Pull
-    from crossgate.sandbox.repository import Repository
+    from crossgate.sandbox.model.apps import Token
+    from crossgate.sandbox.model.pull import Pull
+    from crossgate.sandbox.model.repository import Repository
     from crossgate.sandbox.world import Sandbox
 
 T = TypeVar("T")

@@ -8,18 +8,18 @@ from itertools import count
 from typing import Self
 
 from crossgate.config.catalog import current_catalog
-from crossgate.sandbox.accounts import Accounts
-from crossgate.sandbox.apps import App, Installation, Token
+from crossgate.sandbox.api.rest.users import Code
+from crossgate.sandbox.api.server import serving
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.faults import Faults
 from crossgate.sandbox.git import Files, encode
-from crossgate.sandbox.limits import Limits
-from crossgate.sandbox.owner import Owner
-from crossgate.sandbox.repository import Repository
-from crossgate.sandbox.rest_users import Code
+from crossgate.sandbox.model.accounts import Accounts
+from crossgate.sandbox.model.apps import App, Installation, Token
+from crossgate.sandbox.model.limits import Limits
+from crossgate.sandbox.model.owner import Owner
+from crossgate.sandbox.model.repository import Repository
+from crossgate.sandbox.model.webhooks import Webhooks
 from crossgate.sandbox.routing import Request
-from crossgate.sandbox.server import serving
-from crossgate.sandbox.webhooks import Webhooks
 
 USER_TOKEN_SECONDS = 8 * 3600
 

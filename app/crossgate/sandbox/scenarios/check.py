@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from crossgate.sandbox.checks import DEFAULT_WORKFLOW
+from crossgate.sandbox.model.checks import DEFAULT_WORKFLOW
 from crossgate.sandbox.scenarios.stage import AnyCase, Name, Stage, Step
 
 

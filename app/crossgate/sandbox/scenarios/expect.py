@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from crossgate.sandbox.checks import CheckRun
-from crossgate.sandbox.errors import GitHubRefusalError
+from crossgate.sandbox.model.checks import CheckRun
+from crossgate.sandbox.model.errors import GitHubRefusalError
 from crossgate.sandbox.scenarios.stage import AnyCase, Login, Several, Stage, Step
 from crossgate_checks.decision import Decision, Reason, Standing, Verdict
 

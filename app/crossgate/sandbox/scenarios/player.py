@@ -1,8 +1,8 @@
 """Playing one scenario against a fresh organisation."""
 
-from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.harness import Harness
 from crossgate.sandbox.merges import allow_merging
+from crossgate.sandbox.model.errors import GitHubRefusalError
 from crossgate.sandbox.scenarios.expect import UnmetError
 from crossgate.sandbox.scenarios.file import Scenario
 from crossgate.sandbox.scenarios.stage import Stage

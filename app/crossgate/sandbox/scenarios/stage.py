@@ -8,11 +8,11 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from ruamel.yaml import YAML
 
-from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.git import Commit
 from crossgate.sandbox.harness import Harness
-from crossgate.sandbox.pull import Pull
-from crossgate.sandbox.repository import Repository
+from crossgate.sandbox.model.errors import GitHubRefusalError
+from crossgate.sandbox.model.pull import Pull
+from crossgate.sandbox.model.repository import Repository
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from crossgate.gate.overrides import RefusedError
 from crossgate.reading.doubt import PUSHER_SECONDS
-from crossgate.sandbox.errors import GitHubRefusalError
 from crossgate.sandbox.git import Change, with_links
+from crossgate.sandbox.model.errors import GitHubRefusalError
 from crossgate.sandbox.scenarios.check import Check
 from crossgate.sandbox.scenarios.expect import Expect
 from crossgate.sandbox.scenarios.stage import (

@@ -1,0 +1,1 @@
+"""GitHub's HTTP interface over the model."""

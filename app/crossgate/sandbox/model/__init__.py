@@ -1,0 +1,1 @@
+"""What GitHub holds, and the deliveries that its changes send."""
