@@ -79,7 +79,7 @@ async def seeded_site(stack, database_url, stories, size):
         ids = [repository.id for repository in repositories]
         await asyncio.to_thread(seed, connection, stories, ids, size, sandbox.clock())
         for each in ids:  # As the gate does after each merge.
-            autonomy = ledger.policies_in_force(connection, each).effective(context.catalog).policy.autonomy
+            autonomy = ledger.active_policies(connection, each).effective(context.catalog).policy.autonomy
             streaks.save(connection, each, streaks.tally(connection, each, autonomy))
         connection.commit()
         if connection.dialect.name == "postgresql":  # As its autovacuum would have by now.

@@ -17,7 +17,7 @@ from crossgate.store.db.rows import add_missing, digest, to_json
 from crossgate.store.pulls import PullRow
 from crossgate.store.records import counting, ledger, review_costs
 from crossgate_checks.decision import Verdict
-from crossgate_checks.model.attempts import Asked, Attempt, Outcome
+from crossgate_checks.model.attempts import Asked, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.snapshot import Actor
 
 DAYS = 400
@@ -75,7 +75,9 @@ def _store(connection, rows_by_table):
 
 def _review(chance, this, at):
     model, tokens = chance.choice(_MODELS), chance.randrange(1000, 50_000)
-    attempt = Attempt(Asked.MODEL, model, Outcome.APPROVED, datetime.fromtimestamp(at, UTC), "Nothing found.")
+    attempt = ReviewAttempt(
+        Asked.MODEL, model, ReviewOutcome.APPROVED, datetime.fromtimestamp(at, UTC), "Nothing found."
+    )
     run = {"at": at, "installation_id": 1, "diff": digest(this), "model": model, "seconds": 30}
     used = {"input_tokens": tokens, "output_tokens": 500, "premium_requests": 0, "money": tokens / 1e6}
     return this | run | used | {"outcome": attempt.outcome.value, "attempt": to_json(attempt)}

@@ -32,7 +32,7 @@ from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.pulls import MergedPulls
 from crossgate.sandbox.scenarios.expect import VERDICTS
 from crossgate_checks.decision import Decision
-from crossgate_checks.model.attempts import Outcome
+from crossgate_checks.model.attempts import ReviewOutcome
 from crossgate_checks.policy import PolicyFile, effective_policy
 from tests.reviewer.endpoint import scripted_endpoint
 
@@ -126,7 +126,7 @@ async def served(path, text, limit):
 def saw_only_part(decision):
     """`backtest` supposes an approval, which the built-in reviewer withholds if it cannot see a file."""
     setback = decision.obtaining and decision.obtaining.setback
-    return bool(setback) and setback.outcome is Outcome.INCOMPLETE
+    return bool(setback) and setback.outcome is ReviewOutcome.INCOMPLETE
 
 
 def compare(items, policy, outcomes):

@@ -21,7 +21,7 @@ from crossgate.local.review import file_diff
 from crossgate.reviewer.engine import Meter
 from crossgate.reviewer.prompt import Submission
 from crossgate.reviewer.review import Reviewer
-from crossgate_checks.model.attempts import Outcome
+from crossgate_checks.model.attempts import ReviewOutcome
 from crossgate_checks.policy import Policy
 
 CHANGES = tomllib.loads(Path(__file__).with_name("review_cases.toml").read_text("utf-8"))
@@ -51,7 +51,9 @@ async def score(reviewer, model, settings):
             return case, await reviewer.review(case.submission, model, Policy(), (), meter)
 
     results = await asyncio.gather(*map(review, cases()))
-    judged = [(c, a.outcome) for c, a in results if a.outcome in (Outcome.APPROVED, Outcome.REJECTED)]
+    judged = [
+        (c, a.outcome) for c, a in results if a.outcome in (ReviewOutcome.APPROVED, ReviewOutcome.REJECTED)
+    ]
     print(model)
     for label, has_bug, mistake in (("approvals", True, "approved"), ("rejections", False, "rejected")):
         outcomes = {case.name: outcome for case, outcome in judged if case.has_bug == has_bug}

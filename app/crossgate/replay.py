@@ -30,7 +30,7 @@ _REST_SECONDS = 0.001
 _decode_snapshot = msgspec.json.Decoder(Snapshot).decode
 
 
-class Outcome(Struct, frozen=True):
+class ReplayResult(Struct, frozen=True):
     verdict: Verdict
     reason: Reason
 
@@ -43,8 +43,8 @@ class Change(Struct, frozen=True, kw_only=True):
     number: int
     title: str
     head: str
-    before: Outcome
-    after: Outcome
+    before: ReplayResult
+    after: ReplayResult
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Replay:
     changes: list[Change] = field(default_factory=list)
 
     @property
-    def moves(self) -> list[tuple[tuple[Outcome, Outcome], int]]:
+    def moves(self) -> list[tuple[tuple[ReplayResult, ReplayResult], int]]:
         """How many decisions go from each outcome to each other, commonest first."""
         return Counter((change.before, change.after) for change in self.changes).most_common()
 
@@ -126,9 +126,9 @@ def _lay(
     return policy, [fault for fault in policy.faults if fault.origin == origin]
 
 
-def _outcome(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Outcome:
+def _outcome(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> ReplayResult:
     decision = decide(snapshot, policy, catalog)
-    return Outcome(decision.verdict, decision.reason)
+    return ReplayResult(decision.verdict, decision.reason)
 
 
 def _change(
@@ -139,7 +139,7 @@ def _change(
     catalog: Catalog,
 ) -> Change | None:
     snapshot = _decode_snapshot(stored.snapshot)
-    before = Outcome(Verdict(stored.verdict), Reason(stored.reason))
+    before = ReplayResult(Verdict(stored.verdict), Reason(stored.reason))
     # Neither a neighbour on the same head nor a newer catalog is the proposed policy's doing.
     if before.reason is Reason.SHARED_HEAD or stored.catalog_version != catalog.version:
         before = _outcome(snapshot, ledger.decode_policies(stored.policies).effective(catalog), catalog)

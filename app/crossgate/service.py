@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from crossgate.autonomy import stop_switch
-from crossgate.autonomy.job import StandingJobs
+from crossgate.autonomy.job import AutonomyJobs
 from crossgate.gate import overrides
 from crossgate.gate.evaluate import Evaluator
 from crossgate.gate.merge_groups import GroupEvaluator
@@ -33,7 +33,7 @@ class Gate:
         self.context = context
         publisher = Publisher(context, lambda: self.wake())
         self._reviews = ReviewJobs(context, lambda: self.wake())
-        autonomy = StandingJobs(context, publisher)
+        autonomy = AutonomyJobs(context, publisher)
         listeners = (self._reviews, MergeWishes(context.clock), autonomy)
         handlers: dict[Kind, Handler] = {
             Kind.PULL: Evaluator(context, publisher, listeners),

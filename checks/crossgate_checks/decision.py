@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from crossgate_checks.model.attempts import Obtaining
+from crossgate_checks.model.attempts import ReviewPlan
 from crossgate_checks.model.evidence import Builder
 from crossgate_checks.model.snapshot import Actor, Coverage, MergeSetback
 from crossgate_checks.model.steering import Imported
@@ -176,7 +176,7 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     candidates: tuple[str, ...] = ()
     apps_missing: int = 0
     # None unless policy has Crossgate ask for reviews.
-    obtaining: Obtaining | None = None
+    obtaining: ReviewPlan | None = None
     person_required: tuple[PersonNeed, ...] = ()
     # The changed files that steer because of another file.
     imported: tuple[Imported, ...] = ()

@@ -8,7 +8,7 @@ from sqlalchemy import Engine, event
 
 from crossgate.config.catalog import current_catalog
 from crossgate.store.autonomy import outcomes, streaks
-from crossgate.store.autonomy.outcomes import Effect, Outcome
+from crossgate.store.autonomy.outcomes import Effect, MergeOutcome
 from crossgate.store.db.database import open_database
 from crossgate_checks.attribution import Identity, read_commit
 from crossgate_checks.policy.model import Autonomy
@@ -35,7 +35,7 @@ def test_outcomes_in_any_order_give_the_plain_count(database_url):
             for number in range(1, 60):
                 paths = tuple(chance.sample(["a/x", "b/x", "c/x"], chance.randint(1, 2)))
                 at, effect = number + chance.randint(0, 12), chance.choice(EFFECTS)
-                known.append(Outcome(number, at, effect, paths if chance.random() < 0.9 else None))
+                known.append(MergeOutcome(number, at, effect, paths if chance.random() < 0.9 else None))
                 outcomes.add(connection, repository, known[-1])
                 tally = streaks.tally(connection, repository, AUTONOMY)
                 assert [tally.standings[key].clean for key in keys] == [plain_count(known, f) for f in "abc"]
@@ -46,7 +46,7 @@ def test_outcomes_in_any_order_give_the_plain_count(database_url):
 def test_a_stored_tally_is_read_without_the_outcomes_in_it(tmp_path):
     with open_database(f"sqlite:///{tmp_path}/db") as database, database.engine.begin() as connection:
         for number in range(1, 1001):
-            outcomes.add(connection, 1, Outcome(number, number, Effect.CLEAN, ("a/x",)))
+            outcomes.add(connection, 1, MergeOutcome(number, number, Effect.CLEAN, ("a/x",)))
         streaks.save(connection, 1, streaks.tally(connection, 1, AUTONOMY))
         steps = []
         connection.connection.set_progress_handler(lambda: steps.append(1), 1)

@@ -4,17 +4,17 @@ import pytest
 from msgspec import convert
 from msgspec.structs import replace
 
-from crossgate.github.merging import Answer
+from crossgate.github.merging import MergeReply
 from crossgate.github.rollup import App, Check, Suite, WorkflowRun
 from crossgate.github.shapes import Id
 from crossgate.merging import steps
 from crossgate.merging.other_checks import OtherChecks, expected, sort_checks
-from crossgate.merging.steps import Action, Facts, Step
-from crossgate.store.merging import Attempt, Waiting
+from crossgate.merging.steps import Action, MergeFacts, MergeStep
+from crossgate.store.merging import MergeAttempt, Waiting
 from crossgate_checks.model.snapshot import MergeSetback, Obstacle
 
 NOW, HEAD = 10_000, "head"
-FRESH = Attempt(HEAD, "same", 0)
+FRESH = MergeAttempt(HEAD, "same", 0)
 SENT, OLD = replace(FRESH, at=NOW - 20), replace(FRESH, at=NOW - 500)
 
 
@@ -33,7 +33,7 @@ def waiting(shown=None, attempt=None):
 
 
 def wait(shown=None, attempt=None, again_in=None, may_lag=False):
-    return Step(Action.WAIT, shown, attempt, again_in, may_lag)
+    return MergeStep(Action.WAIT, shown, attempt, again_in, may_lag)
 
 
 def table(rows):
@@ -42,13 +42,17 @@ def table(rows):
 
 @table(
     {
-        "all green merges": (waiting(), {}, Step(Action.MERGE, None, FRESH)),
-        "a new head is evaluated": (waiting(), {"moved_on": True}, Step(Action.EVALUATE, None, None)),
+        "all green merges": (waiting(), {}, MergeStep(Action.MERGE, None, FRESH)),
+        "a new head is evaluated": (waiting(), {"moved_on": True}, MergeStep(Action.EVALUATE, None, None)),
         "a queued one is remembered": (waiting(CONFLICT), {"in_queue": True}, wait(None, QUEUED)),
         "and is not put back": (waiting(None, QUEUED), {}, wait(setback("dequeued", "main"), QUEUED)),
         "a request in doubt is outwaited": (waiting(None, SENT), {}, wait(None, SENT, 100)),
-        "and then repeated": (waiting(None, OLD), {}, Step(Action.MERGE, None, replace(FRESH, tries=2))),
-        "an unknown state is read again": (waiting(), {"worked_out": False}, Step(Action.RETRY, None, None)),
+        "and then repeated": (waiting(None, OLD), {}, MergeStep(Action.MERGE, None, replace(FRESH, tries=2))),
+        "an unknown state is read again": (
+            waiting(),
+            {"worked_out": False},
+            MergeStep(Action.RETRY, None, None),
+        ),
         "a refusal stands": (waiting(REFUSED, TURNED_DOWN), {}, wait(REFUSED, TURNED_DOWN)),
         "until something changes": (waiting(REFUSED, TURNED_DOWN), {"circumstances": "new"}, wait()),
         "an obstacle comes before checks": (waiting(), {"obstacle": CONFLICT, **MISSING}, wait(CONFLICT)),
@@ -67,7 +71,7 @@ def table(rows):
         "a missing check starts a wait": (waiting(RUNNING), MISSING, wait(replace(AWAITED, until=NOW + 300))),
         "another look does not lengthen it": (waiting(AWAITED), MISSING, wait(AWAITED, None, 100)),
         "the wait ends": (waiting(replace(AWAITED, until=NOW)), MISSING, wait(GAVE_UP)),
-        "and does not start again": (waiting(GAVE_UP), MISSING, Step(Action.MERGE, GAVE_UP, FRESH)),
+        "and does not start again": (waiting(GAVE_UP), MISSING, MergeStep(Action.MERGE, GAVE_UP, FRESH)),
         "a late start still holds it": (
             waiting(GAVE_UP),
             {"checks": OtherChecks(running=("tests",))},
@@ -76,11 +80,11 @@ def table(rows):
     }
 )
 def test_after_reading(state, given, step):
-    assert steps.after_reading(state, Facts(**{"circumstances": "same", **given}), NOW) == step
+    assert steps.after_reading(state, MergeFacts(**{"circumstances": "same", **given}), NOW) == step
 
 
 def test_tries_run_out():
-    step = steps.after_reading(waiting(None, replace(OLD, tries=5)), Facts(circumstances="same"), NOW)
+    step = steps.after_reading(waiting(None, replace(OLD, tries=5)), MergeFacts(circumstances="same"), NOW)
     assert (step.action, step.setback.subject) == (Action.WAIT, "5 requests came to nothing")
     assert not step.attempt.is_open
 
@@ -100,7 +104,7 @@ def test_the_first_step(state, action):
 
 @table(
     {
-        "merged": (waiting(), {"status": "merged"}, Step(Action.EVALUATE, None, SENT)),
+        "merged": (waiting(), {"status": "merged"}, MergeStep(Action.EVALUATE, None, SENT)),
         "enqueued": (waiting(), {"status": "enqueued"}, wait(None, replace(SENT, enqueued=True))),
         "running": (
             waiting(),
@@ -120,18 +124,18 @@ def test_the_first_step(state, action):
         "refused": (
             waiting(),
             {"status": "failed", "details": {"message": "No"}},
-            Step(Action.CONFIRM_REFUSAL, REFUSED, FRESH),
+            MergeStep(Action.CONFIRM_REFUSAL, REFUSED, FRESH),
         ),
     }
 )
 def test_after_an_answer(state, given, step):
-    assert steps.after_answer(state, SENT, convert(given, Answer)) == step
+    assert steps.after_answer(state, SENT, convert(given, MergeReply)) == step
 
 
 def test_a_refusal_is_shown_only_on_the_head_that_was_refused():
-    refused = Step(Action.CONFIRM_REFUSAL, REFUSED, FRESH)
+    refused = MergeStep(Action.CONFIRM_REFUSAL, REFUSED, FRESH)
     assert steps.after_refusal(waiting(), refused, HEAD) == wait(REFUSED, TURNED_DOWN)
-    assert steps.after_refusal(waiting(), refused, "new") == Step(Action.EVALUATE, None, FRESH)
+    assert steps.after_refusal(waiting(), refused, "new") == MergeStep(Action.EVALUATE, None, FRESH)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from crossgate.gate.next_step import next_step
 from crossgate.reading.doubt import Doubt, DoubtReason, lag_since, newer_delivery, next_look, second_look
 from crossgate.store.checks import CheckRow
 from crossgate.store.db.rows import digest
-from crossgate_checks.history.facts import Change, History, Seen, Transition
+from crossgate_checks.history.facts import Change, History, PullState, Transition
 from crossgate_checks.history.same_second import OFF, ON, is_overtaken, other_states
 from crossgate_checks.report import CheckText, held_report
 
@@ -82,7 +82,7 @@ def test_a_read_with_no_time_is_repeated_after_a_minute_and_after_the_longest_la
 
 
 AT = datetime(2026, 6, 1, tzinfo=UTC)
-PLAIN = Seen(AT, Change("a", "main", None), True, False, ())
+PLAIN = PullState(AT, Change("a", "main", None), True, False, ())
 RISKY, PUSHED = replace(PLAIN, labels=("risky",)), replace(PLAIN, change=Change("b", "main", None))
 LABELLED, UNLABELLED = Transition(AT, "label risky", OFF, ON), Transition(AT, "label risky", ON, OFF)
 PUSH = Transition(AT, "head", "a", "b")

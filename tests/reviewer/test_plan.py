@@ -4,8 +4,8 @@ from itertools import product
 
 import pytest
 
-from crossgate_checks.model.attempts import Asked, Attempt, Outcome
-from crossgate_checks.model.snapshot import Coverage, Tried
+from crossgate_checks.model.attempts import Asked, ReviewAttempt, ReviewOutcome
+from crossgate_checks.model.snapshot import AttemptStatus, Coverage
 from crossgate_checks.report import report
 from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
 from tests.reviewer.build import CLAUDE, GEMINI, GPT
@@ -15,8 +15,10 @@ TWO_FAMILIES = {"unknown_builder": "two-families"}
 
 
 def verdict(by=GPT, outcome="approved", coverage="current", asked=None):
-    attempt = Attempt(Asked.MODEL, asked or by, Outcome(outcome), NOW, diff=coverage, reported=(by,))
-    return Tried(attempt, Coverage(coverage), posted=True)
+    attempt = ReviewAttempt(
+        Asked.MODEL, asked or by, ReviewOutcome(outcome), NOW, diff=coverage, reported=(by,)
+    )
+    return AttemptStatus(attempt, Coverage(coverage), posted=True)
 
 
 def planned(policy=None, **changes):

@@ -3,7 +3,7 @@
 import pytest
 
 from crossgate.store.autonomy import outcomes, streaks
-from crossgate.store.autonomy.outcomes import Effect, Outcome
+from crossgate.store.autonomy.outcomes import Effect, MergeOutcome
 from crossgate.store.db import tables
 from crossgate.store.db.database import open_database
 from crossgate.store.db.rows import put, to_json
@@ -101,7 +101,7 @@ def test_a_tally_from_before_patterns_covered_folders_is_counted_anew(tmp_path):
     docs, data, rest = areas_of(autonomy).names
     with open_database(f"sqlite:///{tmp_path}/db") as database, database.engine.begin() as connection:
         for number, path in enumerate(["docs/a", "docs/b", "a/migrations/1.py", "src/a"], start=1):
-            outcomes.add(connection, 1, Outcome(number, number, Effect.CLEAN, (path,)))
+            outcomes.add(connection, 1, MergeOutcome(number, number, Effect.CLEAN, (path,)))
         streaks.save(connection, 1, streaks.tally(connection, 1, autonomy))
         old = {docs: {"clean": 2}, data: {"clean": 0}, rest: {"clean": 2}}
         put(connection, tables.standings, repository_id=1, data=to_json(old))

@@ -10,7 +10,7 @@ from crossgate_checks.attribution import Identity, read_commit
 from crossgate_checks.decide import decide
 from crossgate_checks.history import facts
 from crossgate_checks.history.assemble import assemble
-from crossgate_checks.history.present import Present, ShownReview
+from crossgate_checks.history.present import CurrentPull, ShownReview
 from crossgate_checks.model.snapshot import Actor, Retraction, ReviewState
 from crossgate_checks.report import report
 from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS
@@ -76,14 +76,14 @@ class Story:
 
     def snapshot(self):
         """Every app has approved the present head. `compared` counts the diffs that had to be read."""
-        state = facts.Seen(self.at, facts.Change(self.commits[-1], "main", BASE), True, False, ())
+        state = facts.PullState(self.at, facts.Change(self.commits[-1], "main", BASE), True, False, ())
         reviews = [
             ShownReview(app.id, app, ReviewState.APPROVED, self.at, False, self.commits[-1])
             for app in (CLAUDE, CODEX, GEMINI)
         ]
         history = facts.History(self.history.unsaved)
         history.learn([state, *(facts.Reviewed(r.id, r.state, r.at, state.change) for r in reviews)])
-        present = Present(
+        present = CurrentPull(
             repository="acme/shop",
             number=1,
             title="Export",

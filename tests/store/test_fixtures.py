@@ -20,7 +20,7 @@ from crossgate.store.repositories import PolicyPush
 from crossgate.sweeps import redelivery
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.facts import Fact
-from crossgate_checks.model.attempts import Attempt
+from crossgate_checks.model.attempts import ReviewAttempt
 from crossgate_checks.model.snapshot import MergeSetback, Pause, Snapshot
 from crossgate_checks.policy import LastValid, PolicySet
 from tests.gate.build import passing_pull
@@ -33,7 +33,7 @@ JSON_COLUMNS = {
     "facts.data": Fact,
     "installations.policy_push": PolicyPush,
     "merge_groups.members": tuple[int, ...],
-    "merge_requests.attempt": merging.Attempt,
+    "merge_requests.attempt": merging.MergeAttempt,
     "merge_requests.setback": MergeSetback,
     "outcomes.paths": tuple[str, ...] | None,
     "pauses.data": Pause,
@@ -41,8 +41,8 @@ JSON_COLUMNS = {
     "pulls.counted": counting._Counted,
     "repositories.last_valid": LastValid,
     "repositories.policy_push": PolicyPush,
-    "reviews.attempt": Attempt,
-    "standings.data": streaks.Standings,
+    "reviews.attempt": ReviewAttempt,
+    "standings.data": streaks.Streaks,
 }
 NOTES = {
     "autonomy": catch_up._Bookmark,

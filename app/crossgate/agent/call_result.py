@@ -17,18 +17,18 @@ _GEMINI_ENDED = (
 )
 
 
-class Outcome(NamedTuple):
+class CallResult(NamedTuple):
     status: int | None  # None: still running, or the host does not say.
     output: str
     shell: str | None = None  # Copilot CLI's name for a command, by which a later call reports its end.
 
 
-def outcome_of(event: Event) -> Outcome:
+def outcome_of(event: Event) -> CallResult:
     payload = event.payload
     if event.name.endswith("Failure"):
         error = str(payload.get("error", ""))
         code = re.match(r"Exit code (\d+)", error)
-        return Outcome(int(code[1]) if code else 1, error)
+        return CallResult(int(code[1]) if code else 1, error)
     if isinstance(result := payload.get("toolResult", payload.get("tool_result")), dict):
         return _copilot(event, result)
 
@@ -36,27 +36,27 @@ def outcome_of(event: Event) -> Outcome:
     output = response if isinstance(response, str) else json.dumps(response)
     details = response if isinstance(response, dict) else {}
     if event.command is None:
-        return Outcome(1 if details.get("error") else 0, output)
+        return CallResult(1 if details.get("error") else 0, output)
     if event.host is CODEX:
-        return Outcome(_codex_status(event), output)
+        return CallResult(_codex_status(event), output)
     if event.host is GEMINI:
         ended = re.search(_GEMINI_ENDED, str(details.get("llmContent")))
-        return Outcome(int(ended[1] or bool(ended[2] or details.get("error"))) if ended else None, output)
+        return CallResult(int(ended[1] or bool(ended[2] or details.get("error"))) if ended else None, output)
     # Claude Code reports a failure as another event.
     unfinished = not details or details.get("interrupted") or details.get("backgroundTaskId")
-    return Outcome(None if unfinished else 0, output)
+    return CallResult(None if unfinished else 0, output)
 
 
-def _copilot(event: Event, result: dict[str, Any]) -> Outcome:
+def _copilot(event: Event, result: dict[str, Any]) -> CallResult:
     output = str(result.get("textResultForLlm", result.get("text_result_for_llm", "")))
     if result.get("resultType", result.get("result_type")) != "success":
-        return Outcome(1, output)
+        return CallResult(1, output)
     if event.command is None and event.text("toolName", "tool_name") not in ("read_bash", "read_powershell"):
-        return Outcome(0, output)
+        return CallResult(0, output)
     if ended := re.search(_COPILOT_ENDED, output):
-        return Outcome(int(ended[2]), output, ended[1])
+        return CallResult(int(ended[2]), output, ended[1])
     running = re.search(_COPILOT_RUNNING, output)
-    return Outcome(None, output, running[1] if running else None)
+    return CallResult(None, output, running[1] if running else None)
 
 
 def _codex_status(event: Event) -> int | None:

@@ -68,7 +68,7 @@ class Event:
             raise PayloadError(f"its arguments cannot be read ({error})") from None
 
 
-class Answer:
+class HookReply:
     def __init__(self, *, refusal: str = "", ask: bool = False, note: str = "", warning: str = "") -> None:
         self.refusal = refusal  # Why the call may not run, or the turn may not end.
         self.ask = ask  # The user may overrule the refusal.
@@ -77,7 +77,7 @@ class Answer:
         self.command = ""  # To run in place of the model's.
 
 
-def render(answer: Answer, host: Host, name: str) -> dict[str, object]:
+def render(answer: HookReply, host: Host, name: str) -> dict[str, object]:
     """Never say "allow": the host's own permission prompts must still apply."""
     moment = host.events[name]
     top: dict[str, object] = {}

@@ -5,7 +5,7 @@ import sys
 
 from crossgate.agent import human_only
 from crossgate.agent.commit_line import may_commit
-from crossgate.agent.events import Answer, Event, PayloadError, render
+from crossgate.agent.events import Event, HookReply, PayloadError, render
 from crossgate.agent.hosts import COPILOT, GEMINI, HOSTS, Host, Moment
 from crossgate.agent.places import GIT_HOOK, MESSAGE_HOOK, RULE_FILE, nearest, repository_root
 from crossgate.agent.settings import STAMP, AgentSettings
@@ -30,7 +30,7 @@ def run_hook(host_name: str, event_name: str, arguments: list[str]) -> int:
     return 0
 
 
-def answer_to(host: Host, name: str, raw: bytes, *, user_level: bool = False) -> Answer:
+def answer_to(host: Host, name: str, raw: bytes, *, user_level: bool = False) -> HookReply:
     try:
         return _answer(Event(host, name, raw, user_level=user_level))
     except PayloadError as error:
@@ -38,25 +38,25 @@ def answer_to(host: Host, name: str, raw: bytes, *, user_level: bool = False) ->
     except Exception as error:  # Hosts hide a crash, and most then run the call unchecked.
         trouble = f"Crossgate's {name} hook failed: {type(error).__name__}: {error}."
     if host.events[name] is Moment.BEFORE_TOOL:
-        return Answer(refusal=f"{trouble} The call was not checked, so it was not run. Tell the user.")
-    return Answer(warning=f"{trouble} Run `crossgate doctor`.")
+        return HookReply(refusal=f"{trouble} The call was not checked, so it was not run. Tell the user.")
+    return HookReply(warning=f"{trouble} Run `crossgate doctor`.")
 
 
-def _answer(event: Event) -> Answer:
+def _answer(event: Event) -> HookReply:
     root = repository_root(event.cwd)
     if event.sender is not event.host and (COPILOT.is_installed(root) or COPILOT.is_installed(None)):
-        return Answer()  # Copilot CLI's own hooks answer.
+        return HookReply()  # Copilot CLI's own hooks answer.
     if event.host is GEMINI:
         from crossgate.agent import gemini
 
         gemini.unwrap(event)
 
     if event.moment is Moment.BEFORE_TOOL and (refusal := _refusal(event, AgentSettings(root))):
-        return Answer(refusal=refusal)
+        return HookReply(refusal=refusal)
 
     # Before the rules, so that a fault of theirs cannot lose the record of an edit.
     note = _record_work(event)
-    answer = Answer()
+    answer = HookReply()
     if rule_file := nearest(RULE_FILE, event.cwd):
         from crossgate.agent.rules import enforce
 

@@ -10,12 +10,12 @@ from agentltl_coding.session import STILL_STOPPED, reminder  # type: ignore[impo
 
 from crossgate.agent.active_rules import note_rules_in_force
 from crossgate.agent.call_result import outcome_of
-from crossgate.agent.events import Answer, Event
+from crossgate.agent.events import Event, HookReply
 from crossgate.agent.hosts import Moment
 from crossgate.agent.places import RULE_FILE
 from crossgate.agent.rulebook import attribution_warning, load_rules
 from crossgate.agent.tools import SHELL, WRITERS, Call
-from crossgate.agent.trace import record, settle, traces
+from crossgate.agent.trace import note_result, record, traces
 
 State = dict[str, Any]
 
@@ -26,7 +26,7 @@ _RECENT_PAYLOADS = 64
 _KEPT_OUTPUT = 200
 
 
-def enforce(event: Event, rule_file: str, root: str) -> Answer:
+def enforce(event: Event, rule_file: str, root: str) -> HookReply:
     paths = Paths(event.cwd, root)
     try:
         rules, content = load_rules(event.host, rule_file, paths)
@@ -41,7 +41,7 @@ def enforce(event: Event, rule_file: str, root: str) -> Answer:
     project_lock = store.locked_project(root) if rules.scoped("project") else nullcontext({})
     with store.locked(session) as state, project_lock as project:
         if _was_answered(event, state):
-            return Answer()
+            return HookReply()
         guard.restore(state, project)
         answer = _MOMENTS[event.moment](event, guard, state)
         state.update(guard.dump())
@@ -69,15 +69,15 @@ def _was_answered(event: Event, state: State) -> bool:
     return False
 
 
-def _report_invalid(event: Event, error: RuleFileError) -> Answer:
+def _report_invalid(event: Event, error: RuleFileError) -> HookReply:
     report = f"{RULE_FILE} is invalid, so only reading and repairing it are allowed:\n" + "\n".join(
         f"- {problem}" for problem in error.problems
     )
     if event.moment is Moment.START:
-        return Answer(warning=report)
+        return HookReply(warning=report)
     if event.moment is Moment.BEFORE_TOOL and any(map(_needs_rules, event.calls)):
-        return Answer(refusal=f"Crossgate: {report}\nTell the user.")
-    return Answer()
+        return HookReply(refusal=f"Crossgate: {report}\nTell the user.")
+    return HookReply()
 
 
 def _needs_rules(call: Call) -> bool:
@@ -88,27 +88,27 @@ def _needs_rules(call: Call) -> bool:
     )
 
 
-def _start(event: Event, guard: Guard, state: State) -> Answer:
-    return Answer(note=reminder(guard.ruleset) or "", warning=attribution_warning(guard.ruleset))
+def _start(event: Event, guard: Guard, state: State) -> HookReply:
+    return HookReply(note=reminder(guard.ruleset) or "", warning=attribution_warning(guard.ruleset))
 
 
-def _prompt(event: Event, guard: Guard, state: State) -> Answer:
+def _prompt(event: Event, guard: Guard, state: State) -> HookReply:
     prompt = event.text("prompt")
     if not event.in_subagent and not any(mark in prompt[:200] for mark in _NOT_FROM_THE_USER):
         state.update(stopped=None, pending=[])
         guard.new_turn()
-    return Answer()
+    return HookReply()
 
 
-def _before_tool(event: Event, guard: Guard, state: State) -> Answer:
+def _before_tool(event: Event, guard: Guard, state: State) -> HookReply:
     if state.get("stopped"):
-        return Answer(refusal=STILL_STOPPED.format(rule=state["stopped"]))
+        return HookReply(refusal=STILL_STOPPED.format(rule=state["stopped"]))
     recorded = [len(trace) for trace in traces(guard)]
     # Every call of one reply is checked before the first is recorded, so suppose that the earlier ones ran.
     for tool, arguments in state.setdefault("pending", []):
         record(guard, Call(tool, arguments), "pending", "", None)
 
-    answer = Answer()
+    answer = HookReply()
     unattended = event.text("permission_mode") in _UNATTENDED_MODES
     for call in event.calls:
         verdict = guard.decide(call.tool, call.arguments, auto=unattended)
@@ -133,12 +133,12 @@ def _before_tool(event: Event, guard: Guard, state: State) -> Answer:
     return answer
 
 
-def _after_tool(event: Event, guard: Guard, state: State) -> Answer:
+def _after_tool(event: Event, guard: Guard, state: State) -> HookReply:
     outcome = outcome_of(event)
     state["pending"] = []
     call_id = f"{event.session}/{outcome.shell or event.text('tool_use_id')}"
     if event.command is None and outcome.shell:  # A command that was left running has been read again.
-        proved = settle(guard, call_id, outcome.status)
+        proved = note_result(guard, call_id, outcome.status)
     else:
         output = outcome.output[-_KEPT_OUTPUT:]
         proved = False not in {record(guard, call, call_id, output, outcome.status) for call in event.calls}
@@ -147,15 +147,15 @@ def _after_tool(event: Event, guard: Guard, state: State) -> Answer:
 
     if guard.ruleset.settings.scan_output and (kinds := scan.credential_kinds(outcome.output)):
         warning, note = scan.report(event.text("toolName", "tool_name"), kinds)
-        return Answer(note=note, warning=warning)
-    return Answer()
+        return HookReply(note=note, warning=warning)
+    return HookReply()
 
 
-def _finish(event: Event, guard: Guard, state: State) -> Answer:
+def _finish(event: Event, guard: Guard, state: State) -> HookReply:
     if event.in_subagent or state.get("stopped"):
-        return Answer()
+        return HookReply()
     state["pending"] = []
-    return Answer(refusal=guard.finish().reason)
+    return HookReply(refusal=guard.finish().reason)
 
 
 _MOMENTS = {

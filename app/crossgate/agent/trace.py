@@ -20,10 +20,10 @@ def traces(guard: Guard) -> tuple[list[Entry], list[Entry]]:
 def record(guard: Guard, call: Call, call_id: str, output: str, status: int | None) -> bool:
     """Add a call to the traces, and say whether the outcome of all of it is known."""
     guard.record(call.tool, call.arguments, call_id, output, status=status)
-    return call.tool != SHELL or settle(guard, call_id, status)
+    return call.tool != SHELL or note_result(guard, call_id, status)
 
 
-def settle(guard: Guard, call_id: str, status: int | None) -> bool:
+def note_result(guard: Guard, call_id: str, status: int | None) -> bool:
     """Give a line's status to the commands that it speaks for, and say whether that is all of them."""
     known: list[bool] = []
     for trace in traces(guard):

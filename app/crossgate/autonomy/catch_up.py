@@ -11,7 +11,7 @@ from crossgate.jobs.context import Context
 from crossgate.reading.doubt import LAG_SECONDS
 from crossgate.store import notes
 from crossgate.store.autonomy import outcomes, reported_reverts
-from crossgate.store.autonomy.outcomes import Effect, Outcome
+from crossgate.store.autonomy.outcomes import Effect, MergeOutcome
 from crossgate.store.autonomy.reported_reverts import ReportedRevert
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.policy import Policy
@@ -83,7 +83,7 @@ async def catch_up(context: Context, row: RepositoryRow, policy: Policy) -> None
                 brought_by = outcomes.counted(connection, row.id, (), [sha])
                 note_reverts(connection, row, [message], now, brought_by[0].number if brought_by else 0)
         if not (all_pulls and all_commits):
-            outcomes.add(connection, row.id, Outcome(0, now, Effect.UNREADABLE, None))
+            outcomes.add(connection, row.id, MergeOutcome(0, now, Effect.UNREADABLE, None))
         notes.save(connection, _note_name(row.id), after)
         reported_reverts.forget(connection, row.id, shown)
 

@@ -33,7 +33,7 @@ from crossgate_checks.policy import EffectivePolicy, Policy
 _RETRIES_FOR_LAG = 2
 
 
-class StandingJobs(Listener):
+class AutonomyJobs(Listener):
     """A pause has a job of its own, so that it never waits for a search for reverts."""
 
     def __init__(self, context: Context, publisher: Publisher) -> None:
@@ -82,7 +82,7 @@ class StandingJobs(Listener):
 
     async def _follow(self, job: Job, row: RepositoryRow) -> EffectivePolicy:
         context, database = self._context, self._context.database
-        policies = await database.read(ledger.policies_in_force, row.id)
+        policies = await database.read(ledger.active_policies, row.id)
         policy = policies.effective(context.catalog)
         autonomy, is_counting = policy.policy.autonomy, job.mark.kind is Kind.AUTONOMY
         suspended = await database.read(reported_reverts.suspends, row.id)
@@ -119,7 +119,7 @@ def _affected(
     suspended: bool,
 ) -> tuple[list[Mark], list[Entry]]:
     """Give all that must be looked at again, and the passes that no longer hold."""
-    autonomy, paused = policy.policy.autonomy, pauses.in_force(connection, row.id, row.installation_id)
+    autonomy, paused = policy.policy.autonomy, pauses.active(connection, row.id, row.installation_id)
     follow = replace(mark, depth=Depth.USUAL, lane=Lane.EVENT)
     # One that is being evaluated may have read the old state. Asked first, so that none finishes unseen.
     in_hand = marks.on_pulls(connection, row.id)

@@ -8,13 +8,13 @@ from crossgate.github import shapes
 from crossgate.reading.observe import reviews_of
 from crossgate.store import repositories
 from crossgate.store.autonomy import outcomes
-from crossgate.store.autonomy.outcomes import Effect, Outcome
+from crossgate.store.autonomy.outcomes import Effect, MergeOutcome
 from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.decision import Reason
 from crossgate_checks.model.snapshot import ReviewState, Snapshot
 from crossgate_checks.policy import Policy
-from crossgate_checks.rules.accounts import why_unheard
+from crossgate_checks.rules.accounts import why_ignored
 from crossgate_checks.rules.reverts import reverted_by
 
 _INDEPENDENT = (Reason.PERSON_APPROVAL, Reason.CROSS_FAMILY_APPROVAL)
@@ -44,7 +44,7 @@ def record_merge(connection: Connection, repository_id: int, pull: shapes.Pull, 
         clean = made.builders and made.reason in _INDEPENDENT and not unchecked
         effect = Effect.CLEAN if clean else Effect.NONE
     commits = [merge.merge_sha or merge.head, *(snapshot.commits if snapshot else ())]
-    outcome = Outcome(pull.number, merge.at, effect, _paths(pull, snapshot, effect))
+    outcome = MergeOutcome(pull.number, merge.at, effect, _paths(pull, snapshot, effect))
     outcomes.add(connection, repository_id, outcome, commits if effect is Effect.CLEAN else ())
     if row := repositories.get(connection, repository_id):
         texts = [pull.body, *(node.commit.message for node in pull.commits.nodes)]
@@ -57,7 +57,7 @@ def note_reverts(
     numbers, commits = reverted_by(texts, row.name)
     for undone in outcomes.counted(connection, row.id, numbers, commits) if numbers or commits else ():
         if undone.number != own_number:  # It may undo a commit of its own before it is merged.
-            revert = Outcome(undone.number, max(at, undone.at), Effect.REVERTED, undone.paths)
+            revert = MergeOutcome(undone.number, max(at, undone.at), Effect.REVERTED, undone.paths)
             outcomes.add(connection, row.id, revert)
 
 
@@ -76,7 +76,7 @@ def _a_person_objected(pull: shapes.Pull, snapshot: Snapshot, policy: Policy) ->
         ),
         *((each.reviewer, each.reviewer_can_write) for each in snapshot.dismissed_objections),
     ]
-    return any(why_unheard(actor, can_write, None, policy) is None for actor, can_write in objectors)
+    return any(why_ignored(actor, can_write, None, policy) is None for actor, can_write in objectors)
 
 
 def _paths(pull: shapes.Pull, snapshot: Snapshot | None, effect: Effect) -> tuple[str, ...] | None:

@@ -16,7 +16,7 @@ from crossgate.cli.policy import exit_on_faults
 from crossgate.cli.refusals import refuse
 from crossgate.config.catalog import current_catalog
 from crossgate.config.settings import PREFIX, Settings, SettingsError, from_environment
-from crossgate.replay import DEFAULT_LIMIT, Outcome, Replay, replay
+from crossgate.replay import DEFAULT_LIMIT, Replay, ReplayResult, replay
 from crossgate.store.dashboard import replay_rows
 from crossgate.store.db.database import Database, StoreError, open_engine, parse_url
 from crossgate_checks.policy import MAX_POLICY_BYTES, PolicyFile
@@ -98,5 +98,5 @@ def _print(result: Replay) -> None:
     console.print(moves, changes)
 
 
-def _said(outcome: Outcome) -> str:
+def _said(outcome: ReplayResult) -> str:
     return f"{outcome.verdict} ({outcome.reason})"

@@ -22,7 +22,7 @@ from crossgate.local import review
 from crossgate.reviewer.engine import Meter
 from crossgate.reviewer.prompt import Submission
 from crossgate.reviewer.review import Reviewer
-from crossgate_checks.model.attempts import VERDICTS, Attempt, Outcome
+from crossgate_checks.model.attempts import VERDICTS, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.policy import Policy
 from crossgate_checks.report.review_plan import attempt_lines
@@ -46,10 +46,10 @@ def command(
     typer.echo("This review is local, and does not count at the gate.")
     if any(attempt.outcome not in VERDICTS for attempt in attempts):
         raise typer.Exit(2)
-    raise typer.Exit(int(any(attempt.outcome is not Outcome.APPROVED for attempt in attempts)))
+    raise typer.Exit(int(any(attempt.outcome is not ReviewOutcome.APPROVED for attempt in attempts)))
 
 
-def _review_branch(base: str | None) -> list[Attempt]:
+def _review_branch(base: str | None) -> list[ReviewAttempt]:
     settings, catalog = from_environment(ReviewSettings), current_catalog()
     if not settings.review_engines:
         refuse(f"no engine is set; set {PREFIX}REVIEW_ENGINES, for example to `copilot`")
@@ -103,8 +103,8 @@ async def _run(
     models: Sequence[str],
     policy: Policy,
     builders: Collection[str],
-) -> list[Attempt]:
-    catalog, meter, attempts = current_catalog(), Meter(settings), list[Attempt]()
+) -> list[ReviewAttempt]:
+    catalog, meter, attempts = current_catalog(), Meter(settings), list[ReviewAttempt]()
     async with aclosing(Reviewer(settings, catalog, time.time)) as reviewer:
         for model in models:
             heard = (catalog.family_of(name, policy.models) for each in attempts for name in each.reported)

@@ -19,7 +19,7 @@ from crossgate.github.client import Client, Link, open_session
 from crossgate.github.errors import GitHubError
 from crossgate.store.db.database import StoreError, open_engine, parse_url, store_errors
 from crossgate.store.db.schema import alembic_config
-from crossgate.sweeps.redelivery import Attempt
+from crossgate.sweeps.redelivery import DeliveryAttempt
 
 # Without these a verdict would wait for the next sweep.
 _EVENTS = ("issue_comment", "merge_group", "pull_request", "pull_request_review", "push")
@@ -109,7 +109,7 @@ async def _webhook_row(client: Client, installations: list[_Grant], settings: Se
             "FAIL", "webhook", f"The app does not get {', '.join(missing)}.", "Subscribe in its settings."
         )
 
-    attempts = await client.fetch(list[Attempt], "/app/hook/deliveries?per_page=1")
+    attempts = await client.fetch(list[DeliveryAttempt], "/app/hook/deliveries?per_page=1")
     if attempts and not 200 <= (status := attempts[0].status_code) < 300:
         fix = (
             f"Make {PREFIX}WEBHOOK_SECRET match the app's."

@@ -21,7 +21,7 @@ from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.combine import worst
 from crossgate_checks.decision import Decision, held, unreadable
-from crossgate_checks.history.facts import Seen
+from crossgate_checks.history.facts import PullState
 from crossgate_checks.report import report
 
 
@@ -147,7 +147,7 @@ class Evaluator:
         if mark.lane is Lane.EVENT:
             queued = groups.holding(connection, row.id, {number})
             marks.add(connection, [mark.about(Kind.GROUP, sha) for sha in queued], self._context.clock())
-        states = history.load(connection, row.id, number).of(Seen)
+        states = history.load(connection, row.id, number).of(PullState)
         newest = max((state.at for state in states), default=None)
         # A closed pull request has nothing to withdraw, and a replaced head nothing to wait for.
         possible = {state.change.head for state in states if state.at == newest and state.is_open}

@@ -18,7 +18,7 @@ from crossgate.reading.doubt import LAG_SECONDS, Doubt
 from crossgate.reading.observe import state_of
 from crossgate.reading.policies import policies_of
 from crossgate.reading.reader import Reader, Reading
-from crossgate.reading.vouching import with_circumstances
+from crossgate.reading.vouching import with_review_access
 from crossgate.store import history, marks, pulls, relatives
 from crossgate.store.autonomy import pauses
 from crossgate.store.marks import Depth, Kind, Lane, Mark
@@ -26,7 +26,7 @@ from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision, Verdict
-from crossgate_checks.history.facts import History, Seen
+from crossgate_checks.history.facts import History, PullState
 from crossgate_checks.model.snapshot import Pause, Snapshot
 from crossgate_checks.policy import EffectivePolicy, Policy, PolicySet
 from crossgate_checks.steering.changes import with_imports
@@ -95,7 +95,7 @@ def _load(connection: Connection, cause: Mark, number: int) -> _Stored:
     # The marks come first, so that whatever is stored after the rest was loaded shows as news.
     marked, row = marks.bearing_on(connection, cause, number), installed(connection, cause.scope)
     pull, past = pulls.get(connection, row.id, number), history.load(connection, row.id, number)
-    paused = pauses.in_force(connection, row.id, row.installation_id)
+    paused = pauses.active(connection, row.id, row.installation_id)
     return _Stored(row, marked, pull, past, paused, pulls.sharing_heads(connection, row.id, number))
 
 
@@ -119,7 +119,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
         read = await reader.first_read(number, pull.branch, past)
     except NotFoundError:
         # GitHub can announce a pull request before it shows it. The mark may be a neighbour's, and far older.
-        announced = max([cause.marked_at, *(state.at.timestamp() for state in past.of(Seen))])
+        announced = max([cause.marked_at, *(state.at.timestamp() for state in past.of(PullState))])
         if pull.evaluated_at is None and read_at < announced + LAG_SECONDS:
             raise StaleReadError from None
         return ended(read=None)
@@ -136,7 +136,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
     snapshot = await with_autonomy(context.database, row.id, reading.snapshot, policy, paused)
     imports = await current_imports(context, row, read, cause)
     snapshot = with_imports(snapshot, imports, context.catalog)
-    snapshot = await with_circumstances(snapshot, policy, context.settings, reader.repository)
+    snapshot = await with_review_access(snapshot, policy, context.settings, reader.repository)
 
     return Judgement(
         row=row,

@@ -11,7 +11,7 @@ from crossgate.reading.relatives import Index
 from crossgate.store import history, marks, relatives
 from crossgate.store.db.database import Database
 from crossgate.store.marks import Depth, Kind, Lane, Mark
-from crossgate_checks.history.facts import History, Push, Relative, Seen
+from crossgate_checks.history.facts import History, PullState, Push, Relative
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def note_ended(connection: Connection, cause: Mark, pull: shapes.Pull, now: floa
 def _pass_on_news(
     connection: Connection, cause: Mark, pull: shapes.Pull, past: History, judged: Collection[int], now: float
 ) -> None:
-    heads = {pull.head_ref_oid, *(seen.change.head for seen in past.of(Seen))}
+    heads = {pull.head_ref_oid, *(seen.change.head for seen in past.of(PullState))}
     heads.update(head for push in past.of(Push) for head in (push.before, push.after))
     relatives.note_heads(connection, cause.scope, pull.number, heads)
     others = relatives.concerned(connection, cause.scope, pull.number).difference(judged)

@@ -37,7 +37,7 @@ async def withdraw_if_failing(
         last = await database.read(ledger.latest, row.id, number)
         if not (last and last.snapshot and last.head == head and last.decision.verdict is Verdict.PASS):
             return
-        paused = await database.read(pauses.in_force, row.id, row.installation_id)
+        paused = await database.read(pauses.active, row.id, row.installation_id)
         snapshot = await with_autonomy(database, row.id, last.snapshot, policy.policy, paused)
         if imports is not None:
             snapshot = with_imports(snapshot, imports, catalog)

@@ -83,7 +83,7 @@ class _Details(Struct):
     expected_head_sha: str | None = None
 
 
-class Answer(Struct):
+class MergeReply(Struct):
     status: Literal["pending", "merged", "enqueued", "failed"]
     details: _Details = msgspec.field(default_factory=_Details)
 
@@ -106,7 +106,7 @@ async def readiness(repository: Repository, number: int, base: str, previous: st
 
 async def ask_to_merge(
     repository: Repository, number: int, pull: Candidate, method: str, message: tuple[str, str] | None
-) -> Answer:
+) -> MergeReply:
     """A refusal is an answer. If this raises, the request may still have taken effect."""
     client, names = repository.client, repository.url_names | {"number": str(number)}
     order: dict[str, object] = {"sha": pull.head_ref_oid}
@@ -117,33 +117,33 @@ async def ask_to_merge(
     try:
         if not client.link.address.is_enterprise_server:
             order |= {"merge_action": "default", "bypass_rules": False}
-            return await client.send(Answer, "PUT", _PULL + "/merge-async", order, **names)
+            return await client.send(MergeReply, "PUT", _PULL + "/merge-async", order, **names)
         if pull.is_merge_queue_enabled:
             await client.query(object, "Enqueue", "merge", id=pull.id, head=pull.head_ref_oid)
-            return Answer("enqueued")
+            return MergeReply("enqueued")
         await client.send(object, "PUT", _PULL + "/merge", order, **names)
-        return Answer("merged")
+        return MergeReply("merged")
     except GitHubError as error:
         return _answer_in(error)
 
 
-def _answer_in(error: GitHubError) -> Answer:
+def _answer_in(error: GitHubError) -> MergeReply:
     with suppress(msgspec.ValidationError):
-        return msgspec.convert(error.body, Answer)  # A 409 names the request that is already running.
+        return msgspec.convert(error.body, MergeReply)  # A 409 names the request that is already running.
     body = error.body if isinstance(error.body, dict) else {}
     if error.status in _REFUSALS or body.get("type") in ("UNPROCESSABLE", "FORBIDDEN"):
-        return Answer("failed", _Details(str(body.get("message") or error)))
+        return MergeReply("failed", _Details(str(body.get("message") or error)))
     raise error
 
 
-def is_passing_trouble(answer: Answer) -> bool:
+def is_passing_trouble(answer: MergeReply) -> bool:
     return answer.details.message.startswith(_BASE_MOVED)
 
 
-async def result_of(repository: Repository, number: int, uuid: str) -> Answer | None:
+async def result_of(repository: Repository, number: int, uuid: str) -> MergeReply | None:
     """Give None once GitHub has forgotten the request."""
     names = repository.url_names | {"number": str(number), "uuid": uuid}
     try:
-        return await repository.client.fetch(Answer, _PULL + "/merge-async/{uuid}", **names)
+        return await repository.client.fetch(MergeReply, _PULL + "/merge-async/{uuid}", **names)
     except NotFoundError:
         return None

@@ -108,14 +108,14 @@ class ReviewEvent(Event):
     review: Review
 
 
-class Present(Struct):
+class AnyObject(Struct):
     """An object that matters only by being there."""
 
 
 class Issue(Struct):
     number: Number
     updated_at: Time
-    pull_request: Present | None = None
+    pull_request: AnyObject | None = None
 
 
 class Comment(Struct):

@@ -97,7 +97,9 @@ def _about_pull(event: payloads.PullEvent | payloads.ReviewEvent) -> Notice:
     pull = event.pull_request
     notice = _in_repository(event, Kind.PULL, pull.number)
     labels = tuple(sorted(label.name for label in pull.labels))
-    notice.learnt.append(facts.Seen(pull.updated_at, _change(pull), pull.state == "open", pull.draft, labels))
+    notice.learnt.append(
+        facts.PullState(pull.updated_at, _change(pull), pull.state == "open", pull.draft, labels)
+    )
     notice.branch = pull.head.ref
     notice.open_head = pull.head.sha if pull.state == "open" else None
     return notice
@@ -256,7 +258,7 @@ class Translator:
         self._meanings: dict[str, tuple[Callable[[bytes], Any], Callable[[Any], Notice | None]]] = {
             name: (msgspec.json.Decoder(shape).decode, meaning) for name, (shape, meaning) in meanings.items()
         }
-        self._unused = msgspec.json.Decoder(payloads.Present).decode, lambda _event: None
+        self._unused = msgspec.json.Decoder(payloads.AnyObject).decode, lambda _event: None
 
     def translate(self, event: str, body: bytes) -> Notice | None:
         """Give what a delivery stores, or None if it cannot change any verdict."""
@@ -280,7 +282,7 @@ class Translator:
         if event.action != "created":
             notice.learnt.append(facts.CommentWithdrawn(author.id, comment.created_at))
         elif is_clean:
-            notice.learnt.append(facts.Touched(event.issue.updated_at))
+            notice.learnt.append(facts.UpdatedAt(event.issue.updated_at))
         return notice if is_clean or findings else None
 
     def _from_check(self, event: payloads.CheckEvent) -> Notice | None:

@@ -17,11 +17,11 @@ from crossgate.jobs.scheduler import backoff
 from crossgate.merging import steps
 from crossgate.merging.obstacles import read_facts
 from crossgate.merging.squash import squash_message
-from crossgate.merging.steps import SOON_SECONDS, Action, Step
+from crossgate.merging.steps import SOON_SECONDS, Action, MergeStep
 from crossgate.reading.doubt import second_look
 from crossgate.store import checks, marks, merging
 from crossgate.store.marks import Depth, Kind, Lane, Mark
-from crossgate.store.merging import Attempt, Waiting
+from crossgate.store.merging import MergeAttempt, Waiting
 from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.combine import worst
@@ -48,7 +48,7 @@ class Merger:
             marks.finish, mark, min(times, default=None), watch_until, lane=mark.lane
         )
 
-    async def _try(self, job: Job, row: RepositoryRow, waiting: Waiting) -> Step:
+    async def _try(self, job: Job, row: RepositoryRow, waiting: Waiting) -> MergeStep:
         try:
             return await self._advance(job, row, waiting)
         except GitHubError as error:
@@ -65,13 +65,15 @@ class Merger:
         if setback := steps.after_failures(waiting, failures, cause):
             await self._context.database.write(store)
 
-    async def _advance(self, job: Job, row: RepositoryRow, waiting: Waiting) -> Step:
+    async def _advance(self, job: Job, row: RepositoryRow, waiting: Waiting) -> MergeStep:
         """Take one pull request as far as it can go now."""
         context, repository = self._context, self._context.repository(row)
         failures = await context.database.read(_unread_news, job.mark, [waiting.number])
         if failures is not None:
             await self._tell_of_failures(job, waiting, failures, _UNREAD_NEWS)
-            return Step(Action.WAIT, waiting.setback, waiting.attempt, max(SOON_SECONDS, backoff(failures)))
+            return MergeStep(
+                Action.WAIT, waiting.setback, waiting.attempt, max(SOON_SECONDS, backoff(failures))
+            )
 
         step = steps.first_step(waiting, context.clock())
         if step.action is Action.POLL and step.attempt and step.attempt.uuid:
@@ -92,8 +94,8 @@ class Merger:
         return step
 
     async def _merge(
-        self, job: Job, row: RepositoryRow, waiting: Waiting, pull: github.Candidate, attempt: Attempt
-    ) -> Step:
+        self, job: Job, row: RepositoryRow, waiting: Waiting, pull: github.Candidate, attempt: MergeAttempt
+    ) -> MergeStep:
         context, repository = self._context, self._context.repository(row)
         afresh = replace(job.mark, lane=Lane.EVENT, depth=Depth.THOROUGH)
         await repository.client.budget.pace_write()  # First, so that no wait follows the decision.
@@ -101,16 +103,16 @@ class Merger:
             own = await judge(context, afresh, waiting.number)
             change = None if isinstance(own, Ended) else (own.head, own.reading.snapshot.base)
             if isinstance(own, Ended) or change != (waiting.head, waiting.base):
-                return Step(Action.EVALUATE, waiting.setback, waiting.attempt)
+                return MergeStep(Action.EVALUATE, waiting.setback, waiting.attempt)
             head = await judge_head(context, afresh, own)
             # GitHub would merge all that is below it too.
             if head.own.reading.snapshot.stack_base not in (None, waiting.base):
                 stacked = MergeSetback(Obstacle.STACKED, waiting.head, "another pull request")
-                return Step(Action.WAIT, stacked, replace(attempt, refusal=stacked))
+                return MergeStep(Action.WAIT, stacked, replace(attempt, refusal=stacked))
             attempt = replace(attempt, at=context.clock())
             plan = head.own.decision.merge
             if not await context.database.write(self._commit_to, job.mark, waiting, head, attempt):
-                return Step(Action.WAIT, waiting.setback, waiting.attempt, SOON_SECONDS)
+                return MergeStep(Action.WAIT, waiting.setback, waiting.attempt, SOON_SECONDS)
             if plan is None or not job.still_owned():
                 raise OwnershipLostError
             message = squash_message(head.own) if plan.method == "squash" else None
@@ -123,7 +125,7 @@ class Merger:
         return steps.after_answer(waiting, attempt, answer)
 
     def _commit_to(
-        self, connection: Connection, mark: Mark, waiting: Waiting, head: JudgedHead, attempt: Attempt
+        self, connection: Connection, mark: Mark, waiting: Waiting, head: JudgedHead, attempt: MergeAttempt
     ) -> bool:
         """Store the attempt if the check needs no change for the fresh decision, and nothing is in doubt."""
         if _unread_news(connection, mark, head.read) is not None:
@@ -141,7 +143,7 @@ class Merger:
         merging.save(connection, waiting, attempt=attempt)
         return True
 
-    async def _store(self, job: Job, waiting: Waiting, step: Step) -> None:
+    async def _store(self, job: Job, waiting: Waiting, step: MergeStep) -> None:
         # What is unchanged is not saved, as an evaluation may have cleared it meanwhile.
         changes = {
             name: getattr(step, name)

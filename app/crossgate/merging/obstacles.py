@@ -8,7 +8,7 @@ from crossgate.github.rollup import CheckKind, WithChecks
 from crossgate.github.shapes import actor
 from crossgate.jobs.context import Context
 from crossgate.merging.other_checks import OtherChecks, deciding, expected, sort_checks
-from crossgate.merging.steps import Facts
+from crossgate.merging.steps import MergeFacts
 from crossgate.store import merging
 from crossgate.store.db.rows import digest
 from crossgate.store.merging import Waiting
@@ -24,7 +24,9 @@ from crossgate_checks.rules.merging import app_may_label
 _OBSTACLES = {"DIRTY": Obstacle.CONFLICT, "BEHIND": Obstacle.BEHIND}
 
 
-async def read_facts(context: Context, repository: Repository, waiting: Waiting) -> tuple[Candidate, Facts]:
+async def read_facts(
+    context: Context, repository: Repository, waiting: Waiting
+) -> tuple[Candidate, MergeFacts]:
     previous = await context.database.read(merging.previous_head, waiting)
     ready = await readiness(repository, waiting.number, waiting.base, previous or waiting.head)
     pull, app_id = ready.pull_request, context.github.id
@@ -39,7 +41,7 @@ async def read_facts(context: Context, repository: Repository, waiting: Waiting)
         who = [GHOST, *labelled_by][-1]
         if refused := await _refused_labeller(repository, who, last, policy, context.catalog):
             obstacle = MergeSetback(refused, waiting.head, str(who))
-    return pull, Facts(
+    return pull, MergeFacts(
         circumstances=_circumstances(pull, last.decision if last else None, labelled_by),
         moved_on=moved_on,
         in_queue=pull.is_in_merge_queue,

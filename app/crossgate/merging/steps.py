@@ -6,10 +6,10 @@ from math import ceil
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossgate.github.merging import Answer, is_passing_trouble
+from crossgate.github.merging import MergeReply, is_passing_trouble
 from crossgate.merging.other_checks import OtherChecks
 from crossgate.reading.doubt import LATE_WRITE_SECONDS
-from crossgate.store.merging import Attempt, Waiting
+from crossgate.store.merging import MergeAttempt, Waiting
 from crossgate_checks.model.snapshot import MergeSetback, Obstacle
 from crossgate_checks.rules.merging import ABOUT_CHECKS, CHECK_WAIT_MINUTES
 from crossgate_checks.text.wording import series
@@ -38,17 +38,17 @@ class Action(Enum):
     WAIT = auto()
 
 
-class Step(Struct, frozen=True):
+class MergeStep(Struct, frozen=True):
     action: Action
     setback: MergeSetback | None
-    attempt: Attempt | None
+    attempt: MergeAttempt | None
     # Seconds. With None, only a delivery or a sweep brings another look.
     again_in: float | None = None
     # It waits on GitHub's summary of the checks, which carries no time and can trail what was announced.
     may_lag: bool = False
 
 
-class Facts(Struct, frozen=True, kw_only=True):
+class MergeFacts(Struct, frozen=True, kw_only=True):
     """What one read says of a pull request that waits to merge."""
 
     # A digest of all that could change GitHub's answer.
@@ -63,73 +63,77 @@ class Facts(Struct, frozen=True, kw_only=True):
     allowed: bool = True
 
 
-def first_step(waiting: Waiting, now: float) -> Step:
+def first_step(waiting: Waiting, now: float) -> MergeStep:
     attempt = _relevant_attempt(waiting, now)
     if waiting.attempt and not attempt and waiting.setback:  # What it says is about the replaced head.
-        return Step(Action.WAIT, None, None)
+        return MergeStep(Action.WAIT, None, None)
     is_running = attempt and attempt.is_open and attempt.uuid
-    return Step(Action.POLL if is_running else Action.READ, waiting.setback, attempt)
+    return MergeStep(Action.POLL if is_running else Action.READ, waiting.setback, attempt)
 
 
-def after_reading(waiting: Waiting, facts: Facts, now: float) -> Step:
+def after_reading(waiting: Waiting, facts: MergeFacts, now: float) -> MergeStep:
     """The order of these rules is their precedence."""
     shown, attempt = waiting.setback, _relevant_attempt(waiting, now)
     if facts.moved_on:
-        return Step(Action.EVALUATE, shown, waiting.attempt)
+        return MergeStep(Action.EVALUATE, shown, waiting.attempt)
     if facts.in_queue:  # Whoever put it there, it is not put back if it drops out.
-        return Step(Action.WAIT, None, Attempt(waiting.head, facts.circumstances, 0, enqueued=True))
+        return MergeStep(Action.WAIT, None, MergeAttempt(waiting.head, facts.circumstances, 0, enqueued=True))
     if attempt and (doubt := _doubt_left(attempt, now)):
-        return Step(Action.WAIT, shown, attempt, doubt)
+        return MergeStep(Action.WAIT, shown, attempt, doubt)
     if not facts.worked_out:
-        return Step(Action.RETRY, shown, attempt)
+        return MergeStep(Action.RETRY, shown, attempt)
 
     if attempt and attempt.circumstances != facts.circumstances:
         attempt = None
     if attempt and attempt.is_open and attempt.tries >= MAX_TRIES:
         silence = MergeSetback(Obstacle.REFUSED, attempt.head, f"{MAX_TRIES} requests came to nothing")
-        return Step(Action.WAIT, silence, replace(attempt, refusal=silence))
+        return MergeStep(Action.WAIT, silence, replace(attempt, refusal=silence))
     if obstacle := facts.obstacle or _last_answer(attempt, waiting.base):
-        return Step(Action.WAIT, obstacle, attempt)
+        return MergeStep(Action.WAIT, obstacle, attempt)
 
     setback = _setback_by_checks(waiting, facts.checks, now)
     if setback != shown:  # The evaluation that shows it brings the next look.
-        return Step(Action.WAIT, setback, attempt)
+        return MergeStep(Action.WAIT, setback, attempt)
     if setback and setback.until:
-        return Step(Action.WAIT, setback, attempt, setback.until - now)
+        return MergeStep(Action.WAIT, setback, attempt, setback.until - now)
     if facts.checks.failed or facts.checks.running or not facts.allowed:
-        return Step(Action.WAIT, setback, attempt, may_lag=True)
+        return MergeStep(Action.WAIT, setback, attempt, may_lag=True)
     tries = attempt.tries + 1 if attempt else 1
-    return Step(Action.MERGE, setback, Attempt(waiting.head, facts.circumstances, 0, tries))
+    return MergeStep(Action.MERGE, setback, MergeAttempt(waiting.head, facts.circumstances, 0, tries))
 
 
-def after_polling(waiting: Waiting, attempt: Attempt, answer: Answer | None, now: float) -> Step:
+def after_polling(
+    waiting: Waiting, attempt: MergeAttempt, answer: MergeReply | None, now: float
+) -> MergeStep:
     if answer and answer.status == "pending":
         pause = min(max(now - attempt.at, SOON_SECONDS), _LONGEST_POLL_SECONDS)
-        return Step(Action.WAIT, waiting.setback, attempt, pause)
+        return MergeStep(Action.WAIT, waiting.setback, attempt, pause)
     return after_answer(waiting, replace(attempt, uuid=None), answer)
 
 
-def after_answer(waiting: Waiting, attempt: Attempt, answer: Answer | None) -> Step:
+def after_answer(waiting: Waiting, attempt: MergeAttempt, answer: MergeReply | None) -> MergeStep:
     """With no answer, GitHub has forgotten the request."""
     if answer and answer.status == "enqueued":
-        return Step(Action.WAIT, None, replace(attempt, enqueued=True))
+        return MergeStep(Action.WAIT, None, replace(attempt, enqueued=True))
     if answer and answer.status == "failed":
         attempt = replace(attempt, at=0)  # Nothing is in doubt, so the next try need not wait.
         if not is_passing_trouble(answer):
             refusal = MergeSetback(Obstacle.REFUSED, attempt.head, answer.details.message[:500])
-            return Step(Action.CONFIRM_REFUSAL, refusal, attempt)
+            return MergeStep(Action.CONFIRM_REFUSAL, refusal, attempt)
     # A request that is still running may be one for an earlier head.
     uuid = answer.details.uuid if answer and answer.details.expected_head_sha == attempt.head else None
     if answer and answer.status == "merged":
-        return Step(Action.EVALUATE, waiting.setback, replace(attempt, uuid=uuid))
-    return Step(Action.WAIT, waiting.setback, replace(attempt, uuid=uuid), SOON_SECONDS * attempt.tries**2)
+        return MergeStep(Action.EVALUATE, waiting.setback, replace(attempt, uuid=uuid))
+    return MergeStep(
+        Action.WAIT, waiting.setback, replace(attempt, uuid=uuid), SOON_SECONDS * attempt.tries**2
+    )
 
 
-def after_refusal(waiting: Waiting, refused: Step, open_head: str | None) -> Step:
+def after_refusal(waiting: Waiting, refused: MergeStep, open_head: str | None) -> MergeStep:
     """A refusal is worth showing only if the pull request is still open at the head that was refused."""
     if refused.attempt and refused.attempt.head == open_head:
-        return Step(Action.WAIT, refused.setback, replace(refused.attempt, refusal=refused.setback))
-    return Step(Action.EVALUATE, waiting.setback, refused.attempt)
+        return MergeStep(Action.WAIT, refused.setback, replace(refused.attempt, refusal=refused.setback))
+    return MergeStep(Action.EVALUATE, waiting.setback, refused.attempt)
 
 
 def after_failures(waiting: Waiting, failures: int, cause: str) -> MergeSetback | None:
@@ -140,18 +144,18 @@ def after_failures(waiting: Waiting, failures: int, cause: str) -> MergeSetback 
     return None
 
 
-def _doubt_left(attempt: Attempt, now: float) -> float:
+def _doubt_left(attempt: MergeAttempt, now: float) -> float:
     """A request with no reply may still be running, and GitHub has merged twice when asked again too soon."""
     return max(attempt.at + LATE_WRITE_SECONDS - now, 0) if attempt.is_open else 0
 
 
-def _relevant_attempt(waiting: Waiting, now: float) -> Attempt | None:
+def _relevant_attempt(waiting: Waiting, now: float) -> MergeAttempt | None:
     """A request for a replaced head matters while it is in doubt, as that head may be pushed back."""
     attempt = waiting.attempt
     return attempt if attempt and (attempt.head == waiting.head or _doubt_left(attempt, now)) else None
 
 
-def _last_answer(attempt: Attempt | None, base: str) -> MergeSetback | None:
+def _last_answer(attempt: MergeAttempt | None, base: str) -> MergeSetback | None:
     """Say why an attempt in the same circumstances is not to be repeated."""
     if attempt is None:
         return None

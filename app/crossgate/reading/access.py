@@ -3,14 +3,14 @@
 from crossgate.github.errors import GitHubError
 from crossgate.github.repository import Repository
 from crossgate_checks.history.facts import Access, History
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.stances import clearers, known_access
 
 WRITERS = ("admin", "write")
 
 
 async def read_access(
-    repository: Repository, present: Present, history: History, *, afresh: bool, may_be_refused: bool
+    repository: Repository, present: CurrentPull, history: History, *, afresh: bool, may_be_refused: bool
 ) -> None:
     known = known_access(history)
     reviewers = {review.reviewer.id: review.can_write for review in present.reviews}

@@ -6,7 +6,7 @@ from math import inf
 
 from msgspec import Struct
 
-from crossgate_checks.history.facts import Seen
+from crossgate_checks.history.facts import PullState
 
 # How far GitHub's reads may trail what it has announced or accepted.
 LAG_SECONDS = 600
@@ -41,7 +41,7 @@ class Doubt(Struct, frozen=True):
     # Keep reading until this, whether or not it holds anything.
     watch_until: float
     # For SAME_SECOND, the state that may be the true one.
-    other_state: Seen | None = None
+    other_state: PullState | None = None
 
     def next_look(self, now: float) -> float:
         """The pause grows with the doubt's age, and the last look comes when it ends."""
@@ -56,7 +56,9 @@ def next_look(doubts: Iterable[Doubt], read_at: float) -> float | None:
     return min((each.next_look(read_at) for each in doubts if read_at < each.watch_until), default=None)
 
 
-def lag_since(since: float, reason: DoubtReason = DoubtReason.BEHIND, other: Seen | None = None) -> Doubt:
+def lag_since(
+    since: float, reason: DoubtReason = DoubtReason.BEHIND, other: PullState | None = None
+) -> Doubt:
     return Doubt(reason, since, since + LAG_SECONDS, since + LAG_SECONDS, other)
 
 

@@ -6,11 +6,11 @@ from crossgate.github.shapes import actor
 from crossgate.reading.observe import findings_in
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.facts import Findings, History, RemarkRead
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.present import CurrentPull
 
 
 async def read_findings(
-    repository: Repository, pull: shapes.Pull, present: Present, history: History, catalog: Catalog
+    repository: Repository, pull: shapes.Pull, present: CurrentPull, history: History, catalog: Catalog
 ) -> bool:
     """Learn them, and say whether all were read. Remarks cost a request only where one could matter."""
     for comment in pull.comments.nodes:
@@ -30,7 +30,7 @@ async def read_findings(
     return whole
 
 
-def _has_unread_remark(pull: shapes.Pull, present: Present, history: History) -> bool:
+def _has_unread_remark(pull: shapes.Pull, present: CurrentPull, history: History) -> bool:
     read = {fact.review_id for fact in history.of(RemarkRead)}
     shown = pull.remarks.nodes
     apps = {comment.author for comment in present.clean_comments}

@@ -60,7 +60,7 @@ def shows_predecessor_open(read: shapes.PullRead) -> bool:
     )
 
 
-def bequest(earlier: Snapshot) -> Inherited:
+def inherited_from(earlier: Snapshot) -> Inherited:
     number = earlier.number
     retracted = {retraction.key for retraction in earlier.retractions}
     return Inherited(

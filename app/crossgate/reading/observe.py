@@ -22,10 +22,10 @@ def review_state(name: str) -> ReviewState:
     return ReviewState[name.upper()]
 
 
-def state_of(pull: shapes.Pull) -> facts.Seen:
+def state_of(pull: shapes.Pull) -> facts.PullState:
     change = facts.Change(pull.head_ref_oid, pull.base_ref_name, pull.base_ref_oid)
     labels = tuple(sorted(label.name for label in pull.labels.nodes))
-    return facts.Seen(pull.updated_at, change, pull.state == "OPEN", pull.is_draft, labels)
+    return facts.PullState(pull.updated_at, change, pull.state == "OPEN", pull.is_draft, labels)
 
 
 def commit_fact(commit: shapes.Commit, catalog: Catalog) -> facts.Commit:

@@ -5,16 +5,16 @@ from crossgate.github.repository import Repository
 from crossgate.github.reviews import PullReviews
 from crossgate.reading.observe import reviews_of
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.history.facts import WroteAs
+from crossgate_checks.history.facts import OwnLogin
 from crossgate_checks.report.review_plan import REVIEW_HEADING
 
 
-async def own_accounts(repository: Repository, pull: shapes.Pull, catalog: Catalog) -> list[WroteAs]:
+async def own_accounts(repository: Repository, pull: shapes.Pull, catalog: Catalog) -> list[OwnLogin]:
     reviewers = (review.reviewer for review in reviews_of(pull))
     strangers = {each for each in reviewers if each.bot and not catalog.reviewer(each.login)}
     bodies = await PullReviews(repository, pull.number).bodies() if strangers else []
     return [
-        WroteAs(by.login.lower())
+        OwnLogin(by.login.lower())
         for by, body in bodies
         if by in strangers and body.startswith(REVIEW_HEADING)
     ]

@@ -7,7 +7,7 @@ from crossgate.github.errors import NotFoundError
 from crossgate.github.payloads import actor
 from crossgate.github.repository import Activity, Repository
 from crossgate_checks.history.facts import Anchor, EarlyPusher, Fact, History, Push
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
 
 _MAX_EARLY_PUSHES = 100
@@ -15,7 +15,11 @@ _MOVES = ("HeadRefForcePushedEvent", "BaseRefChangedEvent", "AutomaticBaseChange
 
 
 async def trace_pushes(
-    repository: Repository, pull: shapes.Pull, present: Present, history: History, wait_until: datetime | None
+    repository: Repository,
+    pull: shapes.Pull,
+    present: CurrentPull,
+    history: History,
+    wait_until: datetime | None,
 ) -> None:
     """Account for every push. A head first seen after `wait_until` may still get its delivery."""
     chain = Chain(present, history)
@@ -37,13 +41,13 @@ async def trace_pushes(
         history.learn([Anchor(present.change.head, present.state.at, "assumed", min([first_seen, *checked]))])
 
 
-def _never_pushed_to(pull: shapes.Pull, present: Present, chain: Chain) -> bool:
+def _never_pushed_to(pull: shapes.Pull, present: CurrentPull, chain: Chain) -> bool:
     """A push would have added a second commit, and a force-push or a retarget would be in the timeline."""
     moved = any(item.typename in _MOVES for item in pull.timeline.nodes)
     return len(present.commits) == 1 and chain.heads == {present.change.head} and not moved
 
 
-def _may_have_early_pushers(present: Present, chain: Chain) -> bool:
+def _may_have_early_pushers(present: CurrentPull, chain: Chain) -> bool:
     """Whoever pushed before the opening is an author too. Where the opener wrote it all, none is sought."""
     if any(anchor.how != "opened" for anchor in chain.anchors):
         return False
@@ -53,7 +57,7 @@ def _may_have_early_pushers(present: Present, chain: Chain) -> bool:
     )
 
 
-async def _from_activity(repository: Repository, pull: shapes.Pull, present: Present) -> list[Fact]:
+async def _from_activity(repository: Repository, pull: shapes.Pull, present: CurrentPull) -> list[Fact]:
     try:
         entries = await repository.confirming_absence(lambda: _entries(repository, pull))
     except NotFoundError:  # Older Enterprise Servers keep no activity log.

@@ -15,7 +15,7 @@ from crossgate.reading import contents, observe
 from crossgate.reading.access import WRITERS, read_access
 from crossgate.reading.doubt import LAG_SECONDS, PUSHER_SECONDS, Doubt, DoubtReason, lag_since
 from crossgate.reading.findings import read_findings
-from crossgate.reading.inheritance import bequest, predecessors, shows_predecessor_open
+from crossgate.reading.inheritance import inherited_from, predecessors, shows_predecessor_open
 from crossgate.reading.policies import repairs_policy
 from crossgate.reading.pushers import trace_pushes
 from crossgate.reading.relatives import Index, Look, describe, find_sources, follow
@@ -24,8 +24,8 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.attempts import rejections_in
 from crossgate_checks.history.diffs import fingerprint
-from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, Seen
-from crossgate_checks.history.present import Present, is_older_than_known, lacks_delivered
+from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, PullState
+from crossgate_checks.history.present import CurrentPull, is_older_than_known, lacks_delivered
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.reviews import believable_reviews
 from crossgate_checks.history.same_second import is_overtaken, other_states
@@ -37,7 +37,7 @@ _MAX_GENERATIONS = 20
 @dataclass(frozen=True)
 class Reading:
     read: shapes.PullRead
-    present: Present
+    present: CurrentPull
     history: History
     snapshot: Snapshot
     # Something may change with no further delivery, so it is to be read again.
@@ -61,7 +61,7 @@ class Reader:
     # What was seen of the other pull requests, so that one read serves inheritance and objections.
     _looks: dict[int, Look] = field(default_factory=dict)
 
-    def same_second_doubts(self, state: Seen, history: History) -> tuple[Doubt, ...]:
+    def same_second_doubts(self, state: PullState, history: History) -> tuple[Doubt, ...]:
         since, others = state.at.timestamp(), other_states(state, history)
         return self._current(lag_since(since, DoubtReason.SAME_SECOND, other) for other in others)
 
@@ -81,7 +81,7 @@ class Reader:
             raise StaleReadError
         return read
 
-    def _doubts(self, read: shapes.PullRead, present: Present, history: History) -> Iterator[Doubt]:
+    def _doubts(self, read: shapes.PullRead, present: CurrentPull, history: History) -> Iterator[Doubt]:
         yield from self.same_second_doubts(present.state, history)
         if lacks_delivered(present, history) or (present.state.is_open and shows_predecessor_open(read)):
             yield lag_since(present.state.at.timestamp())
@@ -137,7 +137,7 @@ class Reader:
 
     async def _present(
         self, read: shapes.PullRead, commits: list[shapes.Commit], can_write: bool | None, gaps: list[str]
-    ) -> Present:
+    ) -> CurrentPull:
         pull = read.pull_request
         opener = shapes.actor(pull.author)
         if can_write is None:
@@ -146,7 +146,7 @@ class Reader:
             can_write = opener.bot or (
                 is_person and await self.repository.permission(opener.login) in WRITERS
             )
-        return Present(
+        return CurrentPull(
             repository=read.name_with_owner,
             number=pull.number,
             title=pull.title,
@@ -163,7 +163,7 @@ class Reader:
             rules_digest=read.rules.oid if read.rules else None,
         )
 
-    async def _read_replaced_heads(self, present: Present, history: History, gaps: list[str]) -> None:
+    async def _read_replaced_heads(self, present: CurrentPull, history: History, gaps: list[str]) -> None:
         """Gather the commits of heads that were pushed over before any evaluation saw them."""
         chain = Chain(present, history)
         bases = {
@@ -210,7 +210,9 @@ class Reader:
                 return
             earlier = await self._read_other(number, branch, heirs)
             ended, merge = earlier.read.pull_request.closed_at, earlier.read.pull_request.merge_commit
-            passed_on = replace(bequest(earlier.snapshot), ended_at=ended, commits=earlier.present.commits)
+            passed_on = replace(
+                inherited_from(earlier.snapshot), ended_at=ended, commits=earlier.present.commits
+            )
             history.learn([replace(passed_on, merge_commit=merge.oid if merge and not branch else None)])
             if branch:  # It was closed unmerged, so what was wrong with it may still be.
                 history.learn(rejections_in(earlier.history, number))
@@ -230,7 +232,7 @@ class Reader:
             await self._read_other(number, "", heirs)
         return self._looks[number]
 
-    async def _assemble(self, present: Present, history: History) -> Snapshot:
+    async def _assemble(self, present: CurrentPull, history: History) -> Snapshot:
         while True:
             snapshot, wanted = assemble(present, history, self.catalog)
             if not wanted:

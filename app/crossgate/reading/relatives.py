@@ -13,13 +13,13 @@ from crossgate_checks.history.facts import (
     Commit,
     Dismissal,
     History,
+    PullState,
     Relative,
     Reviewed,
-    Seen,
     Source,
     Unlabeled,
 )
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.stances import find_stances, non_writers
 from crossgate_checks.model.snapshot import ReviewState, Snapshot
@@ -43,7 +43,7 @@ class Look(NamedTuple):
     doubts: tuple[Doubt, ...]
 
 
-def describe(read: shapes.PullRead, present: Present, history: History, snapshot: Snapshot) -> Relative:
+def describe(read: shapes.PullRead, present: CurrentPull, history: History, snapshot: Snapshot) -> Relative:
     number = present.number
     return Relative(
         number=number,
@@ -60,7 +60,7 @@ def describe(read: shapes.PullRead, present: Present, history: History, snapshot
 async def find_sources(
     read: shapes.PullRead,
     commits: list[shapes.Commit],
-    present: Present,
+    present: CurrentPull,
     history: History,
     index: Index,
     load_history: Callable[[int], Awaitable[History]],
@@ -95,14 +95,14 @@ def _is_quiet(history: History) -> bool:
     return not (
         any(history.of(Unlabeled))
         or any(history.of(Dismissal))
-        or any(seen.labels for seen in history.of(Seen))
+        or any(seen.labels for seen in history.of(PullState))
         or any(fact.state is ReviewState.CHANGES_REQUESTED for fact in history.of(Reviewed))
     )
 
 
 async def follow(
     read: shapes.PullRead,
-    present: Present,
+    present: CurrentPull,
     history: History,
     index: Index,
     look_at: Callable[[int], Awaitable[Look]],

@@ -11,7 +11,7 @@ from crossgate_checks.policy.values import bare
 from crossgate_checks.rules.builtin_review import is_from_outside
 
 
-async def with_circumstances(
+async def with_review_access(
     snapshot: Snapshot, policy: Policy, settings: ReviewSettings, repository: Repository
 ) -> Snapshot:
     review = policy.review

@@ -13,8 +13,8 @@ import msgspec
 from msgspec import Struct, field
 
 from crossgate.base.logs import redact
-from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt, Tokens
-from crossgate_checks.model.attempts import Outcome
+from crossgate.reviewer.engine import QUOTA_STATUSES, EngineError, Meter, ModelReply, Prompt, Tokens
+from crossgate_checks.model.attempts import ReviewOutcome
 
 VERSION = "1.0.102"
 INSTALL = f"npm install -g @github/copilot@{VERSION}"
@@ -72,7 +72,7 @@ class _Usage(Struct, rename="camel"):
 
 
 class CopilotEngine:
-    async def ask(self, model: str, prompt: Prompt, meter: Meter) -> Answer:
+    async def ask(self, model: str, prompt: Prompt, meter: Meter) -> ModelReply:
         if (program := shutil.which("copilot")) is None:
             raise EngineError(f"the Copilot CLI is not on the PATH; install it with: {INSTALL}")
         with TemporaryDirectory(prefix="crossgate-review-", ignore_cleanup_errors=True) as scratch:
@@ -121,7 +121,7 @@ def _note_usage(file: Path, asked: str, meter: Meter) -> None:
             meter.add(asked, model, used.usage.input_tokens, used.usage.output_tokens, used.requests.cost)
 
 
-def _answer(status: int, output: bytes, complaint: str) -> Answer:
+def _answer(status: int, output: bytes, complaint: str) -> ModelReply:
     events = msgspec.json.Decoder(_Event).decode_lines(output)
     messages = [msgspec.json.decode(e.data, type=_Message) for e in events if e.type == "assistant.message"]
     if any(m.tool_requests for m in messages) or any(
@@ -132,10 +132,10 @@ def _answer(status: int, output: bytes, complaint: str) -> Answer:
         if event.type == "session.error":
             failure = msgspec.json.decode(event.data, type=_Failure)
             spent = failure.error_type in ("quota", "rate_limit") or failure.status_code in QUOTA_STATUSES
-            raise EngineError(_brief(failure.message), Outcome.QUOTA if spent else Outcome.FAILED)
+            raise EngineError(_brief(failure.message), ReviewOutcome.QUOTA if spent else ReviewOutcome.FAILED)
     if status or not messages:
         raise EngineError(f"it ended with status {status} and no answer: {_brief(complaint)}")
-    return Answer(messages[-1].content, messages[-1].model)
+    return ModelReply(messages[-1].content, messages[-1].model)
 
 
 def _brief(text: str) -> str:

@@ -5,9 +5,9 @@ import openai
 from msgspec import Struct
 
 from crossgate.config.reviewer import Endpoint
-from crossgate.reviewer.engine import QUOTA_STATUSES, Answer, EngineError, Meter, Prompt, Tokens
+from crossgate.reviewer.engine import QUOTA_STATUSES, EngineError, Meter, ModelReply, Prompt, Tokens
 from crossgate.reviewer.reply import SCHEMA
-from crossgate_checks.model.attempts import Outcome
+from crossgate_checks.model.attempts import ReviewOutcome
 
 
 class _Message(Struct):
@@ -41,7 +41,7 @@ class EndpointEngine:
         )
         self._completions = self._client.chat.completions.with_raw_response
 
-    async def ask(self, model: str, prompt: Prompt, meter: Meter) -> Answer:
+    async def ask(self, model: str, prompt: Prompt, meter: Meter) -> ModelReply:
         try:
             response = await self._completions.create(
                 model=model,
@@ -57,7 +57,7 @@ class EndpointEngine:
             completion = msgspec.json.decode(response.http_response.content, type=_Completion)
         except openai.APIStatusError as error:
             # Its message is left out: some repeat part of the key.
-            outcome = Outcome.QUOTA if error.status_code in QUOTA_STATUSES else Outcome.FAILED
+            outcome = ReviewOutcome.QUOTA if error.status_code in QUOTA_STATUSES else ReviewOutcome.FAILED
             raise EngineError(
                 f"it answered {error.status_code} {error.code or ''!s:.60}".strip(), outcome
             ) from None
@@ -69,7 +69,7 @@ class EndpointEngine:
             meter.add(model, completion.model, used.prompt_tokens, used.completion_tokens)
         if not completion.choices or completion.choices[0].message.tool_calls:
             raise EngineError("the model asked for a tool" if completion.choices else "its answer is empty")
-        return Answer(completion.choices[0].message.content or "", completion.model)
+        return ModelReply(completion.choices[0].message.content or "", completion.model)
 
     async def close(self) -> None:
         await self._client.close()

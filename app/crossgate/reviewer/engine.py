@@ -6,7 +6,7 @@ from typing import Annotated, Protocol
 from msgspec import Meta, Struct
 
 from crossgate.config.reviewer import ReviewSettings
-from crossgate_checks.model.attempts import Outcome
+from crossgate_checks.model.attempts import ReviewOutcome
 
 QUOTA_STATUSES = (402, 429)
 # A count outside these bounds would undo the spending cap, or could not be stored.
@@ -20,7 +20,7 @@ class Prompt(Struct, frozen=True):
     ticket: str
 
 
-class Answer(Struct, frozen=True):
+class ModelReply(Struct, frozen=True):
     text: str
     model: str
 
@@ -28,7 +28,7 @@ class Answer(Struct, frozen=True):
 class EngineError(Exception):
     """The message reaches the check run, so it holds no key and no address."""
 
-    def __init__(self, message: str, outcome: Outcome = Outcome.FAILED) -> None:
+    def __init__(self, message: str, outcome: ReviewOutcome = ReviewOutcome.FAILED) -> None:
         super().__init__(message)
         self.outcome = outcome
 
@@ -62,6 +62,6 @@ class Meter:
 
 
 class Engine(Protocol):
-    async def ask(self, model: str, prompt: Prompt, meter: Meter) -> Answer: ...
+    async def ask(self, model: str, prompt: Prompt, meter: Meter) -> ModelReply: ...
 
     async def close(self) -> None: ...

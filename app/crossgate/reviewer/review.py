@@ -14,7 +14,7 @@ from crossgate.reviewer.parts import Parts, split
 from crossgate.reviewer.prompt import Submission, prompt_for
 from crossgate.reviewer.reply import Reply, read_reply
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.model.attempts import Asked, Attempt, Finding, Outcome
+from crossgate_checks.model.attempts import Asked, Finding, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.policy import Policy
 
@@ -63,7 +63,7 @@ class Reviewer:
 
     async def review(
         self, submission: Submission, model: str, policy: Policy, barred: Collection[str], meter: Meter
-    ) -> Attempt:
+    ) -> ReviewAttempt:
         """Review with a model. An answer from one of the `barred` families counts as its engine's failure."""
         settings, run = self._settings, _Run(model, policy, barred, meter)
         max_bytes = within(settings.review_max_bytes, policy.review.max_bytes)
@@ -77,7 +77,7 @@ class Reviewer:
                 break
         return self._conclude(run, parts, setback)
 
-    async def _review_part(self, run: _Run, prompt: Prompt) -> Outcome | None:
+    async def _review_part(self, run: _Run, prompt: Prompt) -> ReviewOutcome | None:
         """Try the engines in order. If all fail, give the outcome that says why."""
         seconds = within(self._settings.review_timeout_seconds, run.policy.review.timeout_seconds)
         outcomes = set()
@@ -88,32 +88,32 @@ class Reviewer:
             except EngineError as error:
                 outcomes.add(error.outcome)
                 run.failures.append(f"{name}: {error}")
-        return outcomes.pop() if len(outcomes) == 1 else Outcome.FAILED
+        return outcomes.pop() if len(outcomes) == 1 else ReviewOutcome.FAILED
 
     async def _ask(self, name: str, run: _Run, prompt: Prompt, seconds: int) -> None:
         try:
             async with asyncio.timeout(seconds):
                 answer = await self._engines[name].ask(run.model, prompt, run.meter)
         except TimeoutError:
-            raise EngineError(f"no answer within {seconds} s", Outcome.TIMED_OUT) from None
+            raise EngineError(f"no answer within {seconds} s", ReviewOutcome.TIMED_OUT) from None
         family = self._catalog.family_of(answer.model, run.policy.models)
         if family == UNKNOWN or family in run.barred or run.family not in (None, family):
             answered = f"asked for {run.model}, it answered as {answer.model[:100] or 'no model'} ({family})"
-            raise EngineError(answered, Outcome.NOT_INDEPENDENT)
+            raise EngineError(answered, ReviewOutcome.NOT_INDEPENDENT)
         run.replies.append(read_reply(answer.text, prompt.ticket))
         run.family = family
         run.reported.append(answer.model)
         run.engines.append(name)
 
-    def _conclude(self, run: _Run, parts: Parts, setback: Outcome | None) -> Attempt:
+    def _conclude(self, run: _Run, parts: Parts, setback: ReviewOutcome | None) -> ReviewAttempt:
         now = datetime.fromtimestamp(self._clock(), UTC)
         # An objection to one part stands, whatever becomes of the rest.
         if objections := [reply for reply in run.replies if reply.objects]:
-            outcome = Outcome.REJECTED
+            outcome = ReviewOutcome.REJECTED
         elif setback:
-            return Attempt(Asked.MODEL, run.model, setback, now, "; ".join(_distinct(run.failures)))
+            return ReviewAttempt(Asked.MODEL, run.model, setback, now, "; ".join(_distinct(run.failures)))
         else:
-            outcome = Outcome.INCOMPLETE if parts.left_out else Outcome.APPROVED
+            outcome = ReviewOutcome.INCOMPLETE if parts.left_out else ReviewOutcome.APPROVED
         findings = dict.fromkeys(
             Finding(
                 remark.file[:_KEPT_CHARACTERS],
@@ -128,7 +128,7 @@ class Reviewer:
         summary = " ".join(_distinct(reply.summary for reply in objections or run.replies))
         if len(findings) > MAX_FINDINGS:
             summary = f"{MAX_FINDINGS} of {len(findings)} findings are shown. {summary}"
-        return Attempt(
+        return ReviewAttempt(
             Asked.MODEL,
             run.model,
             outcome,

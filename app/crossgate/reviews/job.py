@@ -17,15 +17,15 @@ from crossgate.reviews.runs import Runs
 from crossgate.store import history, marks
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
-from crossgate_checks.history.facts import Attempted, Fact, Fingerprint, History, WroteAs
-from crossgate_checks.model.attempts import VERDICTS, Obtaining, Outcome
+from crossgate_checks.history.facts import AttemptMade, Fact, Fingerprint, History, OwnLogin
+from crossgate_checks.model.attempts import VERDICTS, ReviewOutcome, ReviewPlan
 
 
 class _App(Struct):
     slug: str
 
 
-def _first_deadline(plan: Obtaining) -> float | None:
+def _first_deadline(plan: ReviewPlan) -> float | None:
     return min((deadline.timestamp() for _, deadline in plan.awaited), default=None)
 
 
@@ -38,8 +38,8 @@ class ReviewJobs(Listener):
         self._context, self._wake = context, wake
         self._runs = Runs(context)
         self.close = self._runs.close
-        self._running: dict[tuple[int, int], tuple[Judgement, asyncio.Task[list[Attempted]]]] = {}
-        self._account: WroteAs | None = None
+        self._running: dict[tuple[int, int], tuple[Judgement, asyncio.Task[list[AttemptMade]]]] = {}
+        self._account: OwnLogin | None = None
 
     def decided(self, connection: Connection, head: JudgedHead) -> bool:
         """Queue what each decision plans. A review need not wait for the check that announces it."""
@@ -66,7 +66,7 @@ class ReviewJobs(Listener):
             again_at = _first_deadline(plan)
         await context.database.write(marks.finish, job.mark, again_at, lane=Lane.REVIEW)
 
-    async def _carry_out(self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining) -> None:
+    async def _carry_out(self, job: Job, row: RepositoryRow, judgement: Judgement, plan: ReviewPlan) -> None:
         context, reading = self._context, judgement.reading
         github = PullReviews(context.repository(row), reading.snapshot.number)
         messenger = Messenger(context, job, github, reading)
@@ -82,7 +82,7 @@ class ReviewJobs(Listener):
             await keep(await messenger.summon(slug))
         if plan.people or plan.teams:
             await keep(await messenger.request_people(plan.people, plan.teams))
-        verdicts = {fact.attempt.key: fact for fact in reading.history.of(Attempted)}
+        verdicts = {fact.attempt.key: fact for fact in reading.history.of(AttemptMade)}
         for key in dict.fromkeys(plan.post):
             await keep(await messenger.post(verdicts[key], observe=observe))
         for review_id in plan.withdraw:
@@ -94,14 +94,14 @@ class ReviewJobs(Listener):
                 # Posted at once: a pass may merge the pull request before another job would.
                 if fact.attempt.outcome in VERDICTS and fact.attempt.key not in verdicts:
                     posted = await messenger.post(fact, observe=observe)
-                    if posted.refusal or fact.attempt.outcome is not Outcome.APPROVED:
+                    if posted.refusal or fact.attempt.outcome is not ReviewOutcome.APPROVED:
                         await keep(posted)
                     else:  # It changes nothing in the check, and a new mark would hold back the pass.
                         await context.database.write(history.save, row.id, int(job.mark.key), [posted])
 
     async def _review(
-        self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining
-    ) -> list[Attempted]:
+        self, job: Job, row: RepositoryRow, judgement: Judgement, plan: ReviewPlan
+    ) -> list[AttemptMade]:
         key = row.id, judgement.reading.snapshot.number
         record = partial(self._record, job.mark, judgement.reading.history)
         task = asyncio.create_task(self._runs.run(job, row, judgement, plan, record))
@@ -120,8 +120,8 @@ class ReviewJobs(Listener):
     async def _introduce(self, mark: Mark, past: History) -> None:
         """Store the app's name before it writes, so that no evaluation takes it for another reviewer."""
         if self._account is None:
-            self._account = WroteAs((await self._context.github.client.fetch(_App, "/app")).slug.lower())
-        if self._account not in past.of(WroteAs):
+            self._account = OwnLogin((await self._context.github.client.fetch(_App, "/app")).slug.lower())
+        if self._account not in past.of(OwnLogin):
             await self._context.database.write(history.save, mark.scope, int(mark.key), [self._account])
 
     async def _keep(self, mark: Mark, past: History, fact: Fact) -> None:

@@ -10,8 +10,8 @@ from crossgate.github.reviews import InlineComment, PullReviews
 from crossgate.jobs.context import Context, Job, OwnershipLostError
 from crossgate.reading.reader import Reading
 from crossgate_checks.history.attempts import is_own
-from crossgate_checks.history.facts import Attempted, Posted, Withdrawn
-from crossgate_checks.model.attempts import Asked, Attempt, Finding, Outcome
+from crossgate_checks.history.facts import AttemptMade, Posted, Withdrawn
+from crossgate_checks.model.attempts import Asked, Finding, ReviewAttempt, ReviewOutcome
 from crossgate_checks.report.review_plan import REVIEW_HEADING, finding_line, finding_text, verdict_lines
 
 T = TypeVar("T")
@@ -30,9 +30,9 @@ class Messenger:
     def __init__(self, context: Context, job: Job, github: PullReviews, reading: Reading) -> None:
         self._context, self._job, self._github, self._reading = context, job, github, reading
 
-    def _note(self, asked: Asked, name: str, outcome: Outcome, detail: str = "") -> Attempted:
+    def _note(self, asked: Asked, name: str, outcome: ReviewOutcome, detail: str = "") -> AttemptMade:
         now = datetime.fromtimestamp(self._context.clock(), UTC)
-        return Attempted(Attempt(asked, name, outcome, now, detail), self._reading.present.change)
+        return AttemptMade(ReviewAttempt(asked, name, outcome, now, detail), self._reading.present.change)
 
     def require_ownership(self) -> None:
         if not self._job.still_owned():
@@ -43,39 +43,39 @@ class Messenger:
             raise error
         return f"{error}. {_PERMISSION}." if error.status == 403 else str(error)
 
-    async def _ask(self, asked: Asked, name: str, write: Awaitable[None]) -> Attempted:
+    async def _ask(self, asked: Asked, name: str, write: Awaitable[None]) -> AttemptMade:
         try:
             await write
         except GitHubError as error:
-            return self._note(asked, name, Outcome.REFUSED, self._refusal(error))
-        return self._note(asked, name, Outcome.SUMMONED)
+            return self._note(asked, name, ReviewOutcome.REFUSED, self._refusal(error))
+        return self._note(asked, name, ReviewOutcome.SUMMONED)
 
-    async def summon(self, slug: str) -> Attempted:
+    async def summon(self, slug: str) -> AttemptMade:
         self.require_ownership()
         app = self._context.catalog.reviewer(slug)
         if not (app and app.trigger):
             return await self._ask(Asked.APP, slug, self._github.request([f"{slug}[bot]"]))
         if self._has_unrecorded_comment(slug, app.trigger):
-            return self._note(Asked.APP, slug, Outcome.SUMMONED)
+            return self._note(Asked.APP, slug, ReviewOutcome.SUMMONED)
         return await self._ask(Asked.APP, slug, self._github.comment(app.trigger))
 
     def _has_unrecorded_comment(self, slug: str, trigger: str) -> bool:
         """A write may have landed though its reply was lost."""
         history, comments = self._reading.history, self._reading.read.pull_request.comments.nodes
         sent = sum(each.body == trigger and is_own(shapes.actor(each.author), history) for each in comments)
-        attempts = (fact.attempt for fact in history.of(Attempted))
-        return sent > sum((each.name, each.outcome) == (slug, Outcome.SUMMONED) for each in attempts)
+        attempts = (fact.attempt for fact in history.of(AttemptMade))
+        return sent > sum((each.name, each.outcome) == (slug, ReviewOutcome.SUMMONED) for each in attempts)
 
-    def give_up_on(self, slug: str, minutes: int) -> Attempted:
-        return self._note(Asked.APP, slug, Outcome.TIMED_OUT, f"no approval within {minutes} min")
+    def give_up_on(self, slug: str, minutes: int) -> AttemptMade:
+        return self._note(Asked.APP, slug, ReviewOutcome.TIMED_OUT, f"no approval within {minutes} min")
 
-    async def request_people(self, people: Sequence[str], teams: Sequence[str]) -> Attempted:
+    async def request_people(self, people: Sequence[str], teams: Sequence[str]) -> AttemptMade:
         self.require_ownership()
         return await self._ask(
             Asked.PEOPLE, ", ".join([*people, *teams]), self._github.request(people, teams)
         )
 
-    async def post(self, fact: Attempted, *, observe: bool) -> Posted:
+    async def post(self, fact: AttemptMade, *, observe: bool) -> Posted:
         self.require_ownership()
         attempt, change = fact.attempt, self._reading.present.change
         # Its line numbers hold only for the commit that was reviewed.
@@ -91,13 +91,13 @@ class Messenger:
         except GitHubError as error:
             return Posted(attempt.key, refusal=f"The review could not be posted. {self._refusal(error)}")
 
-    async def _post(self, attempt: Attempt, inline: Sequence[Finding], observe: bool) -> int:
+    async def _post(self, attempt: ReviewAttempt, inline: Sequence[Finding], observe: bool) -> int:
         rest = "\n".join(finding_line(finding) for finding in attempt.findings if finding not in inline)
         return await self._github.post(
             self._reading.snapshot.head,
             "\n\n".join([REVIEW_HEADING, *verdict_lines(attempt), rest]).strip(),
             [InlineComment(finding.file, finding.line, finding_text(finding)) for finding in inline],
-            objects=attempt.outcome is Outcome.REJECTED and not observe,
+            objects=attempt.outcome is ReviewOutcome.REJECTED and not observe,
         )
 
     async def withdraw(self, review_id: int) -> Withdrawn:

@@ -22,8 +22,8 @@ from crossgate.store.db.rows import digest
 from crossgate.store.records import reviews
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint
-from crossgate_checks.history.facts import Attempted, Fact, Fingerprint
-from crossgate_checks.model.attempts import VERDICTS, Asked, Attempt, Finding, Obtaining, Outcome
+from crossgate_checks.history.facts import AttemptMade, Fact, Fingerprint
+from crossgate_checks.model.attempts import VERDICTS, Asked, Finding, ReviewAttempt, ReviewOutcome, ReviewPlan
 
 Record = Callable[[Connection, Sequence[Fact]], None]
 
@@ -36,15 +36,15 @@ class Runs:
         self._turns: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
 
     async def run(
-        self, job: Job, row: RepositoryRow, judgement: Judgement, plan: Obtaining, record: Record
-    ) -> list[Attempted]:
+        self, job: Job, row: RepositoryRow, judgement: Judgement, plan: ReviewPlan, record: Record
+    ) -> list[AttemptMade]:
         """Get the plan's first model's verdict, or the reason why there is none, and record it."""
         reading, database, model = judgement.reading, self._context.database, plan.models[0]
         change = reading.present.change
         base = reading.read.pull_request.base_ref_oid
 
-        async def conclude(attempts: Sequence[Attempt]) -> list[Attempted]:
-            facts = [Attempted(attempt, change) for attempt in attempts]
+        async def conclude(attempts: Sequence[ReviewAttempt]) -> list[AttemptMade]:
+            facts = [AttemptMade(attempt, change) for attempt in attempts]
             await database.write(record, facts)
             return facts
 
@@ -54,7 +54,9 @@ class Runs:
         except GitHubError as error:
             if not is_final(error, job):
                 raise
-            return await conclude([self._setback(model, Outcome.FAILED, f"the diff cannot be read: {error}")])
+            return await conclude(
+                [self._setback(model, ReviewOutcome.FAILED, f"the diff cannot be read: {error}")]
+            )
         whole = fingerprint(files)
         reading.history.learn([Fingerprint(base, change.head, whole)])
         # A diff that GitHub cut short has no fingerprint, and is known by what is shown and its blob ids.
@@ -72,10 +74,10 @@ class Runs:
                 return await conclude(given)
             booked = await database.write(reviews.begin, run, self._caps(judgement))
             if isinstance(booked, str):
-                return await conclude([self._setback(model, Outcome.BUDGET, booked)])
+                return await conclude([self._setback(model, ReviewOutcome.BUDGET, booked)])
             return [await self._review(job, booked, run, judgement, plan, submission, record)]
 
-    async def _given_before(self, run: reviews.Run, plan: Obtaining) -> list[Attempt]:
+    async def _given_before(self, run: reviews.Run, plan: ReviewPlan) -> list[ReviewAttempt]:
         """Give the verdicts of any family on this diff that the pull request does not have yet."""
         held = {attempt.key for attempt in plan.attempts}
         now = datetime.fromtimestamp(run.at, UTC)
@@ -92,14 +94,14 @@ class Runs:
         run_id: int,
         run: reviews.Run,
         judgement: Judgement,
-        plan: Obtaining,
+        plan: ReviewPlan,
         submission: Submission,
         record: Record,
-    ) -> Attempted:
+    ) -> AttemptMade:
         context, meter = self._context, Meter(self._context.settings)
         policy = judgement.policy
 
-        def end(connection: Connection, fact: Attempted | None) -> None:
+        def end(connection: Connection, fact: AttemptMade | None) -> None:
             reviews.end(
                 connection,
                 run_id,
@@ -120,11 +122,13 @@ class Runs:
             raise
         except Exception:  # A retry would be paid for again, and fail in the same way.
             log.exception("review failed")
-            attempt = self._setback(run.model, Outcome.FAILED, "Crossgate failed; its log has the details")
+            attempt = self._setback(
+                run.model, ReviewOutcome.FAILED, "Crossgate failed; its log has the details"
+            )
         if not job.still_owned():  # The new owner is reviewing it too, and a diff gets one verdict.
             await context.database.write(end, None)
             raise OwnershipLostError
-        fact = Attempted(replace(attempt, diff=run.diff), judgement.reading.present.change)
+        fact = AttemptMade(replace(attempt, diff=run.diff), judgement.reading.present.change)
         await asyncio.shield(context.database.write(end, fact))
         log.info("review ended", model=run.model, outcome=attempt.outcome.value)
         return fact
@@ -133,8 +137,8 @@ class Runs:
         settings, review = self._context.settings, judgement.policy.review
         return reviews.Caps(settings.review_daily_reviews, settings.review_daily_spend, review.daily_reviews)
 
-    def _setback(self, model: str, outcome: Outcome, detail: str) -> Attempt:
-        return Attempt(
+    def _setback(self, model: str, outcome: ReviewOutcome, detail: str) -> ReviewAttempt:
+        return ReviewAttempt(
             Asked.MODEL, model, outcome, datetime.fromtimestamp(self._context.clock(), UTC), detail
         )
 
@@ -158,6 +162,6 @@ class Runs:
 def _earlier_findings(reading: Reading) -> list[Finding]:
     """Give each model's findings on the last of the diffs that have since been replaced."""
     present = {each.attempt.key for each in reading.snapshot.tried if each.is_current}
-    attempts = sorted((fact.attempt for fact in reading.history.of(Attempted)), key=lambda each: each.at)
+    attempts = sorted((fact.attempt for fact in reading.history.of(AttemptMade)), key=lambda each: each.at)
     latest = {each.name: each for each in attempts if each.outcome in VERDICTS and each.key not in present}
     return [finding for attempt in latest.values() for finding in attempt.findings]

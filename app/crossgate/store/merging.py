@@ -13,7 +13,7 @@ from crossgate_checks.model.snapshot import MergeSetback, Obstacle
 from crossgate_checks.rules.merging import ABOUT_CHECKS
 
 
-class Attempt(Struct, frozen=True):
+class MergeAttempt(Struct, frozen=True):
     """A request to merge. It is stored before it is sent, since its reply may be lost."""
 
     head: str
@@ -36,7 +36,7 @@ class Waiting(Struct, frozen=True):
     number: int
     head: str
     base: str
-    attempt: Attempt | None
+    attempt: MergeAttempt | None
     # What the check shows.
     setback: MergeSetback | None
 
@@ -63,11 +63,11 @@ def _setback(row: Row[Any], head: str) -> MergeSetback | None:
     return stored if stored and stored.head == head else None
 
 
-def _attempt(data: str | None) -> Attempt | None:
-    return msgspec.json.decode(data, type=Attempt) if data else None
+def _attempt(data: str | None) -> MergeAttempt | None:
+    return msgspec.json.decode(data, type=MergeAttempt) if data else None
 
 
-def _stored_attempt(connection: Connection, repository_id: int, number: int) -> Attempt | None:
+def _stored_attempt(connection: Connection, repository_id: int, number: int) -> MergeAttempt | None:
     return _attempt(connection.scalar(select(table.c.attempt).where(*_this(repository_id, number))))
 
 
@@ -118,7 +118,7 @@ def forget_answer(connection: Connection, repository_id: int, number: int) -> No
         connection.execute(update(table).where(*_this(repository_id, number)).values(attempt=None))
 
 
-def save(connection: Connection, /, waiting: Waiting, **values: Attempt | MergeSetback | None) -> None:
+def save(connection: Connection, /, waiting: Waiting, **values: MergeAttempt | MergeSetback | None) -> None:
     columns = {name: value and to_json(value) for name, value in values.items()}
     connection.execute(update(table).where(*_this(waiting.repository_id, waiting.number)).values(columns))
 
@@ -131,7 +131,7 @@ def give_up(connection: Connection, repository_id: int, number: int) -> None:
     """Forget all but when a request that may still be running was sent, so that none is sent on top of it."""
     attempt = _stored_attempt(connection, repository_id, number)
     if attempt and attempt.is_open:
-        sent = to_json(Attempt(attempt.head, attempt.circumstances, attempt.at))
+        sent = to_json(MergeAttempt(attempt.head, attempt.circumstances, attempt.at))
         this = update(table).where(*_this(repository_id, number))
         connection.execute(this.values(wanted=False, setback=None, attempt=sent))
     else:

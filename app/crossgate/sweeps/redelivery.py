@@ -21,7 +21,7 @@ _OVERLAP = timedelta(minutes=1)
 _FINAL_STATUSES = (400, 413)
 
 
-class Attempt(Struct, frozen=True):
+class DeliveryAttempt(Struct, frozen=True):
     id: int
     guid: str
     delivered_at: datetime
@@ -45,16 +45,16 @@ class DeliveryCheck(Struct, frozen=True):
     checked_at: float
     listed_until: datetime | None
     failed: int
-    newest_failed: tuple[Attempt, ...]
+    newest_failed: tuple[DeliveryAttempt, ...]
 
 
 async def redeliver_failed(context: Context, job: Job) -> None:
     client = context.github.client
     last = await context.database.read(notes.get, NOTE, DeliveryCheck)
     since = last.listed_until if last else None
-    attempts: list[Attempt] = []
+    attempts: list[DeliveryAttempt] = []
     # The filter for failures may leave out timeouts, so all are listed, newest first.
-    async for attempt in client.each(Attempt, "/app/hook/deliveries?per_page=100"):
+    async for attempt in client.each(DeliveryAttempt, "/app/hook/deliveries?per_page=100"):
         if len(attempts) == _MAX_LISTED or (since and attempt.delivered_at < since - _OVERLAP):
             break
         attempts.append(attempt)

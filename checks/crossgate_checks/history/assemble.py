@@ -1,13 +1,13 @@
 """Join what GitHub shows now with what is remembered, into the snapshot that `decide` reads."""
 
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.history.attempts import find_tried, without_own_reviews
+from crossgate_checks.history.attempts import find_attempts, without_own_reviews
 from crossgate_checks.history.authors import find_authors
 from crossgate_checks.history.carrying import carry
 from crossgate_checks.history.declarations import find_evidence
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import History, Inherited, Overridden, Retracted
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.reviews import find_reviews
 from crossgate_checks.history.stances import dismissed_objections, find_stances, non_writers, removed_labels
@@ -15,7 +15,9 @@ from crossgate_checks.history.work import Workings
 from crossgate_checks.model.snapshot import Override, Snapshot
 
 
-def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snapshot, set[tuple[str, str]]]:
+def assemble(
+    present: CurrentPull, history: History, catalog: Catalog
+) -> tuple[Snapshot, set[tuple[str, str]]]:
     """Give the snapshot, and the (base, head) fingerprints that it had to do without."""
     chain = Chain(present, history)
     diffs = Diffs(chain, history)
@@ -60,7 +62,7 @@ def assemble(present: Present, history: History, catalog: Catalog) -> tuple[Snap
         carried_objections=carried.objections,
         related_authors=carried.authors,
         non_writers=tuple(sorted(non_writers(history) | carried.non_writers)),
-        tried=tuple(find_tried(present, history, diffs)),
+        tried=tuple(find_attempts(present, history, diffs)),
         overrides=tuple(
             Override(fact.by, fact.reason, fact.at, diffs.coverage(fact.change, present.change))
             for fact in history.of(Overridden)

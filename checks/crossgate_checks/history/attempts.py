@@ -5,34 +5,34 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from crossgate_checks.history.diffs import Diffs
-from crossgate_checks.history.facts import Attempted, Dismissal, History, Posted, Withdrawn, WroteAs
-from crossgate_checks.history.present import Present
-from crossgate_checks.model.attempts import VERDICTS, Outcome
-from crossgate_checks.model.snapshot import Actor, Coverage, ReviewState, Tried
+from crossgate_checks.history.facts import AttemptMade, Dismissal, History, OwnLogin, Posted, Withdrawn
+from crossgate_checks.history.present import CurrentPull
+from crossgate_checks.model.attempts import VERDICTS, ReviewOutcome
+from crossgate_checks.model.snapshot import Actor, AttemptStatus, Coverage, ReviewState
 
 
 def is_own(actor: Actor, history: History) -> bool:
-    return actor.bot and WroteAs(actor.login.lower()) in history.of(WroteAs)
+    return actor.bot and OwnLogin(actor.login.lower()) in history.of(OwnLogin)
 
 
-def without_own_reviews(present: Present, history: History) -> Present:
+def without_own_reviews(present: CurrentPull, history: History) -> CurrentPull:
     """The review that Crossgate posts only shows a verdict, which is counted as an attempt."""
     return replace(present, reviews=tuple(r for r in present.reviews if not is_own(r.reviewer, history)))
 
 
-def rejections_in(earlier: History, number: int) -> Iterator[Attempted]:
+def rejections_in(earlier: History, number: int) -> Iterator[AttemptMade]:
     """Give what passes from a closed pull request to the next from its branch, so that rounds add up."""
-    for fact in earlier.of(Attempted):
-        if fact.attempt.outcome is Outcome.REJECTED:
+    for fact in earlier.of(AttemptMade):
+        if fact.attempt.outcome is ReviewOutcome.REJECTED:
             yield replace(fact, attempt=replace(fact.attempt, taken_from=fact.attempt.taken_from or number))
 
 
-def _postings(present: Present, history: History) -> dict[str, Posted]:
+def _postings(present: CurrentPull, history: History) -> dict[str, Posted]:
     """Give each verdict's posting. One whose reply was lost is known by the app's own review after it."""
     postings = {fact.key: fact for fact in history.of(Posted)}
     known = {fact.review_id for fact in postings.values()}
     strays = [each for each in present.reviews if is_own(each.reviewer, history) and each.id not in known]
-    verdicts = (fact.attempt for fact in history.of(Attempted) if fact.attempt.outcome in VERDICTS)
+    verdicts = (fact.attempt for fact in history.of(AttemptMade) if fact.attempt.outcome in VERDICTS)
     for attempt in sorted(verdicts, key=lambda attempt: attempt.at, reverse=True):
         later = [each for each in strays if each.at >= attempt.at.replace(microsecond=0)]
         if later and attempt.key not in postings:
@@ -41,21 +41,21 @@ def _postings(present: Present, history: History) -> dict[str, Posted]:
     return postings
 
 
-def find_tried(present: Present, history: History, diffs: Diffs) -> Iterator[Tried]:
+def find_attempts(present: CurrentPull, history: History, diffs: Diffs) -> Iterator[AttemptStatus]:
     postings = _postings(present, history)
     withdrawals = {fact.review_id: fact.refusal for fact in history.of(Withdrawn)}
     dismissers = {fact.review_id: fact.by for fact in history.of(Dismissal)}
     objecting = {r.id for r in present.reviews if r.state is ReviewState.CHANGES_REQUESTED}
     objecting -= {*withdrawals, *dismissers}
-    for fact in sorted(history.of(Attempted), key=lambda fact: fact.attempt.at):
+    for fact in sorted(history.of(AttemptMade), key=lambda fact: fact.attempt.at):
         coverage = diffs.coverage(fact.change, present.change)
         attempt = replace(fact.attempt, findings=()) if coverage is Coverage.STALE else fact.attempt
         if (posting := postings.get(attempt.key)) is None:
-            yield Tried(attempt, coverage)
+            yield AttemptStatus(attempt, coverage)
             continue
         dismisser = dismissers.get(posting.review_id)
         unposted = "" if coverage is Coverage.STALE else posting.refusal
-        yield Tried(
+        yield AttemptStatus(
             attempt,
             coverage,
             posted=True,

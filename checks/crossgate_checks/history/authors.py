@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Assigned, Commit, EarlyPusher, History, Inherited, Push
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.model.snapshot import Actor, Author, Role
 
 
 def find_authors(
-    present: Present, history: History, chain: Chain, diffs: Diffs, catalog: Catalog
+    present: CurrentPull, history: History, chain: Chain, diffs: Diffs, catalog: Catalog
 ) -> tuple[Author, ...]:
     opener = present.opener
     agent = opener if catalog.agent_tool(opener) else None
@@ -48,7 +48,7 @@ def _writers(commit: Commit, agent: Actor | None) -> Iterator[Author]:
             yield Author(writer, Role.REQUESTER if asked else Role.CO_AUTHOR)
 
 
-def _suggesters(push: Push, shas: set[str], chain: Chain, present: Present) -> set[Author]:
+def _suggesters(push: Push, shas: set[str], chain: Chain, present: CurrentPull) -> set[Author]:
     """Give the reviewers whose suggestions another person accepted through the web, in this push."""
     if shas != {push.after} or push.pusher.bot:
         return set()

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from crossgate_checks.history.facts import History, Inherited, Relative, Source, Stance
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.model.snapshot import Actor, Author, CarriedObjection
 from crossgate_checks.policy.values import bare
 
@@ -17,7 +17,7 @@ class Carried(NamedTuple):
     non_writers: set[int]
 
 
-def sources_of(present: Present, history: History) -> tuple[Source, ...]:
+def sources_of(present: CurrentPull, history: History) -> tuple[Source, ...]:
     inherited = (Source(fact.number, fact.ended_at or present.opened_at) for fact in history.of(Inherited))
     return tuple(sorted({*inherited, *history.of(Source)}, key=repr))
 
@@ -26,7 +26,7 @@ def known_relatives(history: History) -> dict[int, Relative]:
     return {fact.number: fact for fact in sorted(history.of(Relative), key=lambda fact: fact.serial)}
 
 
-def carry(present: Present, history: History, own: Sequence[Stance]) -> Carried:
+def carry(present: CurrentPull, history: History, own: Sequence[Stance]) -> Carried:
     relatives = known_relatives(history)
     reached = list(_reach(present.number, sources_of(present, history), relatives, present.change.base))
     holders = {present.number: (own, sources_of(present, history))}

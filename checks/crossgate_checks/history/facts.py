@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
-from crossgate_checks.model.attempts import Attempt
+from crossgate_checks.model.attempts import ReviewAttempt
 from crossgate_checks.model.evidence import Evidence
 from crossgate_checks.model.snapshot import Actor, Author, Retraction, ReviewState, Work
 
@@ -27,7 +27,7 @@ class _Fact(Struct, frozen=True, omit_defaults=True, tag=True):
     pass
 
 
-class Seen(_Fact, frozen=True):
+class PullState(_Fact, frozen=True, tag="Seen"):
     """The pull request's state when GitHub's `updated_at` was `at`."""
 
     at: datetime
@@ -46,7 +46,7 @@ class Transition(_Fact, frozen=True):
     new: str
 
 
-class Touched(_Fact, frozen=True):
+class UpdatedAt(_Fact, frozen=True, tag="Touched"):
     """GitHub's `updated_at` had reached `at`."""
 
     at: datetime
@@ -141,8 +141,8 @@ class Dismissal(_Fact, frozen=True):
     previous: ReviewState | None = None
 
 
-class Attempted(_Fact, frozen=True):
-    attempt: Attempt
+class AttemptMade(_Fact, frozen=True, tag="Attempted"):
+    attempt: ReviewAttempt
     change: Change
 
 
@@ -161,7 +161,7 @@ class Withdrawn(_Fact, frozen=True):
     refusal: str = ""
 
 
-class WroteAs(_Fact, frozen=True):
+class OwnLogin(_Fact, frozen=True, tag="WroteAs"):
     """The slug under which Crossgate writes on the pull request."""
 
     slug: str
@@ -282,9 +282,9 @@ class Retracted(_Fact, frozen=True):
 
 
 Fact = (
-    Seen
+    PullState
     | Transition
-    | Touched
+    | UpdatedAt
     | Anchor
     | Push
     | EarlyPusher
@@ -297,10 +297,10 @@ Fact = (
     | Fingerprint
     | Reviewed
     | Dismissal
-    | Attempted
+    | AttemptMade
     | Posted
     | Withdrawn
-    | WroteAs
+    | OwnLogin
     | CommentWithdrawn
     | Assigned
     | Unlabeled

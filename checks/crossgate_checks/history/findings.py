@@ -4,13 +4,13 @@ from datetime import datetime
 
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Findings, History
-from crossgate_checks.history.present import CleanComment, Present
+from crossgate_checks.history.present import CleanComment, CurrentPull
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.model.snapshot import Coverage
 
 
 def is_taken_back(
-    comment: CleanComment, present: Present, history: History, chain: Chain, diffs: Diffs
+    comment: CleanComment, present: CurrentPull, history: History, chain: Chain, diffs: Diffs
 ) -> bool:
     """Say whether its app has findings on the present diff that the comment does not answer."""
     for findings in history.of(Findings):

@@ -9,10 +9,10 @@ from crossgate_checks.history.facts import (
     CommentWithdrawn,
     Dismissal,
     History,
+    PullState,
     Remarked,
     Reviewed,
-    Seen,
-    Touched,
+    UpdatedAt,
 )
 from crossgate_checks.model.snapshot import Actor, ReviewState
 
@@ -35,13 +35,13 @@ class CleanComment(Struct, frozen=True):
     head_prefix: str
 
 
-class Present(Struct, frozen=True, kw_only=True):
+class CurrentPull(Struct, frozen=True, kw_only=True):
     repository: str
     number: int
     title: str
     opener: Actor
     opened_at: datetime
-    state: Seen
+    state: PullState
     opener_can_write: bool = True
     from_fork: bool = False
     stack_base: str | None = None
@@ -57,15 +57,15 @@ class Present(Struct, frozen=True, kw_only=True):
         return self.state.change
 
 
-def is_older_than_known(state: Seen, review_ids: set[int], history: History) -> bool:
+def is_older_than_known(state: PullState, review_ids: set[int], history: History) -> bool:
     """Say whether a read is older than something that was already delivered or read."""
-    known: list[Seen | Touched] = [*history.of(Seen), *history.of(Touched)]
+    known: list[PullState | UpdatedAt] = [*history.of(PullState), *history.of(UpdatedAt)]
     if any(fact.at > state.at for fact in known):
         return True
     return any(fact.at >= state.at and fact.review_id not in review_ids for fact in history.of(Reviewed))
 
 
-def lacks_delivered(present: Present, history: History) -> bool:
+def lacks_delivered(present: CurrentPull, history: History) -> bool:
     """Say whether a review or clean comment is known that the read does not show, whatever its time says."""
     known = {fact.review_id for fact in history.of(Dismissal)}
     known.update(fact.review_id for fact in history.of(Remarked) if fact.at >= present.state.at)
@@ -73,4 +73,4 @@ def lacks_delivered(present: Present, history: History) -> bool:
         return True
     shown = {comment.at for comment in present.clean_comments}
     shown.update(fact.created_at for fact in history.of(CommentWithdrawn))
-    return Touched(present.state.at) in history.of(Touched) and present.state.at not in shown
+    return UpdatedAt(present.state.at) in history.of(UpdatedAt) and present.state.at not in shown

@@ -7,17 +7,17 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby
 
-from crossgate_checks.history.facts import Anchor, Change, Commit, History, Push, Retarget, Seen
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.facts import Anchor, Change, Commit, History, PullState, Push, Retarget
+from crossgate_checks.history.present import CurrentPull
 
 _SECOND = timedelta(seconds=1)
 _RESTACK = timedelta(minutes=1)
 
 
 class Chain:
-    def __init__(self, present: Present, history: History) -> None:
+    def __init__(self, present: CurrentPull, history: History) -> None:
         self._present = present
-        self._seen = sorted(history.of(Seen), key=lambda seen: seen.at)
+        self._seen = sorted(history.of(PullState), key=lambda seen: seen.at)
         self._retargets = sorted(history.of(Retarget), key=lambda retarget: retarget.at)
         self._every_push = _in_order(history.of(Push))
         self.anchors = sorted(history.of(Anchor), key=lambda anchor: (anchor.at, anchor.how != "opened"))

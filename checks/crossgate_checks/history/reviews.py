@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import CommentWithdrawn, Dismissal, History, Reviewed
 from crossgate_checks.history.findings import is_taken_back
-from crossgate_checks.history.present import Present, ShownReview
+from crossgate_checks.history.present import CurrentPull, ShownReview
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.model.snapshot import Coverage, Review, ReviewState, Signal
 
 
-def believable_reviews(present: Present, history: History, chain: Chain) -> Iterator[Reviewed]:
+def believable_reviews(present: CurrentPull, history: History, chain: Chain) -> Iterator[Reviewed]:
     """Bind approvals whose delivery never came, where nothing can have moved their `commit_id`."""
     bound = {fact.review_id for fact in history.of(Reviewed) if fact.change}
     for review in present.reviews:
@@ -19,12 +19,12 @@ def believable_reviews(present: Present, history: History, chain: Chain) -> Iter
             yield Reviewed(review.id, review.state, review.at, chain.change_at(review.commit, review.at))
 
 
-def find_reviews(present: Present, history: History, chain: Chain, diffs: Diffs) -> tuple[Review, ...]:
+def find_reviews(present: CurrentPull, history: History, chain: Chain, diffs: Diffs) -> tuple[Review, ...]:
     reviews = [*_formal(present, history, diffs), *_clean_comments(present, history, chain, diffs)]
     return tuple(sorted(reviews, key=lambda review: review.at))
 
 
-def _formal(present: Present, history: History, diffs: Diffs) -> Iterator[Review]:
+def _formal(present: CurrentPull, history: History, diffs: Diffs) -> Iterator[Review]:
     def weight(review: ShownReview) -> tuple[object, ...]:
         return review.state is not ReviewState.COMMENTED, review.at, review.id
 
@@ -41,7 +41,7 @@ def _formal(present: Present, history: History, diffs: Diffs) -> Iterator[Review
         yield Review(review.reviewer, state, review.at, review.can_write, coverage, head=head)
 
 
-def _clean_comments(present: Present, history: History, chain: Chain, diffs: Diffs) -> Iterator[Review]:
+def _clean_comments(present: CurrentPull, history: History, chain: Chain, diffs: Diffs) -> Iterator[Review]:
     withdrawn = set(history.of(CommentWithdrawn))
     best, taken_back = {}, {}
     for comment in sorted(

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from crossgate_checks.history.facts import Access, Dismissal, History, Reviewed, Seen, Stance, Unlabeled
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.facts import Access, Dismissal, History, PullState, Reviewed, Stance, Unlabeled
+from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.model.snapshot import GHOST, Actor, DismissedObjection, RemovedLabel, ReviewState
 from crossgate_checks.policy.values import bare
 
 
-def find_stances(present: Present, history: History) -> tuple[Stance, ...]:
-    states = sorted({*history.of(Seen), present.state}, key=lambda seen: seen.at)
+def find_stances(present: CurrentPull, history: History) -> tuple[Stance, ...]:
+    states = sorted({*history.of(PullState), present.state}, key=lambda seen: seen.at)
     stances = [*_of_reviewers(present, history, states), *_about_labels(present, history, states)]
     return tuple(sorted(stances, key=repr))
 
@@ -29,7 +29,7 @@ def removed_labels(stances: Iterable[Stance]) -> tuple[RemovedLabel, ...]:
     )
 
 
-def clearers(present: Present, history: History) -> set[Actor]:
+def clearers(present: CurrentPull, history: History) -> set[Actor]:
     """Give the people whose write access decides whether something was cleared."""
     approvals = {fact.review_id for fact in history.of(Dismissal) if fact.previous is ReviewState.APPROVED}
     actors = {fact.by for fact in history.of(Dismissal) if fact.review_id not in approvals}
@@ -45,7 +45,7 @@ def non_writers(history: History) -> set[int]:
     return {person for person, access in known_access(history).items() if not access.can_write}
 
 
-def _of_reviewers(present: Present, history: History, states: list[Seen]) -> Iterator[Stance]:
+def _of_reviewers(present: CurrentPull, history: History, states: list[PullState]) -> Iterator[Stance]:
     dismissals = history.of(Dismissal)
     # A dismissed review whose first state is unknown may have been a change request.
     given = {review.id: review.state for review in present.reviews}
@@ -65,9 +65,9 @@ def _of_reviewers(present: Present, history: History, states: list[Seen]) -> Ite
             )
 
 
-def _about_labels(present: Present, history: History, states: list[Seen]) -> Iterator[Stance]:
+def _about_labels(present: CurrentPull, history: History, states: list[PullState]) -> Iterator[Stance]:
     names: dict[str, str] = {}
-    sightings: dict[str, list[Seen]] = defaultdict(list)
+    sightings: dict[str, list[PullState]] = defaultdict(list)
     removals: dict[str, list[Unlabeled]] = defaultdict(list)
     for fact in history.of(Unlabeled):
         names[bare(fact.name)] = fact.name

@@ -9,7 +9,7 @@ from crossgate_checks.catalog import BOT_SUFFIX, Catalog
 from crossgate_checks.history.declarations import Descriptions
 from crossgate_checks.history.diffs import Diffs
 from crossgate_checks.history.facts import Change, Commit, EarlyPusher, History, Inherited, Push
-from crossgate_checks.history.present import Present
+from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.model.evidence import OPENER, Evidence
 from crossgate_checks.model.snapshot import Actor, Coverage, Work
@@ -23,7 +23,7 @@ class Workings:
     """
 
     def __init__(
-        self, present: Present, history: History, chain: Chain, diffs: Diffs, catalog: Catalog
+        self, present: CurrentPull, history: History, chain: Chain, diffs: Diffs, catalog: Catalog
     ) -> None:
         self._present, self._history, self._chain = present, history, chain
         self._diffs, self._catalog = diffs, catalog

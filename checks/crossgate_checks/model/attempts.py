@@ -15,7 +15,7 @@ class Asked(StrEnum):
     PEOPLE = "people"
 
 
-class Outcome(StrEnum):
+class ReviewOutcome(StrEnum):
     APPROVED = "approved"
     REJECTED = "rejected"
     # Nothing serious was found, but some file was left out.
@@ -29,7 +29,7 @@ class Outcome(StrEnum):
     REFUSED = "refused"
 
 
-VERDICTS = (Outcome.APPROVED, Outcome.REJECTED, Outcome.INCOMPLETE)
+VERDICTS = (ReviewOutcome.APPROVED, ReviewOutcome.REJECTED, ReviewOutcome.INCOMPLETE)
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -41,11 +41,11 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     in_diff: bool = False
 
 
-class Attempt(Struct, frozen=True, omit_defaults=True):
+class ReviewAttempt(Struct, frozen=True, omit_defaults=True):
     asked: Asked
     # The model that was asked for, the app's slug, or the people and teams.
     name: str
-    outcome: Outcome
+    outcome: ReviewOutcome
     at: datetime
     # The model's summary, or why there is no verdict. Never Markdown.
     detail: str = ""
@@ -77,7 +77,7 @@ class Cause(StrEnum):
     NO_LABEL = "no-label"
 
 
-class Obtaining(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class ReviewPlan(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Where getting the review stands."""
 
     # To do now: the models to run, the apps to summon, and the people and teams to request.
@@ -95,7 +95,7 @@ class Obtaining(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     # Why it is handed to a person: a cause, or else the attempt that came to nothing.
     cause: Cause | None = None
-    setback: Attempt | None = None
+    setback: ReviewAttempt | None = None
     # The label with which a writer can have an outsider's pull request reviewed, while it is lacking.
     label: str | None = None
     rejected_rounds: int = 0
@@ -104,7 +104,7 @@ class Obtaining(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # A rejection blocks, and GitHub shows no change request for it.
     nothing_to_dismiss: bool = False
     # Those on the present diff.
-    attempts: tuple[Attempt, ...] = ()
+    attempts: tuple[ReviewAttempt, ...] = ()
     # What GitHub said when it would not take a write.
     refusals: tuple[str, ...] = ()
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from crossgate_checks.model.attempts import Attempt
+from crossgate_checks.model.attempts import ReviewAttempt
 from crossgate_checks.model.evidence import Evidence
 from crossgate_checks.model.steering import Imported
 
@@ -87,10 +87,10 @@ class Review(Struct, frozen=True, omit_defaults=True):
     head: str | None = None
 
 
-class Tried(Struct, frozen=True, omit_defaults=True):
+class AttemptStatus(Struct, frozen=True, omit_defaults=True):
     """An attempt by Crossgate to get a review and, for a verdict, what became of it on GitHub."""
 
-    attempt: Attempt
+    attempt: ReviewAttempt
     coverage: Coverage
     posted: bool = False
     # The id of its review, while GitHub shows that as a change request.
@@ -233,7 +233,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     non_writers: tuple[int, ...] = ()
     # The slugs of apps that the default branch lets approve with no model's review.
     approving_by_rule: tuple[str, ...] = ()
-    tried: tuple[Tried, ...] = ()
+    tried: tuple[AttemptStatus, ...] = ()
     # The operator's reviewer models, in order. With none, the built-in reviewer has no engine.
     offered_models: tuple[str, ...] = ()
     # A writer has added the label that lets an outsider's pull request be reviewed.

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision
-from crossgate_checks.model.attempts import VERDICTS, Asked, Attempt, Cause, Finding, Obtaining, Outcome
+from crossgate_checks.model.attempts import (
+    VERDICTS,
+    Asked,
+    Cause,
+    Finding,
+    ReviewAttempt,
+    ReviewOutcome,
+    ReviewPlan,
+)
 from crossgate_checks.report.phrases import app_name
 from crossgate_checks.text.markdown import literal
 from crossgate_checks.text.wording import counted, series
@@ -18,28 +26,28 @@ _CAUSES = {
     Cause.NO_LABEL: "No writer has asked for a review",
 }
 _SETBACKS = {
-    Outcome.INCOMPLETE: "The built-in reviewer could not read every file",
-    Outcome.FAILED: "Every review engine failed",
-    Outcome.NOT_INDEPENDENT: "The review engine answered with a model that is not independent",
-    Outcome.TIMED_OUT: "The built-in review timed out",
-    Outcome.QUOTA: "The review engine's quota is spent",
-    Outcome.BUDGET: "The daily review budget is spent",
+    ReviewOutcome.INCOMPLETE: "The built-in reviewer could not read every file",
+    ReviewOutcome.FAILED: "Every review engine failed",
+    ReviewOutcome.NOT_INDEPENDENT: "The review engine answered with a model that is not independent",
+    ReviewOutcome.TIMED_OUT: "The built-in review timed out",
+    ReviewOutcome.QUOTA: "The review engine's quota is spent",
+    ReviewOutcome.BUDGET: "The daily review budget is spent",
 }
 _VERDICTS = {
-    Outcome.APPROVED: "approved",
-    Outcome.REJECTED: "requested changes",
-    Outcome.INCOMPLETE: "could not approve",
+    ReviewOutcome.APPROVED: "approved",
+    ReviewOutcome.REJECTED: "requested changes",
+    ReviewOutcome.INCOMPLETE: "could not approve",
 }
 
 
 def under_way(decision: Decision, catalog: Catalog) -> str | None:
     """Name those whose review Crossgate is getting."""
-    plan = decision.obtaining or Obtaining()
+    plan = decision.obtaining or ReviewPlan()
     return series([*(app_name(slug, catalog) for slug in plan.apps), *plan.models], most=3) or None
 
 
 def why_handed_over(decision: Decision, catalog: Catalog) -> str | None:
-    plan = decision.obtaining or Obtaining()
+    plan = decision.obtaining or ReviewPlan()
     if plan.setback:
         return _setback(plan.setback, catalog)
     if plan.cause is Cause.ROUNDS:
@@ -49,7 +57,7 @@ def why_handed_over(decision: Decision, catalog: Catalog) -> str | None:
     return None
 
 
-def obtaining_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
+def plan_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
     if (plan := decision.obtaining) is None:
         return
     if not decision.has_history:
@@ -71,17 +79,17 @@ def obtaining_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
         yield from attempt_lines(attempt, catalog)
 
 
-def attempt_lines(attempt: Attempt, catalog: Catalog) -> Iterator[str]:
+def attempt_lines(attempt: ReviewAttempt, catalog: Catalog) -> Iterator[str]:
     if attempt.outcome in VERDICTS:
         yield from verdict_lines(attempt)
         yield from map(finding_line, attempt.findings)
-    elif attempt.outcome is Outcome.SUMMONED:
+    elif attempt.outcome is ReviewOutcome.SUMMONED:
         yield f"Asked {literal(attempt.name)} for a review."
     else:
         yield f"{_setback(attempt, catalog)}: {literal(attempt.detail, _TEXT_LIMIT)}"
 
 
-def verdict_lines(attempt: Attempt) -> Iterator[str]:
+def verdict_lines(attempt: ReviewAttempt) -> Iterator[str]:
     """All of a verdict but its findings, as blocks of Markdown."""
     models, engines = (series([literal(n) for n in names]) for names in (attempt.reported, attempt.engines))
     who = f"{models}, through {engines}," if attempt.reported else "The built-in reviewer"
@@ -103,10 +111,10 @@ def finding_line(finding: Finding) -> str:
     return f"- {literal(f'{finding.file}:{finding.line}')} {finding_text(finding)}"
 
 
-def _setback(attempt: Attempt, catalog: Catalog) -> str:
+def _setback(attempt: ReviewAttempt, catalog: Catalog) -> str:
     if attempt.asked is Asked.MODEL:
         return _SETBACKS[attempt.outcome]
     who = app_name(attempt.name, catalog) if attempt.asked is Asked.APP else "people"
-    if attempt.outcome is Outcome.TIMED_OUT:
+    if attempt.outcome is ReviewOutcome.TIMED_OUT:
         return f"The request to {who} timed out"
     return f"GitHub did not let Crossgate ask {who} for a review"

@@ -8,7 +8,7 @@ from crossgate_checks.report.builders import builder_lines, critic_lines, declar
 from crossgate_checks.report.layout import Section, fit_summary
 from crossgate_checks.report.merging import merge_lines
 from crossgate_checks.report.phrases import EXEMPTIONS, PERSON_RULES, STANDINGS, family_names, numbers
-from crossgate_checks.report.review_plan import obtaining_lines, under_way
+from crossgate_checks.report.review_plan import plan_lines, under_way
 from crossgate_checks.report.steering import import_lines
 from crossgate_checks.rules.approvals import SOUND
 from crossgate_checks.text.markdown import literal
@@ -26,7 +26,7 @@ def summary(decision: Decision, catalog: Catalog) -> str:
             "Undeclared commits": undeclared_lines(decision),
             "To declare an unknown builder": declaration_lines(decision, catalog),
             "Reviews": _reviews(decision, catalog),
-            "Getting the review": obtaining_lines(decision, catalog),
+            "Getting the review": plan_lines(decision, catalog),
             "Critic": critic_lines(decision, catalog),
             "Overrides and retractions": _admin_actions(decision),
             "Notes": _notes(decision),

@@ -65,7 +65,7 @@ def app_of(actor: Actor, apps: Iterable[ListedApp]) -> ListedApp | None:
     return next((app for app in apps if app.is_named_by(actor)), None)
 
 
-def why_unheard(actor: Actor, can_write: bool, app: ListedApp | None, policy: Policy) -> Standing | None:
+def why_ignored(actor: Actor, can_write: bool, app: ListedApp | None, policy: Policy) -> Standing | None:
     """Say why this reviewer can neither approve nor block, if so."""
     if actor.bot:
         return None if app else Standing.UNLISTED_APP

@@ -10,7 +10,7 @@ from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.model.snapshot import Actor, Coverage, Review, ReviewState, Signal, Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp, disjoint_apps
-from crossgate_checks.rules.accounts import app_of, barred_from_approving, why_unheard
+from crossgate_checks.rules.accounts import app_of, barred_from_approving, why_ignored
 from crossgate_checks.rules.undeclared import Authorship
 
 _BY_COVERAGE = {
@@ -44,7 +44,7 @@ class Approvals:
         self._approving = [entry.app for entry in weighed if entry.app and entry.review.standing in SOUND]
         self._chosen = disjoint_apps(self._approving)
         counted = self._chosen[: len(self._chosen) // 2 * 2] if self.in_pairs else self._chosen
-        self.reviews = tuple(self._settle(entry, counted) for entry in weighed)
+        self.reviews = tuple(self._with_count(entry, counted) for entry in weighed)
         self.by_people = sum(review.counted and not review.reviewer.bot for review in self.reviews)
         self.by_apps = len(counted) // 2 if self.in_pairs else len(counted)
 
@@ -105,7 +105,7 @@ class Approvals:
             return Standing.COMMENTED
         if review.state is ReviewState.DISMISSED:
             return Standing.DISMISSED
-        if unheard := why_unheard(reviewer, review.can_write, app, self._policy):
+        if unheard := why_ignored(reviewer, review.can_write, app, self._policy):
             return unheard
         if review.state is ReviewState.CHANGES_REQUESTED:
             return Standing.CHANGES_REQUESTED
@@ -113,7 +113,7 @@ class Approvals:
             return Standing.AUTHOR
         return (self._dependence(app) if app else None) or _BY_COVERAGE[review.coverage]
 
-    def _settle(self, entry: "_Weighed", counted: Sequence[ListedApp]) -> ReviewStanding:
+    def _with_count(self, entry: "_Weighed", counted: Sequence[ListedApp]) -> ReviewStanding:
         if entry.review.standing not in SOUND:
             return entry.review
         if entry.app is None or entry.app in counted:

@@ -5,12 +5,20 @@ from collections.abc import Iterator
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import PersonNeed, PersonRule
-from crossgate_checks.model.attempts import SLUG_PREFIX, Asked, Attempt, Cause, Outcome
+from crossgate_checks.model.attempts import SLUG_PREFIX, Asked, Cause, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.evidence import UNKNOWN
-from crossgate_checks.model.snapshot import Actor, Coverage, Review, ReviewState, Signal, Snapshot, Tried
+from crossgate_checks.model.snapshot import (
+    Actor,
+    AttemptStatus,
+    Coverage,
+    Review,
+    ReviewState,
+    Signal,
+    Snapshot,
+)
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
-from crossgate_checks.rules.accounts import barred_from_approving, may_be_author, why_unheard
+from crossgate_checks.rules.accounts import barred_from_approving, may_be_author, why_ignored
 from crossgate_checks.rules.choice import independent_models
 from crossgate_checks.rules.objections import may_clear
 
@@ -35,7 +43,7 @@ def allowed_models(offered: tuple[str, ...], policy: Policy) -> list[str]:
     return [by_name[name] for name in policy.review.models or by_name if name in by_name]
 
 
-def has_nothing_to_dismiss(rejection: Tried) -> bool:
+def has_nothing_to_dismiss(rejection: AttemptStatus) -> bool:
     """Its change request was refused, was withdrawn under another diff, or was a comment in observe mode."""
     return rejection.is_current and rejection.posted and rejection.change_request is None
 
@@ -48,7 +56,7 @@ class Builtin:
         self._is_on = policy.review.builtin
         self._runs = [each for each in snapshot.tried if self._is_on and each.attempt.asked is Asked.MODEL]
         self.lacks_label = is_from_outside(snapshot) and not snapshot.vouched_for
-        rejections = [each for each in self._runs if each.attempt.outcome is Outcome.REJECTED]
+        rejections = [each for each in self._runs if each.attempt.outcome is ReviewOutcome.REJECTED]
         self.rejected_rounds = len({each.attempt.diff for each in rejections})
         self.rejected_in = tuple(sorted({e.attempt.taken_from for e in rejections if e.attempt.taken_from}))
 
@@ -67,7 +75,7 @@ class Builtin:
         standing = {
             family: word
             for family, word in self._words.items()
-            if word.attempt.outcome is Outcome.REJECTED and not self._is_dismissed(word)
+            if word.attempt.outcome is ReviewOutcome.REJECTED and not self._is_dismissed(word)
         }
         # Once it is handed over, a rejection keeps out every approval but a person's.
         self._handed_over = {f: word for f, word in standing.items() if halted or self._is_overruled(word)}
@@ -80,7 +88,7 @@ class Builtin:
     @property
     def reviews(self) -> Iterator[Review]:
         for family, word in self._words.items():
-            if word.attempt.outcome is Outcome.APPROVED:
+            if word.attempt.outcome is ReviewOutcome.APPROVED:
                 state = ReviewState.APPROVED
             elif family in self._handed_over:
                 continue
@@ -100,12 +108,12 @@ class Builtin:
             if families:
                 yield PersonNeed(rule, tuple(str(reviewer_of(family)) for family in sorted(families)))
 
-    def _is_dismissed(self, rejection: Tried) -> bool:
+    def _is_dismissed(self, rejection: AttemptStatus) -> bool:
         """An author's dismissal calls for a person. An app's or a reader's leaves the rejection standing."""
         by, snapshot = rejection.dismissed_by, self._snapshot
         return by is not None and (may_be_author(by, snapshot) or may_clear(by, snapshot, self._policy))
 
-    def _is_overruled(self, rejection: Tried) -> bool:
+    def _is_overruled(self, rejection: AttemptStatus) -> bool:
         """Where a person cannot dismiss it and approve, their later approval alone does both."""
         barred = {author.id for author in barred_from_approving(self._snapshot, self._policy)}
         return has_nothing_to_dismiss(rejection) and any(
@@ -113,27 +121,31 @@ class Builtin:
             and review.coverage is not Coverage.STALE
             and review.at > rejection.attempt.at
             and review.reviewer.id not in barred
-            and not why_unheard(review.reviewer, review.can_write, None, self._policy)
+            and not why_ignored(review.reviewer, review.can_write, None, self._policy)
             for review in self._snapshot.reviews
         )
 
-    def _family(self, attempt: Attempt) -> str:
+    def _family(self, attempt: ReviewAttempt) -> str:
         families = {self._catalog.family_of(model, self._policy.models) for model in attempt.reported}
         return families.pop() if len(families) == 1 else UNKNOWN
 
-    def _last_words(self) -> dict[str, Tried]:
+    def _last_words(self) -> dict[str, AttemptStatus]:
         """For each family, its verdict on the present diff, or else its latest."""
 
-        def weight(each: Tried) -> tuple[object, ...]:
-            objects = each.is_current and each.attempt.outcome is Outcome.REJECTED
+        def weight(each: AttemptStatus) -> tuple[object, ...]:
+            objects = each.is_current and each.attempt.outcome is ReviewOutcome.REJECTED
             return each.is_current, objects, each.attempt.at, each.dismissed_by is not None
 
-        decisive = (e for e in self._runs if e.attempt.outcome in (Outcome.APPROVED, Outcome.REJECTED))
+        decisive = (
+            e for e in self._runs if e.attempt.outcome in (ReviewOutcome.APPROVED, ReviewOutcome.REJECTED)
+        )
         return {self._family(each.attempt): each for each in sorted(decisive, key=weight)}
 
-    def _setback(self) -> Attempt | None:
+    def _setback(self) -> ReviewAttempt | None:
         present = (each.attempt for each in self._runs if each.is_current)
-        return next((a for a in present if a.outcome not in (Outcome.APPROVED, Outcome.REJECTED)), None)
+        return next(
+            (a for a in present if a.outcome not in (ReviewOutcome.APPROVED, ReviewOutcome.REJECTED)), None
+        )
 
     def _cause(self, has_independent_model: bool) -> Cause | None:
         if not self._is_on:

@@ -7,13 +7,13 @@ from crossgate_checks.model.snapshot import Actor, Author, Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.policy.values import bare
-from crossgate_checks.rules.accounts import app_of, may_be_author, why_unheard
+from crossgate_checks.rules.accounts import app_of, may_be_author, why_ignored
 
 
 def may_clear(actor: Actor, snapshot: Snapshot, policy: Policy) -> bool:
     """Only a person with write access, who is an author neither here nor where the work has been."""
     return (
-        why_unheard(actor, actor.id not in snapshot.non_writers, None, policy) is None
+        why_ignored(actor, actor.id not in snapshot.non_writers, None, policy) is None
         and not may_be_author(actor, snapshot)
         and all(actor.id != author.actor.id for author in snapshot.related_authors)
     )
@@ -62,7 +62,7 @@ class Objections:
 
     def _request_stands(self, reviewer: Actor, can_write: bool, cleared_by: Sequence[Actor]) -> bool:
         return not (
-            why_unheard(reviewer, can_write, app_of(reviewer, self._apps), self._policy)
+            why_ignored(reviewer, can_write, app_of(reviewer, self._apps), self._policy)
             or any(actor.id == reviewer.id for actor in cleared_by)
             or self._is_cleared(cleared_by)
         )

@@ -4,12 +4,12 @@ from crossgate_checks.decision import OverrideStanding, RetractionStanding
 from crossgate_checks.model.evidence import Evidence
 from crossgate_checks.model.snapshot import Actor, Snapshot
 from crossgate_checks.policy import Policy
-from crossgate_checks.rules.accounts import may_be_author, why_unheard
+from crossgate_checks.rules.accounts import may_be_author, why_ignored
 
 
 def may_override(actor: Actor, snapshot: Snapshot, policy: Policy) -> bool:
     """Say whether policy lets this account override or retract. The app checks that it is an admin."""
-    if policy.override == "never" or why_unheard(actor, can_write=True, app=None, policy=policy):
+    if policy.override == "never" or why_ignored(actor, can_write=True, app=None, policy=policy):
         return False
     return policy.override == "admin" or not may_be_author(actor, snapshot)
 

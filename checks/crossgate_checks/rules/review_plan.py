@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from crossgate_checks.decision import Decision, Reason, Standing
-from crossgate_checks.model.attempts import SLUG_PREFIX, VERDICTS, Asked, Cause, Obtaining, Outcome
+from crossgate_checks.model.attempts import SLUG_PREFIX, VERDICTS, Asked, Cause, ReviewOutcome, ReviewPlan
 from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import Policy
@@ -32,7 +32,7 @@ class Planner:
         self._present = tuple(each.attempt for each in snapshot.tried if each.is_current)
         summonses = sorted(
             (attempt for attempt in self._present if attempt.asked is Asked.APP),
-            key=lambda attempt: attempt.outcome is not Outcome.SUMMONED,
+            key=lambda attempt: attempt.outcome is not ReviewOutcome.SUMMONED,
         )
         self._summonses = {attempt.name: attempt for attempt in summonses}
 
@@ -41,7 +41,7 @@ class Planner:
         if not (review.asks_anyone or snapshot.tried):
             return decision
         apps, models = self._choose(decision) if self._may_ask(decision) else ([], [])
-        plan = Obtaining(
+        plan = ReviewPlan(
             models=tuple(models),
             summon=tuple(slug for slug in apps if slug not in self._summonses),
             awaited=tuple((slug, self._deadline(slug)) for slug in apps if slug in self._summonses),
@@ -112,7 +112,7 @@ class Planner:
         return slugs, models or (list(available.values())[:1] if objections else [])
 
     def _is_awaited(self, slug: str) -> bool:
-        return self._summonses[slug].outcome is Outcome.SUMMONED
+        return self._summonses[slug].outcome is ReviewOutcome.SUMMONED
 
     def _deadline(self, slug: str) -> datetime:
         return self._summonses[slug].at + timedelta(minutes=self._policy.review.summon_minutes)
@@ -124,7 +124,7 @@ class Planner:
         shown = dict.fromkeys(each.change_request for each in self._snapshot.tried)
         return tuple(review_id for review_id in shown if review_id and review_id not in blocking)
 
-    def _hand_over(self, decision: Decision, plan: Obtaining) -> tuple[Decision, Obtaining]:
+    def _hand_over(self, decision: Decision, plan: ReviewPlan) -> tuple[Decision, ReviewPlan]:
         builtin = self._builtin
         unanswered = (attempt for slug, attempt in self._summonses.items() if not self._is_awaited(slug))
         setback = builtin.setback or next(unanswered, None)
@@ -137,7 +137,7 @@ class Planner:
             replace(plan, cause=cause, setback=None if cause else setback),
         )
 
-    def _with_people(self, decision: Decision, plan: Obtaining) -> Obtaining:
+    def _with_people(self, decision: Decision, plan: ReviewPlan) -> ReviewPlan:
         if any(attempt.asked is Asked.PEOPLE for attempt in self._present):
             return plan
         review = self._policy.review

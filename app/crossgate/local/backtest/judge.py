@@ -17,8 +17,8 @@ from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision
 from crossgate_checks.history import facts
 from crossgate_checks.history.assemble import assemble
-from crossgate_checks.history.present import CleanComment, Present, ShownReview
-from crossgate_checks.model.attempts import Asked, Attempt, Outcome
+from crossgate_checks.history.present import CleanComment, CurrentPull, ShownReview
+from crossgate_checks.model.attempts import Asked, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.snapshot import Actor, ReviewState, Signal
 from crossgate_checks.policy import EffectivePolicy, Policy
 from crossgate_checks.policy.apps import listed_apps
@@ -66,16 +66,16 @@ class Judge:
             return merge_base(self._clone, base, pull.commits, head)
         return self._clone.merge_base(base, head)
 
-    def _present(self, pull: MergedPull, change: facts.Change) -> Present:
+    def _present(self, pull: MergedPull, change: facts.Change) -> CurrentPull:
         # A commit is stamped with the rules of its own day.
         rules = self._clone.object_at(f"{pull.base}:{_RULES_FILE}") if self._has_rules else ""
-        return Present(
+        return CurrentPull(
             repository="",
             number=pull.number,
             title=pull.title,
             opener=pull.opener,
             opened_at=_OPENED,
-            state=facts.Seen(_REVIEWED, change, is_open=True, draft=False, labels=()),
+            state=facts.PullState(_REVIEWED, change, is_open=True, draft=False, labels=()),
             opener_can_write=pull.opener_can_write,
             from_fork=pull.from_fork,
             paths=pull.paths,
@@ -91,7 +91,7 @@ class Judge:
         yield facts.EarlyPusher(first.by, first.head)
         for count, push in enumerate(pull.pushes):
             at = _OPENED + timedelta(seconds=count)
-            yield facts.Seen(at, replace(change, head=push.head), is_open=True, draft=False, labels=())
+            yield facts.PullState(at, replace(change, head=push.head), is_open=True, draft=False, labels=())
             if count:
                 yield facts.Push(pull.pushes[count - 1].head, push.head, push.by, at)
         yield facts.Body(pull.description, _DESCRIBED)
@@ -113,7 +113,7 @@ class Judge:
         who = shapes.Who(login=str(account), database_id=account.id)
         return shapes.Writer(name=identity.name, email=identity.email, user=who)
 
-    def _approved(self, present: Present, known: list[facts.Fact], policy: Policy) -> Present:
+    def _approved(self, present: CurrentPull, known: list[facts.Fact], policy: Policy) -> CurrentPull:
         """Add each approval in the form that counts for it. `decide` works out which are independent."""
         commits = (fact for fact in known if isinstance(fact, facts.Commit))
         authors = [present.opener, *(writer for commit in commits for writer in commit.writers)]
@@ -130,8 +130,8 @@ class Judge:
                 comments.append(CleanComment(account, _REVIEWED, present.change.head))
         models = allowed_models(_offered(policy), policy) if policy.review.builtin else []
         for model in independent_models((), models, self._catalog, policy.models).values():
-            verdict = Attempt(Asked.MODEL, model, Outcome.APPROVED, _REVIEWED, reported=(model,))
-            known.append(facts.Attempted(verdict, present.change))
+            verdict = ReviewAttempt(Asked.MODEL, model, ReviewOutcome.APPROVED, _REVIEWED, reported=(model,))
+            known.append(facts.AttemptMade(verdict, present.change))
         return replace(present, reviews=tuple(reviews), clean_comments=tuple(comments))
 
 

@@ -22,7 +22,7 @@ class Effect(StrEnum):
     UNREADABLE = "unreadable"
 
 
-class Outcome(Struct, frozen=True):
+class MergeOutcome(Struct, frozen=True):
     # 0 where it is about no pull request.
     number: int
     at: float
@@ -34,10 +34,12 @@ class Outcome(Struct, frozen=True):
 
 
 _decode_paths = msgspec.json.Decoder(tuple[str, ...] | None).decode
-_COLUMNS = select(*(outcomes.c[name] for name in Outcome.__struct_fields__))
+_COLUMNS = select(*(outcomes.c[name] for name in MergeOutcome.__struct_fields__))
 
 
-def add(connection: Connection, repository_id: int, outcome: Outcome, commits: Iterable[str] = ()) -> None:
+def add(
+    connection: Connection, repository_id: int, outcome: MergeOutcome, commits: Iterable[str] = ()
+) -> None:
     """A pull request is merged once and reverted once, however often either is noticed."""
     is_merge = outcome.effect not in (Effect.REVERTED, Effect.UNREADABLE)
     row = {
@@ -53,10 +55,10 @@ def add(connection: Connection, repository_id: int, outcome: Outcome, commits: I
     add_missing(connection, outcomes, [row])
 
 
-def where(connection: Connection, repository_id: int, *conditions: Any) -> list[Outcome]:
+def where(connection: Connection, repository_id: int, *conditions: Any) -> list[MergeOutcome]:
     rows = connection.execute(_COLUMNS.where(outcomes.c.repository_id == repository_id, *conditions))
     return [
-        Outcome(number, at, Effect(effect), _decode_paths(paths), id, folded)
+        MergeOutcome(number, at, Effect(effect), _decode_paths(paths), id, folded)
         for number, at, effect, paths, id, folded in rows
     ]
 
@@ -68,7 +70,7 @@ def recorded(connection: Connection, repository_id: int, numbers: Collection[int
 
 def counted(
     connection: Connection, repository_id: int, numbers: Collection[int], commits: Collection[str]
-) -> list[Outcome]:
+) -> list[MergeOutcome]:
     """Give the clean merges that have one of these numbers, or a commit that starts like one of these."""
     named = or_(outcomes.c.number.in_(numbers), *(outcomes.c.commits.contains(f" {sha}") for sha in commits))
     return where(connection, repository_id, outcomes.c.effect == Effect.CLEAN.value, named)

@@ -27,7 +27,7 @@ def with_reasons(connection: Connection, repository_id: int, installation_id: in
     return [_decode(row.data) for row in found]
 
 
-def in_force(connection: Connection, repository_id: int, installation_id: int) -> tuple[Pause, ...]:
+def active(connection: Connection, repository_id: int, installation_id: int) -> tuple[Pause, ...]:
     """Give them as this repository's checks may show them."""
     return tuple(
         pause if pause.quoted and pause.given_in == repository_id else replace(pause, reason="")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, select, update
 
 from crossgate.store.autonomy import outcomes
-from crossgate.store.autonomy.outcomes import Effect, Outcome
+from crossgate.store.autonomy.outcomes import Effect, MergeOutcome
 from crossgate.store.db import tables
 from crossgate.store.db.rows import put, to_json
 from crossgate.store.records.ledger import Entry
@@ -27,47 +27,47 @@ class Reset(Struct, frozen=True):
     number: int
 
 
-class AreaStanding(Struct, frozen=True):
+class AreaStreak(Struct, frozen=True):
     clean: int = 0
     reset: Reset | None = None
 
 
 # By each area's key.
-Standings = dict[str, AreaStanding]
+Streaks = dict[str, AreaStreak]
 
 
 class Tally(Struct, frozen=True):
-    standings: Standings
+    standings: Streaks
     # The ids of the outcomes that the stored tally lacked.
     newly_folded: list[int]
     is_stored: bool
     has_fallen: bool = False
 
 
-def _in_order(found: Iterable[Outcome]) -> list[Outcome]:
+def _in_order(found: Iterable[MergeOutcome]) -> list[MergeOutcome]:
     """Within one second the order is unknown, so a reset is taken to come last."""
     return sorted(found, key=lambda outcome: (outcome.at, outcome.effect is not Effect.CLEAN))
 
 
-def _fold(standings: Standings, areas: Areas, outcome: Outcome, recount: Iterable[str] = ()) -> None:
+def _fold(standings: Streaks, areas: Areas, outcome: MergeOutcome, recount: Iterable[str] = ()) -> None:
     touched = areas.touched_by(outcome.paths) if outcome.effect is not Effect.NONE else set()
     for key in touched.intersection(recount) if outcome.folded else touched:
         standing = standings[key]
         if standing.reset and outcome.at <= standing.reset.at:
             continue
         if outcome.effect is Effect.CLEAN:
-            standings[key] = AreaStanding(standing.clean + 1, standing.reset)
+            standings[key] = AreaStreak(standing.clean + 1, standing.reset)
         else:
-            standings[key] = AreaStanding(0, Reset(outcome.at, outcome.effect, outcome.number))
+            standings[key] = AreaStreak(0, Reset(outcome.at, outcome.effect, outcome.number))
 
 
 def tally(connection: Connection, repository_id: int, autonomy: Autonomy) -> Tally:
     """Give the standings now. Only a change of the areas reads the whole record."""
     areas, table = areas_of(autonomy), tables.standings
     data = connection.scalar(select(table.c.data).where(table.c.repository_id == repository_id))
-    standings = msgspec.json.decode(data or "{}", type=Standings)
+    standings = msgspec.json.decode(data or "{}", type=Streaks)
     if standings.pop(_MATCHING, None) is None or standings.keys() != areas.names.keys():
-        standings = dict.fromkeys(areas.names, AreaStanding())
+        standings = dict.fromkeys(areas.names, AreaStreak())
         everything = outcomes.where(connection, repository_id)
         for outcome in _in_order(everything):
             _fold(standings, areas, outcome, areas.names)
@@ -90,14 +90,14 @@ def tally(connection: Connection, repository_id: int, autonomy: Autonomy) -> Tal
 
 
 def save(connection: Connection, repository_id: int, found: Tally) -> None:
-    data = to_json(found.standings | {_MATCHING: AreaStanding()})
+    data = to_json(found.standings | {_MATCHING: AreaStreak()})
     put(connection, tables.standings, repository_id=repository_id, data=data)
     if found.newly_folded:
         folding = update(tables.outcomes).where(_ROW.id == bindparam("outcome")).values(folded=True)
         connection.execute(folding, [{"outcome": id} for id in found.newly_folded])
 
 
-def with_counts(snapshot: Snapshot, autonomy: Autonomy, standings: Standings) -> Snapshot:
+def with_counts(snapshot: Snapshot, autonomy: Autonomy, standings: Streaks) -> Snapshot:
     touched = sorted(areas_of(autonomy).touched_by(snapshot.paths))
     return replace(snapshot, clean_merges=tuple((key, standings[key].clean) for key in touched))
 
@@ -107,7 +107,7 @@ def recounted(connection: Connection, entries: Sequence[Entry], autonomy: Autono
     if autonomy is None or not entries:
         return list(entries)
     areas, counted = areas_of(autonomy), list(entries)
-    standings = dict.fromkeys(areas.names, AreaStanding())
+    standings = dict.fromkeys(areas.names, AreaStreak())
     ahead = _in_order(outcomes.where(connection, entries[0].repository_id))[::-1]
     for place, entry in sorted(enumerate(entries), key=lambda each: each[1].at):
         # A pull request's own merge can share a second with its last decision.

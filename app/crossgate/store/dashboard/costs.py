@@ -11,11 +11,11 @@ from sqlalchemy import Connection, cast, func, select
 
 from crossgate.base.clock import DAY
 from crossgate.store.db.tables import daily_costs, reviews
-from crossgate_checks.model.attempts import Attempt
+from crossgate_checks.model.attempts import ReviewAttempt
 
 LATEST = 50
 # Rows of `reviews`, each with its attempt if it reached one.
-Runs = list[tuple[Any, Attempt | None]]
+Runs = list[tuple[Any, ReviewAttempt | None]]
 _AMOUNTS = [column for column in daily_costs.c if not column.primary_key]
 _NAMES = [column.name for column in _AMOUNTS]
 _SUMS = [cast(func.sum(column), column.type) for column in _AMOUNTS]  # PostgreSQL would give decimals.
@@ -82,4 +82,4 @@ def _latest(connection: Connection, repository_ids: Collection[int], by_day: Cou
     newest_first = reviews.c.at.desc(), reviews.c.id.desc()
     ids = select(reviews.c.id).where(*chosen).order_by(*newest_first).limit(LATEST).correlate(None)
     rows = connection.execute(select(reviews).where(reviews.c.id.in_(ids)).order_by(*newest_first))
-    return [(row, msgspec.json.decode(row.attempt or "null", type=Attempt | None)) for row in rows]
+    return [(row, msgspec.json.decode(row.attempt or "null", type=ReviewAttempt | None)) for row in rows]

@@ -122,7 +122,7 @@ def of_open_pulls(connection: Connection, repository_id: int) -> list[Entry]:
     return entries(connection, decisions.c.id.in_(current))
 
 
-def policies_in_force(connection: Connection, repository_id: int) -> PolicySet:
+def active_policies(connection: Connection, repository_id: int) -> PolicySet:
     """Give a repository's policies as they were last read."""
     in_force = select(repositories.c.policy_id).where(repositories.c.id == repository_id).scalar_subquery()
     data = connection.scalar(select(policies.c.data).where(policies.c.id == in_force))

@@ -10,7 +10,7 @@ from crossgate.base.clock import DAY
 from crossgate.store.db.rows import add_missing, to_json
 from crossgate.store.db.tables import installations, reviews
 from crossgate.store.records import review_costs
-from crossgate_checks.model.attempts import VERDICTS, Attempt
+from crossgate_checks.model.attempts import VERDICTS, ReviewAttempt
 
 # The outcomes of a run that reached none. One that a crash cut short stays STARTED.
 STARTED, CANCELLED = "started", "cancelled"
@@ -55,17 +55,17 @@ def begin(connection: Connection, run: Run, caps: Caps) -> int | str:
     return int(connection.execute(insert(reviews).returning(reviews.c.id), row).scalar_one())
 
 
-def end(connection: Connection, run_id: int, attempt: Attempt | None, **used: Any) -> None:
+def end(connection: Connection, run_id: int, attempt: ReviewAttempt | None, **used: Any) -> None:
     ended = {"outcome": attempt.outcome.value, "attempt": to_json(attempt)} if attempt else {}
     ending = update(reviews).where(reviews.c.id == run_id).returning(reviews)
     row = connection.execute(ending, {"outcome": CANCELLED, **ended, **used}).mappings().one()
     review_costs.count_usage(connection, dict(row))
 
 
-def verdicts_on(connection: Connection, repository_id: int, diff: str) -> list[tuple[int, Attempt]]:
+def verdicts_on(connection: Connection, repository_id: int, diff: str) -> list[tuple[int, ReviewAttempt]]:
     """Give each verdict on this diff, with the number of the pull request that it was given in."""
     given = select(reviews.c.number, reviews.c.attempt).where(
         reviews.c.repository_id == repository_id, reviews.c.diff == diff, reviews.c.outcome.in_(VERDICTS)
     )
     rows = connection.execute(given.order_by(reviews.c.id))
-    return [(number, msgspec.json.decode(data, type=Attempt)) for number, data in rows]
+    return [(number, msgspec.json.decode(data, type=ReviewAttempt)) for number, data in rows]

@@ -16,24 +16,24 @@ _PATIENCE_SECONDS = 3
 _AT_ONCE = 4
 
 
-class Answer(NamedTuple):
+class ProtectionRead(NamedTuple):
     binding: Binding | None
     # Why `binding` is None.
     cause: str = ""
     stale_at: float = 0
 
 
-_PENDING = Answer(None, "GitHub is being asked. Reload in a moment.")
+_PENDING = ProtectionRead(None, "GitHub is being asked. Reload in a moment.")
 
 
 class Enforcement:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._answers: dict[int, Answer] = {}
+        self._answers: dict[int, ProtectionRead] = {}
         self._asking: dict[int, asyncio.Task[None]] = {}
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
-    async def of(self, rows: Sequence[Governed]) -> dict[int, Answer]:
+    async def of(self, rows: Sequence[Governed]) -> dict[int, ProtectionRead]:
         """Give cached answers and refresh stale ones. Wait briefly only for a repository's first answer."""
         now, first = self._context.clock(), []
         for row in rows:
@@ -54,18 +54,18 @@ class Enforcement:
     async def refresh(self, row: Governed) -> None:
         self._answers[row.id] = await self._ask(row)
 
-    async def _ask(self, row: Governed) -> Answer:
+    async def _ask(self, row: Governed) -> ProtectionRead:
         github, now = self._context.github, self._context.clock()
         client = github.installation(row.installation_id)
         if not (row.active and row.default_branch):
-            return Answer(None, "Crossgate has not read its default branch.")
+            return ProtectionRead(None, "Crossgate has not read its default branch.")
         if client.budget.background_ready_at() > now:
-            return Answer(None, "What is left of GitHub's rate limit is kept for pull requests.")
+            return ProtectionRead(None, "What is left of GitHub's rate limit is kept for pull requests.")
         try:
             binding = await read_binding(Repository(client, row.name), row.default_branch, github.id)
         except GitHubError as error:
-            return Answer(None, f"{error}.", now + _RETRY_SECONDS)
-        return Answer(binding, stale_at=now + FRESH_SECONDS)
+            return ProtectionRead(None, f"{error}.", now + _RETRY_SECONDS)
+        return ProtectionRead(binding, stale_at=now + FRESH_SECONDS)
 
     async def close(self, _app: object) -> None:
         asking = list(self._asking.values())

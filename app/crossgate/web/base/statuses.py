@@ -7,7 +7,7 @@ from crossgate.github.protection import Binding
 from crossgate.store.dashboard import summaries
 from crossgate.store.dashboard.summaries import Governed
 from crossgate.store.records import ledger
-from crossgate.web.base.enforcement import Answer
+from crossgate.web.base.enforcement import ProtectionRead
 from crossgate.web.base.request import SignedInRequest
 from crossgate_checks.policy import EffectivePolicy, PolicySet
 
@@ -17,7 +17,7 @@ class Status(NamedTuple):
     # Both are None until the repository has been read.
     files: PolicySet | None
     policy: EffectivePolicy | None
-    answer: Answer
+    answer: ProtectionRead
 
     @property
     def observes(self) -> bool:
@@ -33,7 +33,7 @@ class Status(NamedTuple):
         return self.binds_nothing or invalid or self.answer.binding is Binding.UNPINNED
 
 
-def status_of(user: SignedInRequest, row: Governed, answer: Answer) -> Status:
+def status_of(user: SignedInRequest, row: Governed, answer: ProtectionRead) -> Status:
     files = ledger.decode_policies(row.policies) if row.policies else None
     return Status(row, files, files.effective(user.context.catalog) if files else None, answer)
 

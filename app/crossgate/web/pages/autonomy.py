@@ -91,7 +91,7 @@ async def _show(
 
 
 def _stored(connection: Connection, row: RepositoryRow, catalog: Catalog) -> dict[str, object]:
-    policy = ledger.policies_in_force(connection, row.id).effective(catalog).policy
+    policy = ledger.active_policies(connection, row.id).effective(catalog).policy
     areas = []
     if autonomy := policy.autonomy:
         found = streaks.tally(connection, row.id, autonomy).standings
