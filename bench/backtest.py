@@ -19,7 +19,7 @@ from bench.attribution import ordinary_message
 from bench.audit import RUN_AND_REPORT_MEMORY
 from bench.figures import Figures
 from bench.rig import scale_option
-from tests.backtest.history import APPS, History
+from tests.support.git_history import APPS, History
 
 FILES = PULLS = 20_000
 LIMITS = (300, 3000)

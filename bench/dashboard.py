@@ -19,9 +19,9 @@ from crossgate.store.dashboard.search import Position
 from crossgate.store.records import ledger
 from crossgate.web.base.query import cursor_for
 from crossgate.web.base.rendering import utc
-from tests.gate.build import POLICY, POLICY_PATH
-from tests.postgres import running_cluster
-from tests.web.client import visitor
+from tests.support.postgres import running_cluster
+from tests.support.pulls import POLICY, POLICY_PATH
+from tests.support.visitor import visitor
 
 REPOSITORIES = 200
 FILES = {POLICY_PATH: POLICY + "autonomy: {earn_after: 20, areas: {code: [src], docs: [docs]}}\n"}

@@ -14,7 +14,7 @@ from functools import partial
 
 from crossgate_checks.attribution import Identity, read_body, read_commit
 from crossgate_checks.decide import decide
-from tests.rules.build import APPS, CATALOG, CLAUDE, CODEX, load, review, snapshot
+from tests.support.snapshots import APPS, CATALOG, CLAUDE, CODEX, load, review, snapshot
 
 RUNS = 200
 PERSON = Identity("Author", "author@example.com")

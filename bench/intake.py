@@ -14,7 +14,7 @@ from statistics import mean, median
 from bench.figures import judged
 from bench.load import as_request, post_all
 from bench.rig import IGNORED_EVENTS, PAIRS, percentile, rigged, scale_option, server
-from tests.gate.build import CODEX
+from tests.support.pulls import CODEX
 
 CONNECTIONS = 64
 PULLS_PER_PAIR = 2000

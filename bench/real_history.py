@@ -34,7 +34,7 @@ from crossgate.sandbox.scenarios.expect import VERDICTS
 from crossgate_checks.decision import Decision
 from crossgate_checks.model.attempts import ReviewOutcome
 from crossgate_checks.policy import PolicyFile, effective_policy
-from tests.reviewer.endpoint import scripted_endpoint
+from tests.support.endpoint import scripted_endpoint
 
 README = (Path(__file__).parents[1] / "README.md").read_text("utf-8")
 POLICIES = {

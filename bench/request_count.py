@@ -8,7 +8,7 @@ import sys
 
 from bench.figures import judged
 from bench.rig import PAIRS, rigged
-from tests.gate.build import CODEX
+from tests.support.pulls import CODEX
 
 
 async def cost_of_approval(rig, pull):

@@ -13,9 +13,9 @@ from statistics import median
 
 from bench.figures import judged
 from bench.rig import PAIRS, percentile, rigged, scale_option
-from tests.gate.build import add_repository
-from tests.reviewer.build import BUILTIN, work
-from tests.reviewer.endpoint import scripted_endpoint
+from tests.support.endpoint import scripted_endpoint
+from tests.support.pulls import add_repository
+from tests.support.reviewing import BUILTIN, work
 
 IN_FLIGHT = 20
 EVENTS_PER_ROUND = 40

@@ -20,7 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.world import Sandbox
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH
+from tests.support.pulls import BY_CLAUDE, CODEX, POLICY, POLICY_PATH
 
 PAIRS = 7
 PULLS_PER_REPOSITORY = 20

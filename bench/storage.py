@@ -16,9 +16,9 @@ from statistics import median
 
 from bench.figures import judged
 from crossgate.sandbox.harness import harness
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, add_repository
-from tests.reviewer.build import BUILTIN, engine_settings, work
-from tests.reviewer.endpoint import scripted_endpoint
+from tests.support.endpoint import scripted_endpoint
+from tests.support.pulls import BY_CLAUDE, CODEX, POLICY, add_repository
+from tests.support.reviewing import BUILTIN, engine_settings, work
 
 SESSION = "https://claude.ai/code/session_{:024x}"
 PROSE = "Retries an upload when the store times out, with a growing pause between tries.\n" * 750

@@ -1,8 +1,9 @@
 import pytest
 
 from crossgate.sandbox.harness import harness
-from tests.needs import missing
-from tests.postgres import find_programs, running_cluster
+from tests.support.browser import chromium, page  # noqa: F401
+from tests.support.needs import missing
+from tests.support.postgres import find_programs, running_cluster
 
 
 @pytest.fixture(scope="session")
@@ -31,4 +32,10 @@ async def world(database_url):
 async def lite():
     """As `world`, on SQLite alone: for tests where no SQL is at stake."""
     async with harness() as started:
+        yield started
+
+
+@pytest.fixture(params=["github.com", "enterprise-server"])
+async def either(request):
+    async with harness(enterprise=request.param == "enterprise-server") as started:
         yield started

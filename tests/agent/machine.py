@@ -14,7 +14,7 @@ from crossgate.agent.events import render
 from crossgate.agent.hook import answer_to
 from crossgate.agent.hosts import HOSTS, Moment
 from crossgate.cli.commands import run
-from tests.shared_data import ROOT
+from tests.support.shared_data import ROOT
 
 SESSION = "5e55-0001"
 IN_COPILOT = {"COPILOT_CLI": "1", "COPILOT_AGENT_SESSION_ID": SESSION}

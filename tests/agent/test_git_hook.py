@@ -9,7 +9,7 @@ from crossgate.agent.commit_line import may_commit
 from crossgate.agent.hosts import Moment
 from tests.agent.machine import tool_call
 from tests.agent.test_install import STAMP, agent_commits, set_up_husky
-from tests.needs import missing
+from tests.support.needs import missing
 
 HOOK = ".git/hooks/prepare-commit-msg"
 OLD_RELAY = (

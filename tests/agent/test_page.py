@@ -5,7 +5,7 @@ import re
 from crossgate.agent.hosts import HOSTS
 from crossgate.agent.settings import STEPS
 from tests.agent.machine import COMMITTING, IN_COPILOT, SESSION, answered, event, reason_in
-from tests.shared_data import ROOT
+from tests.support.shared_data import ROOT
 
 PAGE = (ROOT / "docs/agents.md").read_text("utf-8")
 EXAMPLES = dict(re.findall(r"(?s)```(\w+)\n(.*?)```", PAGE))

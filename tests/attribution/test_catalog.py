@@ -5,7 +5,7 @@ import pytest
 from crossgate_checks.catalog import BotAccount, CatalogError, load_catalog
 from crossgate_checks.model.snapshot import Actor, Signal
 from tests.attribution.reading import CATALOG, built_by, commit
-from tests.shared_data import ROOT
+from tests.support.shared_data import ROOT
 
 MODELS = {
     "anthropic": [

@@ -4,7 +4,7 @@ import pytest
 
 from tests.attribution.command import crossgate
 from tests.attribution.reading import COPILOT, OPUS
-from tests.shared_data import shared_file
+from tests.support.shared_data import shared_file
 
 
 def test_family_prints_a_line_for_each_model():

@@ -8,7 +8,7 @@ from crossgate_checks.model.evidence import OPENER, Evidence
 from crossgate_checks.model.snapshot import Actor
 from crossgate_checks.rules.accounts import credit
 from tests.attribution.reading import CATALOG, CLAUDE, CODEX, GITHUB, OPUS, PERSON, built_by, commit
-from tests.shared_data import ROOT
+from tests.support.shared_data import ROOT
 
 IDENTITIES = [
     ("Claude", "noreply@anthropic.com", "claude-code", "anthropic"),

@@ -12,7 +12,7 @@ from crossgate_checks.attribution.squash import MAX_SECTIONS
 from crossgate_checks.model.evidence import Evidence
 from crossgate_checks.rules.merging import trailers
 from tests.attribution.reading import CATALOG, CLAUDE, CODEX, COPILOT, CURSOR, GITHUB, OPUS, PERSON, built_by
-from tests.rules.build import decided
+from tests.support.snapshots import decided
 
 GLM_IN_CLAUDE = "Co-authored-by: Claude (glm-5) <noreply@anthropic.com>"
 GPT_IN_COPILOT = "Assisted-by: Copilot:gpt-6"

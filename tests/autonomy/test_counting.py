@@ -14,8 +14,8 @@ from crossgate_checks.attribution import Identity, read_commit
 from crossgate_checks.policy.model import Autonomy
 from crossgate_checks.rules.autonomy import areas_of
 from crossgate_checks.rules.builders import families_of, resolve
-from tests.autonomy.build import ALWAYS, approved, repository_with
-from tests.gate.build import BY_CLAUDE, CODEX
+from tests.support.autonomy import ALWAYS, approved, repository_with
+from tests.support.pulls import BY_CLAUDE, CODEX
 
 AUTONOMY = Autonomy(earn_after=3, areas={"a": "a/**", "b": "b/**"})
 EFFECTS = [Effect.CLEAN] * 8 + [Effect.NONE, Effect.NO_PASS, Effect.CHANGES_REQUESTED]

@@ -6,10 +6,10 @@ from crossgate.replay import replay, typed_policy
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.merges import allow_merging
 from crossgate.store.db import tables
-from tests.autonomy.build import ALWAYS, approved, finish_check, repository_with
-from tests.gate.build import BY_CLAUDE, POLICY, POLICY_PATH
-from tests.reviewer.build import BUILTIN, engine_settings, opened, reviewing
-from tests.reviewer.endpoint import scripted_endpoint
+from tests.support.autonomy import ALWAYS, approved, finish_check, repository_with
+from tests.support.endpoint import scripted_endpoint
+from tests.support.pulls import BY_CLAUDE, POLICY, POLICY_PATH
+from tests.support.reviewing import BUILTIN, engine_settings, opened, reviewing
 
 AREAS = "autonomy: {earn_after: 1, areas: {docs: docs}}\n"
 

@@ -4,9 +4,9 @@ import re
 
 from crossgate.sandbox.scenarios.file import read_scenarios
 from crossgate.sandbox.scenarios.player import play
-from tests.autonomy.build import approved, repository_with
-from tests.gate.build import POLICY_PATH
-from tests.shared_data import ROOT
+from tests.support.autonomy import approved, repository_with
+from tests.support.pulls import POLICY_PATH
+from tests.support.shared_data import ROOT
 
 MANUAL = (ROOT / "docs/autonomy.md").read_text()
 AREAS, MERGING, MESSAGE, SCENARIOS = re.findall(r"```\w+\n(.*?)```", MANUAL, re.DOTALL)

@@ -1,6 +1,6 @@
-from tests.autonomy.build import ALWAYS, approved, repository_with
-from tests.web.browser import NARROW, assert_accessible, sign_in
-from tests.web.client import visitor
+from tests.support.autonomy import ALWAYS, approved, repository_with
+from tests.support.browser import NARROW, assert_accessible, sign_in
+from tests.support.visitor import visitor
 
 AREAS = "autonomy: {earn_after: 2, areas: {docs: [docs/**, '*.md'], <i>billing: src/billing}}\n"
 

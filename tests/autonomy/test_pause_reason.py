@@ -3,8 +3,8 @@
 import pytest
 
 from tests.autonomy.test_stop_switch import pause, resume
-from tests.gate.build import add_repository, passing_pull
-from tests.web.client import visitor
+from tests.support.pulls import add_repository, passing_pull
+from tests.support.visitor import visitor
 
 REASON = "A key leaked"
 

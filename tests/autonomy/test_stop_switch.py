@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from crossgate.gate.overrides import RefusedError
-from tests.autonomy.build import ALWAYS, approved, asked, finish_check, repository_with
-from tests.gate.build import BY_CLAUDE, CODEX
+from tests.support.autonomy import ALWAYS, approved, asked, finish_check, repository_with
+from tests.support.pulls import BY_CLAUDE, CODEX
 
 
 async def pause(world, repository, by="admin", reason="Bad model release", **options):

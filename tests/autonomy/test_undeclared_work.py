@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from crossgate.reading import reader
 from crossgate.sandbox.git import Change
-from tests.autonomy.build import ALWAYS, approved, repository_with
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository
+from tests.support.autonomy import ALWAYS, approved, repository_with
+from tests.support.pulls import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository
 
 NAMED = "Aayudha-Model: claude-opus-5.5"
 

@@ -5,9 +5,9 @@ from math import inf
 import pytest
 
 from crossgate.sandbox.git import Change
-from tests.autonomy.build import approved
 from tests.autonomy.test_earning import AREAS, REVERTS, clean_merge, earned
-from tests.gate.build import POLICY, POLICY_PATH
+from tests.support.autonomy import approved
+from tests.support.pulls import POLICY, POLICY_PATH
 
 SUSPENDED = "Earned autonomy is suspended until a possible revert can be read"
 WITH_POLICY = {POLICY_PATH: f"{POLICY}{AREAS}# Edited\n"}

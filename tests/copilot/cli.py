@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.copilot.model import ScriptedModel
-from tests.needs import missing
-from tests.shared_data import ROOT
+from tests.support.needs import missing
+from tests.support.shared_data import ROOT
 
 TOOLS = ROOT / ".tools"
 

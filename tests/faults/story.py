@@ -18,7 +18,7 @@ from tests.faults.rules import (
     Policy,
     is_app,
 )
-from tests.gate.build import POLICY_PATH
+from tests.support.pulls import POLICY_PATH
 
 
 class Story(Reviewing):

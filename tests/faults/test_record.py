@@ -3,10 +3,10 @@
 import pytest
 
 from crossgate.sandbox.git import Change
-from tests.autonomy.build import ALWAYS, repository_with
 from tests.faults.record import COPILOT, DECLARATION, UNKNOWN_MODEL, Record, hands_in
 from tests.faults.rules import UNKNOWN, Policy
-from tests.gate.build import add_repository
+from tests.support.autonomy import ALWAYS, repository_with
+from tests.support.pulls import add_repository
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,16 @@ import pytest
 from crossgate.base.clock import DAY
 from crossgate.sandbox.git import Change
 from crossgate.store.db.tables import marks
-from tests.autonomy.build import repository_with
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
+from tests.support.autonomy import repository_with
+from tests.support.pulls import (
+    BY_CLAUDE,
+    CODEX,
+    POLICY,
+    POLICY_PATH,
+    add_repository,
+    passing_pull,
+    waiting_pull,
+)
 
 GUARDED = POLICY + "person_required: {labels: [risky]}\n"
 

@@ -5,7 +5,15 @@ from itertools import count
 
 import pytest
 
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
+from tests.support.pulls import (
+    BY_CLAUDE,
+    CODEX,
+    POLICY,
+    POLICY_PATH,
+    add_repository,
+    passing_pull,
+    waiting_pull,
+)
 
 GUARDED = POLICY + "person_required: {labels: [risky]}\n"
 

@@ -6,7 +6,15 @@ import pytest
 
 from crossgate.base.clock import DAY
 from crossgate.sandbox.harness import harness
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
+from tests.support.pulls import (
+    BY_CLAUDE,
+    CODEX,
+    POLICY,
+    POLICY_PATH,
+    add_repository,
+    passing_pull,
+    waiting_pull,
+)
 
 
 async def test_a_pass_that_an_event_questions_and_nothing_confirms_is_withdrawn(world):

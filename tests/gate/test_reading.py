@@ -5,7 +5,15 @@ import pytest
 from crossgate.base.clock import DAY
 from crossgate.gate.overrides import RefusedError
 from crossgate.sandbox.git import Change
-from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, add_repository, passing_pull, standings, waiting_pull
+from tests.support.pulls import (
+    BY_CLAUDE,
+    BY_GPT,
+    CODEX,
+    add_repository,
+    passing_pull,
+    standings,
+    waiting_pull,
+)
 
 CLEAN = "Codex Review: Didn't find any major issues.\n\n**Reviewed commit:** `{}`"
 

@@ -4,8 +4,8 @@ import pytest
 
 from crossgate.store import history
 from crossgate_checks.history.facts import Body
-from tests.gate.build import add_repository, waiting_pull
 from tests.store.contents import connected, contents
+from tests.support.pulls import add_repository, waiting_pull
 
 PROSE = "Retries an upload when the store times out.\n" * 700
 BY_GPT = f"{PROSE}Aayudha-Model: gpt-6-luna\n{PROSE}"

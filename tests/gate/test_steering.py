@@ -7,7 +7,7 @@ import pytest
 from crossgate.local.check import check_pull
 from crossgate.sandbox.api.rest import repositories
 from crossgate.sandbox.git import Change, Link
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH
+from tests.support.pulls import BY_CLAUDE, CODEX, POLICY, POLICY_PATH
 
 FILES = {POLICY_PATH: POLICY, "CLAUDE.md": "@docs/a.md\n", "docs/a.md": "Be kind.\n"}
 

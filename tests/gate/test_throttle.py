@@ -7,7 +7,7 @@ from crossgate.github.errors import RateLimitedError
 from crossgate.reading.doubt import LAG_SECONDS
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
-from tests.gate.build import CODEX, waiting_pull
+from tests.support.pulls import CODEX, waiting_pull
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-from tests.gate.build import CODEX, passing_pull, waiting_pull
+from tests.support.pulls import CODEX, passing_pull, waiting_pull
 
 
 def requests(world):

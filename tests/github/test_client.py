@@ -14,7 +14,7 @@ from crossgate.github.errors import GitHubError, InstallationGoneError, RateLimi
 from crossgate.github.repository import Repository
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.world import Sandbox
-from tests.gate.build import passing_pull
+from tests.support.pulls import passing_pull
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 from crossgate.reading.contents import read_paths
 from crossgate.sandbox.git import Change
-from tests.gate.build import add_repository, standings, waiting_pull
-from tests.gate.test_check_command import check
+from tests.local.test_check import check
+from tests.support.pulls import add_repository, standings, waiting_pull
 
 APP = "acme-review[bot]"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.reviewer.build import engine_settings, reviewing
-from tests.reviewer.endpoint import scripted_endpoint
+from tests.support.endpoint import scripted_endpoint
+from tests.support.reviewing import engine_settings, reviewing
 
 
 @pytest.fixture

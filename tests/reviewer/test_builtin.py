@@ -5,10 +5,10 @@ import pytest
 from crossgate.local.check import check_pull
 from crossgate.sandbox.git import Change
 from crossgate_checks.report import report
-from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, add_repository, standings
-from tests.reviewer.build import BUILTIN, GEMINI, GPT, inline_comments, opened, pushed, work
-from tests.reviewer.endpoint import BUG, approve, reject, text_of, verdict
-from tests.rules.build import CATALOG
+from tests.support.endpoint import BUG, approve, reject, text_of, verdict
+from tests.support.pulls import BY_CLAUDE, BY_GPT, CODEX, add_repository, standings
+from tests.support.reviewing import BUILTIN, GEMINI, GPT, inline_comments, opened, pushed, work
+from tests.support.snapshots import CATALOG
 
 OPENAI = "crossgate/openai[bot]"
 

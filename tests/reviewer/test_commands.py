@@ -14,11 +14,11 @@ from crossgate.config.settings import SettingsError, from_environment
 from crossgate.doctor.engines import engine_rows
 from crossgate_checks.policy.model import Obtain
 from tests.copilot.model import ScriptedModel, fail
-from tests.gate.build import BY_CLAUDE
-from tests.reviewer.build import CLAUDE, GEMINI, GPT, use_environment
-from tests.reviewer.endpoint import approve, reject, text_of, verdict
-from tests.rules.build import load
-from tests.shared_data import ROOT
+from tests.support.endpoint import approve, reject, text_of, verdict
+from tests.support.pulls import BY_CLAUDE
+from tests.support.reviewing import CLAUDE, GEMINI, GPT, use_environment
+from tests.support.shared_data import ROOT
+from tests.support.snapshots import load
 
 PAGE = (ROOT / "docs/reviewer.md").read_text("utf-8")
 

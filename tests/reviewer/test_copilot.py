@@ -13,10 +13,10 @@ from crossgate.reviewer.engine import EngineError, Meter, Prompt
 from crossgate.sandbox.harness import GivenSettings
 from tests.copilot.cli import offline_copilot
 from tests.copilot.model import fail, say, shell
-from tests.gate.build import add_repository
-from tests.reviewer.build import BUILTIN, GPT, inline_comments, opened, until, use_environment, work
-from tests.reviewer.endpoint import approve, reject, text_of
-from tests.shared_data import ROOT
+from tests.support.endpoint import approve, reject, text_of
+from tests.support.pulls import add_repository
+from tests.support.reviewing import BUILTIN, GPT, inline_comments, opened, until, use_environment, work
+from tests.support.shared_data import ROOT
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 from tests.copilot.model import fail
-from tests.gate.build import add_repository
-from tests.reviewer.build import BUILTIN, GPT, opened, pushed, work
-from tests.reviewer.endpoint import approve, reject
-from tests.web.browser import assert_accessible, chromium, page, sign_in  # noqa: F401
-from tests.web.client import visitor
+from tests.support.browser import assert_accessible, sign_in
+from tests.support.endpoint import approve, reject
+from tests.support.pulls import add_repository
+from tests.support.reviewing import BUILTIN, GPT, opened, pushed, work
+from tests.support.visitor import visitor
 
 
 async def three_reviews(world, model):
@@ -31,7 +31,7 @@ async def test_the_page_adds_up_only_what_the_viewer_can_read(either_database, m
     assert "secret" not in words
 
 
-async def test_the_page_is_accessible_empty_and_filled(world, model, page):  # noqa: F811
+async def test_the_page_is_accessible_empty_and_filled(world, model, page):
     add_repository(world, "acme/quiet")
     await world.settle()
     async with visitor(world, "admin") as person:

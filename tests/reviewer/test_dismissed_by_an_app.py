@@ -1,6 +1,6 @@
-from tests.gate.build import CODEX, POLICY
-from tests.reviewer.build import BUILTIN, opened, pushed, work
-from tests.reviewer.endpoint import reject
+from tests.support.endpoint import reject
+from tests.support.pulls import CODEX, POLICY
+from tests.support.reviewing import BUILTIN, opened, pushed, work
 
 
 async def test_an_apps_dismissal_leaves_the_rejection_until_a_fix_is_approved(world, model):

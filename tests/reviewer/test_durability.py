@@ -10,9 +10,9 @@ from crossgate.base.clock import DAY
 from crossgate.config.settings import SettingsError
 from crossgate.store.db.tables import reviews
 from tests.copilot.model import fail, say
-from tests.gate.build import add_repository, passing_pull
-from tests.reviewer.build import BUILTIN, CLAUDE, GPT, opened, pushed, until, work
-from tests.reviewer.endpoint import reject, text_of, verdict
+from tests.support.endpoint import reject, text_of, verdict
+from tests.support.pulls import add_repository, passing_pull
+from tests.support.reviewing import BUILTIN, CLAUDE, GPT, opened, pushed, until, work
 
 BUDGET_SPENT = "The daily review budget is spent: needs a person's approval"
 

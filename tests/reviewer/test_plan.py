@@ -8,8 +8,8 @@ from crossgate_checks.model.attempts import Asked, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.snapshot import AttemptStatus, Coverage
 from crossgate_checks.report import report
 from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
-from tests.reviewer.build import CLAUDE, GEMINI, GPT
-from tests.rules.build import CATALOG, CODEX, MAINTAINER, NOW, decided, model, override, review
+from tests.support.reviewing import CLAUDE, GEMINI, GPT
+from tests.support.snapshots import CATALOG, CODEX, MAINTAINER, NOW, decided, model, override, review
 
 TWO_FAMILIES = {"unknown_builder": "two-families"}
 

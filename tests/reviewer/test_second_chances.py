@@ -4,9 +4,9 @@ import pytest
 
 from crossgate.sandbox.git import Change
 from crossgate.store.ownership import SoleOwner
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY_PATH, add_repository
-from tests.reviewer.build import BUILTIN, GPT, opened, pushed, until, work
-from tests.reviewer.endpoint import BUG, approve, reject, text_of, verdict
+from tests.support.endpoint import BUG, approve, reject, text_of, verdict
+from tests.support.pulls import BY_CLAUDE, CODEX, POLICY_PATH, add_repository
+from tests.support.reviewing import BUILTIN, GPT, opened, pushed, until, work
 
 UNREAD = "The built-in reviewer could not read every file: needs a person's approval"
 

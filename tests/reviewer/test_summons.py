@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.gate.build import BY_GPT, CODEX
-from tests.reviewer.build import GPT, opened, pushed, requested, work
 from tests.sandbox import specs
 from tests.sandbox.conftest import client, sandbox  # noqa: F401
+from tests.support.pulls import BY_GPT, CODEX
+from tests.support.reviewing import GPT, opened, pushed, requested, work
 
 SUMMON = (
     "reviewers: [claude, chatgpt-codex-connector]\nreview: {summon: [claude, chatgpt-codex-connector]%s}\n"

@@ -3,12 +3,7 @@ import pytest
 from crossgate_checks.combine import combine, worst
 from crossgate_checks.decision import unreadable
 from crossgate_checks.report import group_report, report
-from tests.rules.build import (
-    CATALOG,
-    CODEX,
-    decided,
-    review,
-)
+from tests.support.snapshots import CATALOG, CODEX, decided, review
 
 PASSES, WAITS = decided(reviews=[review(CODEX)]), decided()
 BLOCKS = decided(reviews=[review(CODEX, "changes-requested")])

@@ -10,7 +10,7 @@ from crossgate.cli.commands import run
 from crossgate_checks.decision import Reason, Standing
 from crossgate_checks.policy import Policy, json_schema
 from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, pick_reviewers
-from tests.rules.build import CATALOG, load
+from tests.support.snapshots import CATALOG, load
 
 DOCS = Path(__file__).parents[2] / "docs"
 POLICY_PAGE = (DOCS / "policy.md").read_text(encoding="utf-8")

@@ -12,7 +12,7 @@ from crossgate_checks.model.snapshot import (
     Retraction,
     Role,
 )
-from tests.rules.build import (
+from tests.support.snapshots import (
     ADMIN,
     APPS,
     AUTHOR,

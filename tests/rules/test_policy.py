@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from crossgate_checks.policy import POLICY_PATHS, LastValid, Policy, PolicyFile, effective_policy
 from crossgate_checks.text.globs import compile_globs
-from tests.rules.build import APPS, CATALOG, load
+from tests.support.snapshots import APPS, CATALOG, load
 
 CLEAN = "mode: observe\nreviewers:\n  - app: claude\nmachine_users: [robot]\n"
 BOMB = "a0: &a0 [x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 30))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from crossgate_checks.policy.apps import ListedApp, disjoint_apps
 from crossgate_checks.report import report
-from tests.rules.build import (
+from tests.support.snapshots import (
     APPS,
     CATALOG,
     CLAUDE,

@@ -9,7 +9,7 @@ from crossgate.store.db.database import open_database
 from crossgate.store.db.rows import put, to_json
 from crossgate_checks.policy.model import Autonomy
 from crossgate_checks.rules.autonomy import areas_of
-from tests.rules.build import decided, load
+from tests.support.snapshots import decided, load
 
 BILLING = "src/billing/tax.py"
 

@@ -12,7 +12,7 @@ from crossgate_checks.model.evidence import Evidence
 from crossgate_checks.model.snapshot import Actor, Retraction
 from crossgate_checks.report import phrases, report
 from crossgate_checks.text.markdown import literal
-from tests.rules.build import (
+from tests.support.snapshots import (
     ADMIN,
     CATALOG,
     CLAUDE,

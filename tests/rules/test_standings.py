@@ -1,7 +1,7 @@
 import pytest
 
 from crossgate_checks.model.snapshot import GHOST, Actor, Author, Role, Signal
-from tests.rules.build import (
+from tests.support.snapshots import (
     AUTHOR,
     CLAUDE,
     CODEX,

@@ -16,7 +16,7 @@ from crossgate_checks.report import report
 from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS
 from crossgate_checks.rules.merging import trailers
 from crossgate_checks.rules.undeclared import is_partly_undeclared
-from tests.rules.build import (
+from tests.support.snapshots import (
     ADMIN,
     APPS,
     AUTHOR,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jwt
 
 from crossgate.sandbox.model.apps import shared_key
-from tests.shared_data import ROOT
+from tests.support.shared_data import ROOT
 
 READ = (ROOT / "app/crossgate/github/read.graphql").read_text()
 

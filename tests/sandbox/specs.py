@@ -9,7 +9,7 @@ import graphql
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from tests.shared_data import shared_file
+from tests.support.shared_data import shared_file
 
 
 def _as_json_schema(node):

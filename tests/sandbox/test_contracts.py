@@ -10,7 +10,7 @@ from crossgate.sandbox.api.rest import checks, repositories
 from crossgate.sandbox.api.server import ROUTES
 from crossgate.sandbox.git import Change
 from tests.sandbox import specs
-from tests.shared_data import ROOT
+from tests.support.shared_data import ROOT
 
 QUERIES = sorted((ROOT / "app/crossgate").rglob("*.graphql"))
 

@@ -9,7 +9,7 @@ import pytest
 
 from crossgate.cli.commands import run
 from crossgate.sandbox.scenarios.steps import STEPS
-from tests.shared_data import ROOT
+from tests.support.shared_data import ROOT
 
 MANUAL = (ROOT / "docs/simulate.md").read_text()
 EXAMPLE = re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1]

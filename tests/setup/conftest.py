@@ -4,7 +4,6 @@ import pytest
 
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.world import Sandbox
-from tests.web.browser import chromium, page  # noqa: F401
 
 
 @pytest.fixture

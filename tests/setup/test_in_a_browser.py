@@ -10,10 +10,10 @@ from playwright.async_api import expect
 from yarl import URL
 
 from crossgate.config.manifest import MANIFEST
-from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX
-from tests.processes.rig import until
+from tests.server.rig import until
 from tests.setup.process import LINK, LISTENING, crossgate
-from tests.web.browser import NARROW, WIDE, assert_accessible
+from tests.support.browser import NARROW, WIDE, assert_accessible
+from tests.support.pulls import BY_CLAUDE, BY_GPT, CODEX
 
 
 async def looks_right(page, name):

@@ -13,9 +13,9 @@ from crossgate.sandbox.demo.history import BY_COPILOT, BY_GEMINI, GEMINI
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import harness
 from crossgate_checks.policy import PolicySet
-from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, POLICY_PATH, add_repository
 from tests.sandbox import specs
-from tests.web.client import visitor
+from tests.support.pulls import BY_CLAUDE, BY_GPT, CODEX, POLICY_PATH, add_repository
+from tests.support.visitor import visitor
 
 PAGE = "/setup/policy"
 EVERYTHING = "option=third&option=two-families&option=tools&option=undeclared"

@@ -12,10 +12,10 @@ from crossgate.sandbox.harness import GivenSettings, harness
 from crossgate.web.setup.manifest import EXTRAS, manifest
 from crossgate.web.setup.options import PROPOSED, Survey, policy_text
 from crossgate.web.setup.ruleset import ruleset
-from tests.gate.build import BY_CLAUDE, add_repository
-from tests.processes.rig import until
+from tests.server.rig import until
 from tests.setup.process import LISTENING, crossgate
-from tests.shared_data import ROOT
+from tests.support.pulls import BY_CLAUDE, add_repository
+from tests.support.shared_data import ROOT
 
 MANUAL = (ROOT / "docs/quick-start.md").read_text()
 

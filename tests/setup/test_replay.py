@@ -8,8 +8,8 @@ import pytest
 from crossgate.cli.commands import run
 from crossgate.replay import replay, typed_policy
 from crossgate.sandbox.harness import harness
-from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, POLICY, add_repository
 from tests.setup.process import crossgate
+from tests.support.pulls import BY_CLAUDE, BY_GPT, CODEX, POLICY, add_repository
 
 LAX = POLICY + "undeclared: any-reviewer\n"
 

@@ -18,8 +18,10 @@ from crossgate.store.db.database import parse_url
 from crossgate.store.db.schema import alembic_config
 from crossgate.store.db.transfer import back_up
 from crossgate.store.records.ledger import latest
-from tests.autonomy.build import ALWAYS, approved, repository_with
-from tests.gate.build import (
+from tests.store.contents import contents
+from tests.support.autonomy import ALWAYS, approved, repository_with
+from tests.support.endpoint import scripted_endpoint
+from tests.support.pulls import (
     BY_CLAUDE,
     BY_GPT,
     CODEX,
@@ -29,9 +31,7 @@ from tests.gate.build import (
     passing_pull,
     waiting_pull,
 )
-from tests.reviewer.build import BUILTIN, engine_settings, work
-from tests.reviewer.endpoint import scripted_endpoint
-from tests.store.contents import contents
+from tests.support.reviewing import BUILTIN, engine_settings, work
 
 FOLDER = Path(__file__).with_name("fixtures")
 MIGRATIONS = ScriptDirectory.from_config(alembic_config())

@@ -23,9 +23,9 @@ from crossgate_checks.history.facts import Fact
 from crossgate_checks.model.attempts import ReviewAttempt
 from crossgate_checks.model.snapshot import MergeSetback, Pause, Snapshot
 from crossgate_checks.policy import LastValid, PolicySet
-from tests.gate.build import passing_pull
 from tests.store.contents import connected, contents
 from tests.store.make_fixture import FOLDER, MIGRATIONS, NEWEST, add_known_repository
+from tests.support.pulls import passing_pull
 
 JSON_COLUMNS = {
     "decisions.decision": Decision,

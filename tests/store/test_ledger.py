@@ -6,11 +6,11 @@ from crossgate.replay import replay, typed_policy
 from crossgate.store.db import tables
 from crossgate.store.db.rows import digest
 from crossgate.store.records import ledger
-from tests.autonomy.build import approved, repository_with
-from tests.gate.build import POLICY, add_repository, passing_pull, waiting_pull
 from tests.store.contents import connected, contents
 from tests.store.make_fixture import a_pull_request_with_a_past
-from tests.web.client import as_shown, page_of, visitor
+from tests.support.autonomy import approved, repository_with
+from tests.support.pulls import POLICY, add_repository, passing_pull, waiting_pull
+from tests.support.visitor import as_shown, page_of, visitor
 
 
 def stored(world, table="decisions"):

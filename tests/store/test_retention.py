@@ -5,10 +5,10 @@ from crossgate.base.clock import DAY
 from crossgate.sandbox.harness import harness
 from crossgate.store.db import tables
 from crossgate.store.records import retention
-from tests.gate.build import POLICY, POLICY_PATH, add_repository, passing_pull, standings, waiting_pull
-from tests.reviewer.build import engine_settings, opened, reviewing
-from tests.reviewer.endpoint import scripted_endpoint
 from tests.store.contents import connected, contents
+from tests.support.endpoint import scripted_endpoint
+from tests.support.pulls import POLICY, POLICY_PATH, add_repository, passing_pull, standings, waiting_pull
+from tests.support.reviewing import engine_settings, opened, reviewing
 
 
 async def days_pass(world, days):

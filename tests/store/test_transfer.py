@@ -13,8 +13,8 @@ from crossgate.sandbox.harness import harness
 from crossgate.store import notes
 from crossgate.store.db import tables, transfer
 from crossgate.store.db.database import open_database
-from tests.gate.build import CODEX, waiting_pull
 from tests.store.contents import connected, contents
+from tests.support.pulls import CODEX, waiting_pull
 
 
 def db(*arguments, url=None):

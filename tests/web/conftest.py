@@ -1,8 +1,7 @@
 import pytest
 
 from crossgate.sandbox.harness import harness
-from tests.web.browser import chromium, page  # noqa: F401
-from tests.web.client import visitor
+from tests.support.visitor import visitor
 
 
 @pytest.fixture

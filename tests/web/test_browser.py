@@ -3,9 +3,9 @@
 from playwright.async_api import expect
 
 from crossgate.sandbox.api.rest.rules import Protection
-from tests.gate.build import BY_GPT, CODEX, add_repository, passing_pull, waiting_pull
-from tests.web.browser import NARROW, WIDE, assert_accessible, sign_in
-from tests.web.client import page_of
+from tests.support.browser import NARROW, WIDE, assert_accessible, sign_in
+from tests.support.pulls import BY_GPT, CODEX, add_repository, passing_pull, waiting_pull
+from tests.support.visitor import page_of
 
 
 async def test_from_sign_in_to_an_override_and_a_what_if(site, page):

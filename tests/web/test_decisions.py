@@ -20,9 +20,9 @@ from crossgate.web.api import exports
 from crossgate.web.pages import decisions
 from crossgate_checks.decision import Decision, Reason, Verdict
 from crossgate_checks.model.snapshot import Actor, Snapshot
-from tests.gate.build import BY_GPT, add_repository, passing_pull, waiting_pull
-from tests.shared_data import ROOT
-from tests.web.client import as_shown, page_of, visitor
+from tests.support.pulls import BY_GPT, add_repository, passing_pull, waiting_pull
+from tests.support.shared_data import ROOT
+from tests.support.visitor import as_shown, page_of, visitor
 
 API = "/api/v1/decisions"
 

@@ -4,8 +4,8 @@ import pytest
 
 from crossgate.base.clock import DAY
 from crossgate.web.pages.overview import axis_top
-from tests.gate.build import BY_CLAUDE, BY_GPT, CODEX, add_repository, passing_pull, waiting_pull
-from tests.web.client import visitor
+from tests.support.pulls import BY_CLAUDE, BY_GPT, CODEX, add_repository, passing_pull, waiting_pull
+from tests.support.visitor import visitor
 
 
 async def overview(world, login="admin", query=""):

@@ -9,8 +9,16 @@ from crossgate.base.clock import DAY
 from crossgate.store.db import tables
 from crossgate.web.base.rendering import markdown
 from crossgate.web.pages import pulls
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
-from tests.web.client import Reply, as_shown, page_of, visitor
+from tests.support.pulls import (
+    BY_CLAUDE,
+    CODEX,
+    POLICY,
+    POLICY_PATH,
+    add_repository,
+    passing_pull,
+    waiting_pull,
+)
+from tests.support.visitor import Reply, as_shown, page_of, visitor
 
 
 def _everything(connection):

@@ -8,8 +8,16 @@ from crossgate.sandbox.api.rest.rules import Protection
 from crossgate.sandbox.model.apps import App
 from crossgate.web.base import enforcement
 from crossgate.web.pages import repositories
-from tests.gate.build import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull, waiting_pull
-from tests.web.client import page_of, visitor
+from tests.support.pulls import (
+    BY_CLAUDE,
+    CODEX,
+    POLICY,
+    POLICY_PATH,
+    add_repository,
+    passing_pull,
+    waiting_pull,
+)
+from tests.support.visitor import page_of, visitor
 
 PINNED = Protection(("ci", "crossgate"), pinned_to=App.id)
 

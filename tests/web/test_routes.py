@@ -6,8 +6,8 @@ from yarl import URL
 
 from crossgate.sandbox.harness import harness
 from crossgate.web import mount
-from tests.gate.build import BY_CLAUDE, POLICY, add_repository, passing_pull, waiting_pull
-from tests.web.client import as_shown, visitor
+from tests.support.pulls import BY_CLAUDE, POLICY, add_repository, passing_pull, waiting_pull
+from tests.support.visitor import as_shown, visitor
 
 # A route that is not named here must ask for a sign-in.
 OPEN_TO_ALL = {

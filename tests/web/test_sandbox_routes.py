@@ -8,7 +8,7 @@ from yarl import URL
 from crossgate.sandbox.api.rest import rules, users
 from crossgate.sandbox.api.rest.rules import Protection
 from tests.sandbox import specs
-from tests.web.client import visitor
+from tests.support.visitor import visitor
 
 
 @pytest.mark.parametrize("classic", [False, True])

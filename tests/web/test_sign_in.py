@@ -2,8 +2,8 @@ import pytest
 from yarl import URL
 
 from crossgate.sandbox.harness import harness
-from tests.gate.build import add_repository, waiting_pull
-from tests.web.client import page_of, visitor
+from tests.support.pulls import add_repository, waiting_pull
+from tests.support.visitor import page_of, visitor
 
 API = "/api/v1/decisions"
 
