@@ -18,9 +18,9 @@ from crossgate.config.catalog import current_catalog
 from crossgate.config.reviewer import ReviewSettings
 from crossgate.config.settings import SettingsError, from_environment
 from crossgate.local.review import file_diff
-from crossgate.reviewer.engine import Meter
-from crossgate.reviewer.prompt import Submission
+from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.review import Reviewer
+from crossgate.reviewer.submission import Submission
 from crossgate_checks.model.attempts import ReviewOutcome
 from crossgate_checks.policy import Policy
 

@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from crossgate.reviewer.copilot import VERSION, CopilotEngine
-from crossgate.reviewer.engine import EngineError, Meter, Prompt
+from crossgate.reviewer.engine import EngineError, Prompt
+from crossgate.reviewer.meter import Meter
 from crossgate.sandbox.harness import GivenSettings
 from tests.copilot.cli import offline_copilot
 from tests.copilot.model import fail, say, shell

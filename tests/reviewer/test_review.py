@@ -9,11 +9,11 @@ import jsonschema
 import pytest
 
 from crossgate.local.review import file_diff
-from crossgate.reviewer.engine import Meter
+from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.parts import split
-from crossgate.reviewer.prompt import Submission
 from crossgate.reviewer.reply import SCHEMA
 from crossgate.reviewer.review import Reviewer
+from crossgate.reviewer.submission import Submission
 from crossgate.sandbox.harness import GivenSettings
 from crossgate_checks.history.diffs import FileDiff
 from crossgate_checks.report.review_plan import attempt_lines

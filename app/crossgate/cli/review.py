@@ -19,9 +19,9 @@ from crossgate.config.catalog import current_catalog
 from crossgate.config.reviewer import ReviewSettings
 from crossgate.config.settings import PREFIX, SettingsError, from_environment
 from crossgate.local import review
-from crossgate.reviewer.engine import Meter
-from crossgate.reviewer.prompt import Submission
+from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.review import Reviewer
+from crossgate.reviewer.submission import Submission
 from crossgate_checks.model.attempts import VERDICTS, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.policy import Policy

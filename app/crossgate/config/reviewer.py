@@ -35,6 +35,13 @@ class Endpoint(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=Tru
     models: Words = ("*",)
 
 
+class PluggedEngine(Endpoint, frozen=True):
+    """An engine in this process. Only code can give one."""
+
+    url: AnyHttpUrl = AnyHttpUrl("http://unused.invalid")
+    engine: object = Field(exclude=True)
+
+
 class ReviewSettings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="CROSSGATE_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True

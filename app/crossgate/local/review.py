@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crossgate.base.git import GitError, ask_git, git
 from crossgate.local.audit.log import LIST_COMMITS, commits_in
-from crossgate.reviewer.prompt import Submission
+from crossgate.reviewer.submission import Submission
 from crossgate_checks.attribution import read_commit
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.diffs import FileDiff

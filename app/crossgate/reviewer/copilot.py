@@ -13,7 +13,8 @@ import msgspec
 from msgspec import Struct, field
 
 from crossgate.base.logs import redact
-from crossgate.reviewer.engine import QUOTA_STATUSES, EngineError, Meter, ModelReply, Prompt, Tokens
+from crossgate.reviewer.engine import QUOTA_STATUSES, EngineError, ModelReply, Prompt, Tokens
+from crossgate.reviewer.meter import Call, Meter, Usage
 from crossgate_checks.model.attempts import ReviewOutcome
 
 VERSION = "1.0.102"
@@ -75,6 +76,7 @@ class CopilotEngine:
     async def ask(self, model: str, prompt: Prompt, meter: Meter) -> ModelReply:
         if (program := shutil.which("copilot")) is None:
             raise EngineError(f"the Copilot CLI is not on the PATH; install it with: {INSTALL}")
+        await meter.reserve(Call("copilot", model, len(prompt.material) // 3, 16_000))
         with TemporaryDirectory(prefix="crossgate-review-", ignore_cleanup_errors=True) as scratch:
             usage = Path(scratch, "usage.json")
             command = [program, f"--model={model}", f"--usage-output-file={usage}", *_FLAGS]
@@ -118,7 +120,15 @@ async def _run(command: list[str], prompt: Prompt, scratch: Path) -> tuple[int, 
 def _note_usage(file: Path, asked: str, meter: Meter) -> None:
     with suppress(OSError, msgspec.DecodeError):  # A run that fails early writes none.
         for model, used in msgspec.json.decode(file.read_bytes(), type=_Usage).model_metrics.items():
-            meter.add(asked, model, used.usage.input_tokens, used.usage.output_tokens, used.requests.cost)
+            meter.add(
+                Usage(
+                    asked,
+                    model,
+                    used.usage.input_tokens,
+                    used.usage.output_tokens,
+                    premium_requests=used.requests.cost,
+                )
+            )
 
 
 def _answer(status: int, output: bytes, complaint: str) -> ModelReply:

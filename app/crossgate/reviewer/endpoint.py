@@ -5,7 +5,8 @@ import openai
 from msgspec import Struct
 
 from crossgate.config.reviewer import Endpoint
-from crossgate.reviewer.engine import QUOTA_STATUSES, EngineError, Meter, ModelReply, Prompt, Tokens
+from crossgate.reviewer.engine import QUOTA_STATUSES, EngineError, ModelReply, Prompt, Tokens
+from crossgate.reviewer.meter import Call, Meter, Usage
 from crossgate.reviewer.reply import SCHEMA
 from crossgate_checks.model.attempts import ReviewOutcome
 
@@ -42,6 +43,7 @@ class EndpointEngine:
         self._completions = self._client.chat.completions.with_raw_response
 
     async def ask(self, model: str, prompt: Prompt, meter: Meter) -> ModelReply:
+        await meter.reserve(Call("endpoint", model, len(prompt.material) // 3, 16_000))
         try:
             response = await self._completions.create(
                 model=model,
@@ -59,14 +61,16 @@ class EndpointEngine:
             # Its message is left out: some repeat part of the key.
             outcome = ReviewOutcome.QUOTA if error.status_code in QUOTA_STATUSES else ReviewOutcome.FAILED
             raise EngineError(
-                f"it answered {error.status_code} {error.code or ''!s:.60}".strip(), outcome
+                f"it answered {error.status_code} {error.code or ''!s:.60}".strip(),
+                outcome,
+                passing=error.status_code == 429 or error.status_code >= 500,
             ) from None
         except openai.OpenAIError:
-            raise EngineError("it could not be reached") from None
+            raise EngineError("it could not be reached", passing=True) from None
         except msgspec.DecodeError:
             raise EngineError("its answer is not a chat completion") from None
         if used := completion.usage:
-            meter.add(model, completion.model, used.prompt_tokens, used.completion_tokens)
+            meter.add(Usage(model, completion.model, used.prompt_tokens, used.completion_tokens))
         if not completion.choices or completion.choices[0].message.tool_calls:
             raise EngineError("the model asked for a tool" if completion.choices else "its answer is empty")
         return ModelReply(completion.choices[0].message.content or "", completion.model)

@@ -3,12 +3,9 @@
 import secrets
 from collections.abc import Sequence
 
-from msgspec import Struct
-
 from crossgate.reviewer.engine import Prompt
 from crossgate.reviewer.parts import quoted
-from crossgate_checks.history.diffs import FileDiff
-from crossgate_checks.model.attempts import Finding
+from crossgate.reviewer.submission import Submission
 
 _BODY_CHARACTERS = 10_000
 _INSTRUCTIONS = """\
@@ -32,15 +29,6 @@ Reply with one JSON object and nothing else:
 Approve only if there is no serious finding."""
 
 
-class Submission(Struct, frozen=True):
-    title: str
-    body: str
-    files: Sequence[FileDiff]
-    earlier: Sequence[Finding] = ()
-    # What is known to be missing from `files`.
-    unlisted: tuple[str, ...] = ()
-
-
 def prompt_for(submission: Submission, parts: Sequence[str], index: int) -> Prompt:
     # They differ, so a server that drops the start of a long prompt drops the ticket with it.
     ticket, seal = secrets.token_hex(8), secrets.token_hex(8)
@@ -50,7 +38,10 @@ def prompt_for(submission: Submission, parts: Sequence[str], index: int) -> Prom
         f"TITLE {quoted(submission.title)}",
         f"DESCRIPTION{cut} {quoted(submission.body[:_BODY_CHARACTERS])}",
         f"ALL CHANGED FILES {quoted([file.filename for file in submission.files])}",
-        *(f"EARLIER FINDING {quoted([each.file, each.line, each.why])}" for each in submission.earlier),
+        *(
+            f"EARLIER FINDING {quoted([each.finding.file, each.finding.line, each.finding.why])}"
+            for each in submission.earlier
+        ),
         f"DIFF, PART {index + 1} OF {len(parts)}",
         f"{parts[index]}END DATA {seal}",
     ]

@@ -4,15 +4,18 @@ import asyncio
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import cast
 
 from crossgate.base.clock import Clock
-from crossgate.config.reviewer import COPILOT, ReviewSettings
+from crossgate.config.reviewer import COPILOT, PluggedEngine, ReviewSettings
 from crossgate.config.settings import PREFIX, SettingsError
 from crossgate.reviewer.copilot import CopilotEngine
-from crossgate.reviewer.engine import Engine, EngineError, Meter, Prompt
+from crossgate.reviewer.engine import Engine, EngineError, Prompt
+from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.parts import Parts, split
-from crossgate.reviewer.prompt import Submission, prompt_for
+from crossgate.reviewer.prompt import prompt_for
 from crossgate.reviewer.reply import Reply, read_reply
+from crossgate.reviewer.submission import Submission
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.model.attempts import Asked, Finding, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.evidence import UNKNOWN
@@ -30,6 +33,8 @@ def within(operator: int, policy: int | None) -> int:
 def _engine(name: str, settings: ReviewSettings) -> Engine:
     if name == COPILOT:
         return CopilotEngine()
+    if isinstance(given := settings.review_endpoints[name], PluggedEngine):
+        return cast(Engine, given.engine)
     try:
         from crossgate.reviewer.endpoint import EndpointEngine
     except ImportError:
@@ -50,6 +55,7 @@ class _Run:
     reported: list[str] = field(default_factory=list)
     engines: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    errors: list[EngineError] = field(default_factory=list)
 
 
 class Reviewer:
@@ -87,7 +93,10 @@ class Reviewer:
                 return None
             except EngineError as error:
                 outcomes.add(error.outcome)
+                run.errors.append(error)
                 run.failures.append(f"{name}: {error}")
+                if error.outcome is ReviewOutcome.BUDGET:
+                    return error.outcome
         return outcomes.pop() if len(outcomes) == 1 else ReviewOutcome.FAILED
 
     async def _ask(self, name: str, run: _Run, prompt: Prompt, seconds: int) -> None:
@@ -95,7 +104,9 @@ class Reviewer:
             async with asyncio.timeout(seconds):
                 answer = await self._engines[name].ask(run.model, prompt, run.meter)
         except TimeoutError:
-            raise EngineError(f"no answer within {seconds} s", ReviewOutcome.TIMED_OUT) from None
+            raise EngineError(
+                f"no answer within {seconds} s", ReviewOutcome.TIMED_OUT, passing=True
+            ) from None
         family = self._catalog.family_of(answer.model, run.policy.models)
         if family == UNKNOWN or family in run.barred or run.family not in (None, family):
             answered = f"asked for {run.model}, it answered as {answer.model[:100] or 'no model'} ({family})"
@@ -111,7 +122,17 @@ class Reviewer:
         if objections := [reply for reply in run.replies if reply.objects]:
             outcome = ReviewOutcome.REJECTED
         elif setback:
-            return ReviewAttempt(Asked.MODEL, run.model, setback, now, "; ".join(_distinct(run.failures)))
+            waits = [error.retry_after or 0 for error in run.errors if error.passing]
+            detail = "; ".join(_distinct(run.failures))
+            return ReviewAttempt(
+                Asked.MODEL,
+                run.model,
+                setback,
+                now,
+                detail,
+                passing=bool(waits),
+                retry_after=min(waits, default=0),
+            )
         else:
             outcome = ReviewOutcome.INCOMPLETE if parts.left_out else ReviewOutcome.APPROVED
         findings = dict.fromkeys(

@@ -14,9 +14,9 @@ from crossgate.github.errors import GitHubError
 from crossgate.github.reviews import PullReviews
 from crossgate.jobs.context import Context, Job, OwnershipLostError
 from crossgate.reading.reader import Reading
-from crossgate.reviewer.engine import Meter
-from crossgate.reviewer.prompt import Submission
+from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.review import Reviewer
+from crossgate.reviewer.submission import OpenFinding, Submission
 from crossgate.reviews.messenger import is_final
 from crossgate.store.db.rows import digest
 from crossgate.store.records import reviews
@@ -156,7 +156,9 @@ class Runs:
         if len(files) >= MAX_COMPARED_FILES and not unlisted:
             # A later diff with one more file would look the same, and take over an approval.
             unlisted = (f"any past the {MAX_COMPARED_FILES} that GitHub lists",)
-        return Submission(pull.title, pull.body, shown, _earlier_findings(reading), unlisted)
+        return Submission(
+            pull.title, pull.body, shown, [OpenFinding(each) for each in _earlier_findings(reading)], unlisted
+        )
 
 
 def _earlier_findings(reading: Reading) -> list[Finding]:

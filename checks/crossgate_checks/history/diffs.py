@@ -26,6 +26,9 @@ class FileDiff(Struct, frozen=True):
     sha: str | None = None
     previous_filename: str | None = None
     patch: str | None = None
+    # Git's, as in "100755". None on the side that lacks the file, and where they are not known.
+    mode: str | None = None
+    previous_mode: str | None = None
 
     @property
     def is_truncated(self) -> bool:

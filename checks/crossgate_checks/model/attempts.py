@@ -60,6 +60,9 @@ class ReviewAttempt(Struct, frozen=True, omit_defaults=True):
     left_out: tuple[str, ...] = ()
     # The pull request on which this verdict was first given, where it is taken over.
     taken_from: int | None = None
+    # The failure may be over soon, and an engine asked for this many seconds' rest.
+    passing: bool = False
+    retry_after: float = 0
 
     @property
     def key(self) -> str:
