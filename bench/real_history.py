@@ -21,7 +21,7 @@ import sys
 from itertools import islice
 from pathlib import Path
 
-import msgspec
+from sqlalchemy import NullPool, create_engine
 
 from bench.figures import Figures
 from bench.real_clone import Copier, long_files_compared_by_git
@@ -31,7 +31,7 @@ from crossgate.local.backtest.causes import causes_of
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.pulls import MergedPulls
 from crossgate.sandbox.scenarios.expect import VERDICTS
-from crossgate_checks.decision import Decision
+from crossgate.store.records import ledger
 from crossgate_checks.model.attempts import ReviewOutcome
 from crossgate_checks.policy import PolicyFile, effective_policy
 from tests.support.endpoint import scripted_endpoint
@@ -94,6 +94,12 @@ async def play(rig, repository, pulls, copies, policy):
     return played
 
 
+def last_decisions(rig, repository):
+    engine = create_engine(f"sqlite:///{rig.folder / 'crossgate.db'}", poolclass=NullPool)
+    with engine.connect() as connection:
+        return {entry.number: entry.decision for entry in ledger.of_open_pulls(connection, repository.id)}
+
+
 async def served(path, text, limit):
     """Give the rebuilt pull requests, and for each number its check run and the app's last decision."""
     catalog = current_catalog()
@@ -113,10 +119,7 @@ async def served(path, text, limit):
         await rig.idle()
         played = await play(rig, repository, pulls, copies, policy)
         while True:
-            rows = rig.sql("SELECT number, decision FROM decisions ORDER BY id")
-            decisions = {
-                number: msgspec.json.decode(row, type=Decision) for number, row in dict(rows).items()
-            }
+            decisions = last_decisions(rig, repository)
             if not any(each.obtaining and each.obtaining.models for each in decisions.values()):
                 break
             await next_second(rig)
