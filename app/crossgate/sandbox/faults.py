@@ -13,12 +13,18 @@ from aiohttp import web
 from crossgate.sandbox.model.limits import Budget
 from crossgate.sandbox.model.pull import Pull
 from crossgate.sandbox.model.repository import Repository
+from crossgate.sandbox.oddities import Oddities
 from crossgate.sandbox.routing import Call, Request, reply
 
 Hook = Callable[[Request], Awaitable[None] | None]
 Match = str | Callable[[Request], bool] | None
 PRIMARY = "API rate limit exceeded for installation."
 SECONDARY = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
+CHECK_WRITES = ("create_check_run", "update_check_run")
+
+
+def writes_check(request: Request) -> bool:
+    return request.name in CHECK_WRITES
 
 
 class Failure(StrEnum):
@@ -74,6 +80,11 @@ class Fault:
                 )
 
 
+class Refusal(Fault):
+    def answer(self, call: Call) -> web.Response:
+        return reply({"message": "Sorry, this is taking too long to generate."}, 422)
+
+
 def out_of_budget(budget: Budget, status: int = 403) -> web.Response:
     if budget.resource == "graphql":
         return reply({"errors": [{"type": "RATE_LIMITED", "message": PRIMARY}]}, 200, budget.headers)
@@ -93,6 +104,7 @@ class Faults:
         # Called, and awaited if need be, before a request takes effect and before its answer is sent.
         self.on_request: Hook | None = None
         self.on_reply: Hook | None = None
+        self.oddities = Oddities()
         self._faults: list[Fault] = []
         self._lags: dict[int, Lag] = {}
 
@@ -107,6 +119,10 @@ class Faults:
     ) -> None:
         """Fail the next matching requests. If `applied`, they take effect and only the reply is lost."""
         self._faults.append(Fault(Failure(failure), match, times, applied, seconds))
+
+    def refuse(self, match: Match, *, times: float = inf) -> None:
+        """Answer 422, as GitHub does where a diff is too large to make."""
+        self._faults.append(Refusal(Failure.SERVER_ERROR, match, times, False, 0))
 
     def lag(self, subject: Repository | Pull, *, reads: float = inf) -> None:
         """Answer the next reads of its repository with the subject as it is now, whatever happens to it."""
@@ -132,6 +148,7 @@ class Faults:
         """End all failures and lags."""
         self._faults.clear()
         self._lags.clear()
+        self.oddities.clear()
 
     def take(self, request: Request) -> Fault | None:
         fault = next((fault for fault in self._faults if fault.matches(request)), None)

@@ -23,7 +23,7 @@ from crossgate.sandbox.api.rest import (
     rules,
     users,
 )
-from crossgate.sandbox.faults import Hook, out_of_budget
+from crossgate.sandbox.faults import SECONDARY, Hook, out_of_budget
 from crossgate.sandbox.model.apps import Installation
 from crossgate.sandbox.model.errors import GitHubRefusalError
 from crossgate.sandbox.routing import Call, Request, Route, reply
@@ -42,6 +42,7 @@ ROUTES = [
     *users.routes,
     *reviews.routes,
 ]
+CONTENT = (reviews.create_review, reviews.create_comment, reviews.request_reviewers, reviews.dismiss_review)
 MAX_BODY_BYTES = 16 * 1024 * 1024
 
 
@@ -80,6 +81,8 @@ async def _serve(sandbox: Sandbox, route: Route, http: web.Request) -> web.Respo
         if fault.applied:
             _answer(route, call)
         response = fault.answer(call)
+    if isinstance(response.body, bytes):
+        response.body = faults.oddities.garble(response.body)
     for name, value in call.headers.items():
         response.headers.setdefault(name, value)
     call.logged.status = response.status
@@ -122,6 +125,8 @@ def _answer(route: Route, call: Call) -> web.Response:
             budget = call.sandbox.limits.budget(call.token.holder.id, call.resource)
             if budget and not budget.remaining:
                 return out_of_budget(budget)
+            if route.handler in CONTENT and not call.sandbox.limits.admits_content(call.token.holder.id):
+                return reply({"message": SECONDARY}, 403)
             call.logged.points = 1
         answer = route.handler(call)
         return answer if isinstance(answer, web.Response) else reply(answer, route.status)

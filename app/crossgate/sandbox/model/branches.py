@@ -72,6 +72,8 @@ class Branches:
         if before is after:
             return
         repository = self.repository
+        if before is None and (rules := repository.merges.rules.get(branch)) and rules.enforced_on_create:
+            raise GitHubRefusalError(f'Required status check "{rules.required_checks[0]}" is expected.')
         _, added, dropped = diverge(before or self.tips.get(repository.default_branch, after), after)
         forced = before is not None and dropped > 0
         self.tips[branch] = after

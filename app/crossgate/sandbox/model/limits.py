@@ -33,8 +33,17 @@ class Limits:
     def __init__(self, clock: Clock, per_hour: int | None) -> None:
         # None means no limits and no headers, as on Enterprise Server.
         self.per_hour = per_hour
+        self.content_per_hour = 500
+        self._content: dict[int, list[float]] = {}
         self._clock = clock
         self._budgets: dict[tuple[int, str], Budget] = {}
+
+    def admits_content(self, holder_id: int) -> bool:
+        """Count a comment or a review, unless the last hour has had too many."""
+        made = [at for at in self._content.get(holder_id, ()) if at + HOUR > self._clock()]
+        admitted = self.per_hour is None or len(made) < self.content_per_hour
+        self._content[holder_id] = [*made, self._clock()] if admitted else made
+        return admitted
 
     def budget(self, holder_id: int, resource: str) -> Budget | None:
         """The present window of `core` or `graphql`. Set its `used` to spend it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from uuid import UUID
 
 from msgspec import Struct
@@ -30,6 +30,8 @@ class Rules:
     queue: bool = False
     # The plain merge route then skips these rules without being asked to.
     app_may_bypass: bool = False
+    # The checks must have passed before the branch is made, as without `do_not_enforce_on_create`.
+    enforced_on_create: bool = False
 
 
 class Order(Struct):
@@ -67,6 +69,8 @@ class Merges:
         self.tasks: dict[str, Task] = {}
         # True keeps asynchronous requests pending until `run`.
         self.holding = False
+        # An asynchronous request to join a queue then fails unless it is for a stack. The mutation works.
+        self.async_cannot_enqueue = False
         # How many of the next reads find that GitHub has not yet worked out whether a merge is possible.
         self.unknown_reads = 0
         # The messages with which the next merges are refused, whatever the rules say.
@@ -78,6 +82,15 @@ class Merges:
 
     def rules_for(self, pull: Pull) -> Rules:
         return self.rules.get((pull.stack or [pull])[0].base, Rules())
+
+    def import_ruleset(self, ruleset: dict[str, Any]) -> None:
+        """Apply its required checks to the default branch."""
+        [asked] = (
+            rule["parameters"] for rule in ruleset["rules"] if rule["type"] == "required_status_checks"
+        )
+        names = tuple(check["context"] for check in asked["required_status_checks"])
+        on_create = not asked.get("do_not_enforce_on_create")
+        self.rules[self.repository.default_branch] = Rules(names, enforced_on_create=on_create)
 
     def is_queued(self, pull: Pull) -> bool:
         return any(group.pull.number == pull.number for group in self.repository.queue.groups)
@@ -168,6 +181,8 @@ class Merges:
             action = task.order.merge_action
             queued = action == "merge_queue" or (action == "default" and self.rules_for(task.pull).queue)
             try:
+                if queued and self.async_cannot_enqueue and not task.pull.stack:
+                    raise GitHubRefusalError("You're not authorized to push to this branch.", 403)
                 (self.enqueue if queued else self.merge)(task.pull, task.order, task.by)
                 task.status = "enqueued" if queued else "merged"
                 task.message = f"The pull request was {task.status}."

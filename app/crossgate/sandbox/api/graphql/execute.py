@@ -118,4 +118,5 @@ def execute(call: Call) -> Json:
         variable_values=asked.variables,
         operation_name=asked.operation_name,
     )
-    return {"data": result.data} | ({"errors": [_error(e) for e in result.errors]} if result.errors else {})
+    errors = {"errors": [_error(e) for e in result.errors]} if result.errors else {}
+    return call.sandbox.faults.oddities.alter(asked.operation_name, {"data": result.data, **errors})
