@@ -133,7 +133,7 @@ async def _decide(pull_request: str) -> Decision:
 
 def _token(host: str) -> str:
     """Hosts pass few variables on to an MCP server, so the login of gh is the usual source."""
-    token = next(filter(None, map(os.environ.get, GH_VARIABLES)), "")
+    token = next(filter(None, map(os.environ.get, GH_VARIABLES)), "").strip()
     if not token and (gh := shutil.which("gh")):
         asked = [gh, "auth", "token", "--hostname", host]
         token = subprocess.run(asked, input="", capture_output=True, text=True).stdout

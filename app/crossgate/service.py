@@ -13,6 +13,7 @@ from crossgate.gate.merge_groups import GroupEvaluator
 from crossgate.gate.publish import Publisher
 from crossgate.intake.events import Translator
 from crossgate.intake.receiver import Intake
+from crossgate.intake.storing import Committer
 from crossgate.jobs.context import Context, Handler
 from crossgate.jobs.scheduler import Scheduler
 from crossgate.merging.job import Merger
@@ -51,9 +52,8 @@ class Gate:
         self.wake = self._scheduler.wake
         self.settle = self._scheduler.settle
         translator = Translator(context.github.id, context.catalog)
-        self.intake = Intake(
-            webhook_secret, translator, context.database, context.clock, context.metrics, self.wake
-        )
+        committer = Committer(context.database, context.clock, self.wake)
+        self.intake = Intake(webhook_secret, translator, committer, context.metrics)
         self._working: asyncio.Task[None] | None = None
 
     @asynccontextmanager
@@ -64,6 +64,7 @@ class Gate:
         try:
             yield
         finally:
+            await self.intake.committer.close()
             self._working.cancel()
             await asyncio.gather(self._working, return_exceptions=True)
             await self._reviews.close()

@@ -48,7 +48,7 @@ def app_settings() -> Settings:
 
 def registered(settings: Settings, app: Registration) -> Settings:
     # The file never chooses the host: it lies in the working folder, which may be someone else's clone.
-    if app.github_api_url != settings.github_api_url:
+    if app.github_api_url.strip() != settings.github_api_url:
         raise SettingsError(f"it is for another GitHub; set {PREFIX}GITHUB_API_URL to {app.github_api_url!r}")
     stored = msgspec.structs.asdict(app) | {"public_url": settings.public_url or app.public_url}
     checked = from_environment(type(settings), **stored)

@@ -25,13 +25,23 @@ def _prices(written: Any) -> Any:
     return {entry[1]: (entry[2], entry[3]) for entry in entries if entry}
 
 
+def _token(written: Any) -> Any:
+    """Drop the line end or spaces that came with a paste. What is left goes into a header."""
+    if not isinstance(written, str):
+        return written
+    if not re.fullmatch(r"[ -~]+", written.strip()):
+        raise ValueError("must be one line of ASCII text; paste it again")
+    return written.strip()
+
+
+Token = BeforeValidator(_token)
 Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_words)]
 Money = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Endpoint(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
     url: AnyHttpUrl
-    key: SecretStr | None = None
+    key: Annotated[SecretStr, Token] | None = None
     models: Words = ("*",)
 
 

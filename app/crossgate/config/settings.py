@@ -7,11 +7,19 @@ from typing import Annotated, Any, Literal, TypeVar
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from yarl import URL
 
-from crossgate.config.reviewer import ReviewSettings
+from crossgate.config.reviewer import ReviewSettings, Token
 from crossgate.github.address import GITHUB_API_URL
 
 S = TypeVar("S", bound=BaseSettings)
@@ -63,8 +71,8 @@ class Settings(ReviewSettings):
     private_key: SecretStr | None = None
     private_key_file: Path | None = None
     webhook_secret: SecretStr | None = None
-    client_id: str | None = None
-    client_secret: SecretStr | None = None
+    client_id: Annotated[str, Token] | None = None
+    client_secret: Annotated[SecretStr, Token] | None = None
     github_api_url: Annotated[WebAddress, AfterValidator(_api_address)] = GITHUB_API_URL
     database_url: str = Field(default="sqlite:///crossgate.db", repr=False)
     host: str = "127.0.0.1"
@@ -75,6 +83,19 @@ class Settings(ReviewSettings):
     sweep_seconds: int = Field(default=900, ge=0)
     retention_days: int = Field(default=400, ge=0)
     history_days: int = Field(default=90, ge=8)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_meant(cls, written: Any, about: ValidationInfo) -> Any:
+        """`echo`, editors and secret stores add line ends and spaces."""
+        if not isinstance(written, str):
+            return written
+        if about.field_name != "webhook_secret":
+            return written.strip()
+        # Its spaces may be on GitHub too, so intake tries it with them and without.
+        if len(lines := [line for line in written.split("\n") if line.strip()]) != 1:
+            raise ValueError("must be one line of text")
+        return lines[0].strip("\r")
 
     def credentials(self) -> Credentials:
         if self.app_id is None:

@@ -60,7 +60,7 @@ class Pull(Struct):
     updated_at: Time
     head: Ref
     base: Ref
-    title: str = ""
+    title: str | None = None
     body: str | None = None
     merged: bool | None = None
     draft: bool = False

@@ -26,6 +26,7 @@ from crossgate_checks.policy import POLICY_PATHS
 from crossgate_checks.rules.claude_approvals import RULE_FILES
 from crossgate_checks.rules.reverts import mentions_revert
 
+ACCESS_EVENTS = ("member", "membership", "organization", "team", "team_add")
 _GOVERNING_PATHS = {*POLICY_PATHS, "AGENTLTL.yaml", *RULE_FILES}
 # GitHub has cut a push's list of commits at several lengths; this is the shortest.
 _LISTED_COMMITS = 20
@@ -173,7 +174,7 @@ def _from_group(event: payloads.GroupEvent) -> Notice:
     return notice
 
 
-def _holds_defaults(repository: payloads.Repository) -> bool:
+def holds_defaults(repository: payloads.Repository) -> bool:
     return repository.full_name.partition("/")[2] == ORGANISATION_REPOSITORY
 
 
@@ -190,7 +191,7 @@ def _from_push(event: payloads.PushEvent, catalog: Catalog) -> Notice | None:
         paths = frozenset(touched).difference(POLICY_PATHS)
         notice.listed_push = ListedPush(repository.id, event.before, event.after, paths, catalog)
     notice.only_for_imports = lists_all and not touched & _GOVERNING_PATHS
-    if _holds_defaults(repository) and not notice.only_for_imports:
+    if holds_defaults(repository) and not notice.only_for_imports:
         notice.mark = notice.mark.for_installation()
     if repository.pushed:
         notice.policy_push = PolicyPush(repository.pushed, event.before, event.after)
@@ -228,7 +229,7 @@ def _from_listing(event: payloads.Event) -> Notice:
 
 
 def _from_repository(event: payloads.Event) -> Notice:
-    if event.repository is None or _holds_defaults(event.repository):
+    if event.repository is None or holds_defaults(event.repository):
         return _from_installation(event)
     # The default branch may be another now, or a pause's reason in public view.
     if event.action in ("edited", "publicized"):
@@ -238,7 +239,7 @@ def _from_repository(event: payloads.Event) -> Notice:
 
 class Translator:
     def __init__(self, app_id: int, catalog: Catalog) -> None:
-        self._app_id, self._catalog = app_id, catalog
+        self._app_id, self.catalog = app_id, catalog
         meanings: dict[str, tuple[type, Callable[[Any], Notice | None]]] = {
             "pull_request": (payloads.PullEvent, partial(_from_pull, catalog=catalog)),
             "pull_request_review": (payloads.ReviewEvent, _from_review),
@@ -250,17 +251,16 @@ class Translator:
             **dict.fromkeys(("check_run", "check_suite"), (payloads.CheckEvent, self._from_check)),
             **dict.fromkeys(("installation", "installation_target"), (payloads.Event, _from_installation)),
             "installation_repositories": (payloads.Event, _from_listing),
-            **dict.fromkeys(
-                ("member", "membership", "organization", "team", "team_add"),
-                (payloads.AccessEvent, _from_access),
-            ),
+            **dict.fromkeys(ACCESS_EVENTS, (payloads.AccessEvent, _from_access)),
         }
-        self._meanings: dict[str, tuple[Callable[[bytes], Any], Callable[[Any], Notice | None]]] = {
+        self._meanings: dict[
+            str, tuple[Callable[[bytes | bytearray], Any], Callable[[Any], Notice | None]]
+        ] = {
             name: (msgspec.json.Decoder(shape).decode, meaning) for name, (shape, meaning) in meanings.items()
         }
         self._unused = msgspec.json.Decoder(payloads.AnyObject).decode, lambda _event: None
 
-    def translate(self, event: str, body: bytes) -> Notice | None:
+    def translate(self, event: str, body: bytes | bytearray) -> Notice | None:
         """Give what a delivery stores, or None if it cannot change any verdict."""
         decode, meaning = self._meanings.get(event, self._unused)
         try:
@@ -276,8 +276,8 @@ class Translator:
         notice = _in_repository(event, Kind.PULL, event.issue.number)
         before = event.changes.body.value if event.changes and event.changes.body else None
         texts = [comment.body, before or ""]
-        findings = [f for text in texts for f in findings_in(author, text, comment.created_at, self._catalog)]
-        is_clean = any(self._catalog.comments.clean_head(author, text) for text in texts)
+        findings = [f for text in texts for f in findings_in(author, text, comment.created_at, self.catalog)]
+        is_clean = any(self.catalog.comments.clean_head(author, text) for text in texts)
         notice.learnt += findings
         if event.action != "created":
             notice.learnt.append(facts.CommentWithdrawn(author.id, comment.created_at))

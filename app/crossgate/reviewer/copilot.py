@@ -98,7 +98,7 @@ async def _run(command: list[str], prompt: Prompt, scratch: Path) -> tuple[int, 
     home, folder = scratch / "home", scratch / "work"
     home.mkdir()
     folder.mkdir()
-    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
+    environment = {name: os.environ[name].strip() for name in _INHERITED if name in os.environ} | {
         "HOME": str(home),
         "COPILOT_HOME": str(home / ".copilot"),
         # The CLI unpacks itself there, which would cost each review seconds in a new one.

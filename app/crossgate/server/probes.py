@@ -32,6 +32,7 @@ async def healthz(gate: Gate, _request: web.Request) -> web.Response:
 
 async def readyz(gate: Gate, request: web.Request) -> web.Response:
     if await _backlog(gate) is None:
+        gate.intake.committer.note_refusals()  # The load balancer now refuses deliveries that we never see.
         return web.Response(status=503, text="the database does not answer")
     return await healthz(gate, request)
 

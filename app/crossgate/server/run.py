@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
@@ -18,9 +18,9 @@ from crossgate.config.settings import PREFIX, Settings, SettingsError
 from crossgate.github.address import Address
 from crossgate.github.app import GitHubApp
 from crossgate.github.client import Link, open_session
-from crossgate.intake.receiver import MAX_DELIVERY_BYTES
 from crossgate.jobs.context import Context
 from crossgate.server import probes
+from crossgate.server.strangers import serving
 from crossgate.service import Gate
 from crossgate.store.db.database import StoreError, open_database
 from crossgate.web.mount import mount
@@ -65,7 +65,7 @@ async def running(
         if offer_setup:
             registrar = Registrar(settings, link)
             # It serves on copies, so that requests queue and none is refused while the gate takes over.
-            async with _serving(registrar.application(), (each.dup() for each in listeners)):
+            async with serving(registrar.application(), (each.dup() for each in listeners)):
                 local = url.with_host("localhost") if settings.host in ("0.0.0.0", "::") else url
                 offer_setup(f"{settings.public_url or local}{registrar.path}")
                 settings = await registrar.finished
@@ -76,12 +76,12 @@ async def running(
             Context(settings, database, github, catalog, clock, link.metrics), credentials.webhook_secret
         )
         await stack.enter_async_context(gate.working())
-        app = web.Application(client_max_size=MAX_DELIVERY_BYTES)
+        app = web.Application()
         app.router.add_post("/webhook", gate.intake.receive, name="bare.webhook")
         for probe in (probes.healthz, probes.readyz, probes.metrics):
             app.router.add_get(f"/{probe.__name__}", partial(probe, gate), name=f"bare.{probe.__name__}")
         mount(app, gate, credentials, demo_admin=sample_viewer)
-        await stack.enter_async_context(_serving(app, listeners))
+        await stack.enter_async_context(serving(app, listeners))
         yield Service(str(url), gate)
 
 
@@ -99,15 +99,3 @@ async def _listen(settings: Settings, stack: AsyncExitStack) -> list[socket.sock
         cause = getattr(error, "strerror", "the host's name is malformed")
         raise SettingsError(f"cannot listen on {PREFIX}HOST and {PREFIX}PORT: {cause}") from None
     return listeners
-
-
-@asynccontextmanager
-async def _serving(app: web.Application, listeners: Iterable[socket.socket]) -> AsyncIterator[None]:
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=10)
-    await runner.setup()
-    try:
-        for listener in listeners:
-            await web.SockSite(runner, listener).start()
-        yield
-    finally:
-        await runner.cleanup()

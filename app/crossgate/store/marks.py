@@ -29,6 +29,8 @@ from crossgate.store.db.tables import marks
 CHANNEL = "crossgate_marks"
 # The key of an installation's mark when only its list of repositories has changed.
 LISTING_ONLY = "listing"
+# The key of the app's mark that asks for failed deliveries. It is apart, so that its retries start no sweep.
+REDELIVERY = "redelivery"
 _versions = random.Random()
 
 

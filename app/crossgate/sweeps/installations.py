@@ -14,9 +14,6 @@ from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Lane, Mark, Scope
 from crossgate.store.records import retention
 from crossgate.sweeps.redelivery import redeliver_failed
 
-# A mark of its own, so that its retries do not each start a sweep.
-_REDELIVERY = "redelivery"
-
 
 class _Installation(Struct):
     id: int
@@ -29,7 +26,7 @@ def app_mark(depth: Depth = Depth.USUAL) -> Mark:
 
 async def sweep_app(context: Context, job: Job) -> None:
     """Start the sweep of every installation, ask for failed deliveries again, and forget what is old."""
-    if job.mark.key == _REDELIVERY:
+    if job.mark.key == marks.REDELIVERY:
         await redeliver_failed(context, job)
         return
     database, settings, now = context.database, context.settings, context.clock()
@@ -39,7 +36,7 @@ async def sweep_app(context: Context, job: Job) -> None:
     sweeps = [
         Mark(Scope.installation(id), Kind.INSTALLATION, "", id, Lane.BACKGROUND, job.mark.depth) for id in ids
     ]
-    await database.write(marks.add, [*sweeps, app_mark().about(Kind.APP, _REDELIVERY)], now)
+    await database.write(marks.add, [*sweeps, app_mark().about(Kind.APP, marks.REDELIVERY)], now)
     while await database.write(retention.forget_history, now - settings.history_days * DAY, now):
         pass
     while settings.retention_days and await database.write(

@@ -8,12 +8,15 @@ from crossgate.base.logs import log
 from crossgate.github.errors import GitHubError
 from crossgate.jobs.context import Context, Job
 from crossgate.store import marks, notes
+from crossgate.store.marks import Depth
 
 NOTE = "deliveries"
 _MAX_LISTED = 10_000
 # GitHub takes about 180 writes a minute, and being limited would also keep the app from getting tokens.
 _MAX_ASKED = 100
 _PAUSE_SECONDS = 60
+# By then every attempt that was under way has ended: GitHub gives up after 10 seconds.
+_SECOND_LOOK_SECONDS = 15
 _SHOWN = 20
 # An attempt is listed only once it has ended.
 _OVERLAP = timedelta(minutes=1)
@@ -46,6 +49,8 @@ class DeliveryCheck(Struct, frozen=True):
     listed_until: datetime | None
     failed: int
     newest_failed: tuple[DeliveryAttempt, ...]
+    # When each attempt was asked for, by its id, in the minute before. Outages can come one upon another.
+    asked: dict[int, float] = {}
 
 
 async def redeliver_failed(context: Context, job: Job) -> None:
@@ -62,20 +67,26 @@ async def redeliver_failed(context: Context, job: Job) -> None:
     failed = {attempt.guid: attempt for attempt in reversed(attempts) if attempt.guid not in accepted}
     # By last attempt, so that those which keep failing do not keep the rest waiting.
     in_turn = sorted(failed.values(), key=lambda attempt: attempt.delivered_at)
-    wanted = [attempt for attempt in in_turn if attempt.is_worth_asking_for]
-    for attempt in wanted[:_MAX_ASKED]:
+    now = context.clock()
+    asked = {id: at for id, at in (last.asked if last else {}).items() if 0 <= now - at < _PAUSE_SECONDS}
+    wanted = [attempt for attempt in in_turn if attempt.is_worth_asking_for and attempt.id not in asked]
+    room = max(0, _MAX_ASKED - len(asked))
+    for attempt in wanted[:room]:
+        asked[attempt.id] = context.clock()
         try:
             await client.send(object, "POST", "/app/hook/deliveries/{id}/attempts", b"", id=str(attempt.id))
         except GitHubError as error:
             if error.status not in (400, 404, 422):  # Those mean that it is too old to be sent again.
                 raise
         log.info("asked for a delivery again", delivery=attempt.guid)
-    if left := wanted[_MAX_ASKED:]:
+    if left := wanted[room:]:
         since = left[0].delivered_at
     elif attempts:
         since = attempts[0].delivered_at
-    check = DeliveryCheck(context.clock(), since, len(failed), tuple(reversed(in_turn[-_SHOWN:])))
+    check = DeliveryCheck(context.clock(), since, len(failed), tuple(reversed(in_turn[-_SHOWN:])), asked)
     await context.database.write(notes.save, NOTE, check)
     # What has failed twice can wait for the next sweep.
     again_at = None if all(attempt.redelivery for attempt in left) else context.clock() + _PAUSE_SECONDS
+    if job.mark.depth >= Depth.THOROUGH:  # The database is just back, and refusals may not be listed yet.
+        again_at = context.clock() + _SECOND_LOOK_SECONDS
     await context.database.write(marks.finish, job.mark, again_at)

@@ -1,0 +1,121 @@
+"""Where a delivery's body waits until its signature is known: a signature covers the whole of it."""
+
+import hmac
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from tempfile import TemporaryFile
+from typing import IO
+
+from aiohttp import StreamReader
+
+MAX_DELIVERY_BYTES = 25 * 1024 * 1024
+# Each body has this much memory to itself, which is enough for nearly every delivery.
+_OWN_BYTES = 64 * 1024
+_SHARED_BYTES = 32 * 1024 * 1024
+_DISK_BYTES = 2 * 1024**3
+# The slowest sender that still counts as keeping up.
+_BYTES_A_SECOND = 256 * 1024
+
+
+class TooLargeError(Exception):
+    pass
+
+
+class NoRoomError(Exception):
+    pass
+
+
+class Pace:
+    """Bytes buy time, so the sender whose time ran out first is the one to drop when room is short."""
+
+    __slots__ = ("paid_until",)
+
+    def __init__(self) -> None:
+        self.paid_until = time.monotonic()
+
+    def note(self, count: int) -> None:
+        # A fast start must not pay for a long stall.
+        self.paid_until = min(self.paid_until + count / _BYTES_A_SECOND, time.monotonic() + 1)
+
+
+class _Body:
+    def __init__(self, stream: StreamReader) -> None:
+        self.stream, self.pace = stream, Pace()
+        self.start = bytearray()
+        self.rest: IO[bytes] | None = None
+        self.shared_bytes = self.disk_bytes = 0
+
+
+class Bodies:
+    """Bodies stay in memory while there is room. Past that, the rest of each goes to a nameless file."""
+
+    def __init__(self, secrets: Sequence[str]) -> None:
+        self._keyed = [hmac.new(secret.encode(), digestmod="sha256") for secret in secrets]
+        self._folder = os.environ.get("TMPDIR") or "/var/tmp"  # Unlike /tmp, it is not held in memory.
+        self._on_disk: set[_Body] = set()
+        self._shared_bytes = self._disk_bytes = self._disk_room = 0
+
+    async def read_signed(self, stream: StreamReader, signature: str) -> bytearray | None:
+        """Give the body, or None if it does not have this SHA-256 signature."""
+        body, hashes = _Body(stream), [each.copy() for each in self._keyed]
+        try:
+            while chunk := await stream.readany():
+                if stream.total_bytes > MAX_DELIVERY_BYTES:
+                    raise TooLargeError
+                for each in hashes:
+                    each.update(chunk)
+                self._hold(body, chunk)
+            if not any(hmac.compare_digest(each.hexdigest(), signature) for each in hashes):
+                return None
+            if body.rest:
+                body.rest.seek(0)
+                body.start += body.rest.read()
+            return body.start
+        finally:
+            self._release(body)
+
+    def _hold(self, body: _Body, chunk: bytes) -> None:
+        if dropped := body.stream.exception():  # It lost its room while this chunk was on its way here.
+            raise dropped
+        body.pace.note(len(chunk))
+        if body.rest is None and len(body.start) + len(chunk) <= _OWN_BYTES:
+            body.start += chunk
+        elif body.rest is None and self._shared_bytes + len(chunk) <= _SHARED_BYTES:
+            body.start += chunk
+            body.shared_bytes += len(chunk)
+            self._shared_bytes += len(chunk)
+        else:
+            try:
+                self._write(body, chunk)
+            except OSError as error:
+                raise NoRoomError(f"{self._folder} cannot be written: {error.strerror}") from None
+
+    def _write(self, body: _Body, chunk: bytes) -> None:
+        if body.rest is None:
+            # The database may be on the same disk.
+            self._disk_room = min(_DISK_BYTES, (shutil.disk_usage(self._folder).free + self._disk_bytes) // 4)
+            body.rest = TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+            self._on_disk.add(body)
+        while self._disk_bytes + len(chunk) > self._disk_room:
+            slowest = min(self._on_disk, key=lambda each: each.pace.paid_until)
+            refusal = NoRoomError("too many large bodies are arriving at once")
+            if slowest is body:
+                raise refusal
+            slowest.stream.set_exception(refusal)
+            self._release(slowest)
+        if body.rest.write(chunk) != len(chunk):
+            raise NoRoomError(f"{self._folder} is full")
+        body.disk_bytes += len(chunk)
+        self._disk_bytes += len(chunk)
+
+    def _release(self, body: _Body) -> None:
+        self._shared_bytes -= body.shared_bytes
+        self._disk_bytes -= body.disk_bytes
+        body.shared_bytes = body.disk_bytes = 0
+        # An error's traceback may keep this object until the next garbage collection.
+        body.start = bytearray()
+        if body.rest:
+            self._on_disk.discard(body)
+            body.rest.close()
