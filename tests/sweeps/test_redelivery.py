@@ -40,7 +40,8 @@ async def test_a_long_outage_is_made_up_oldest_first_a_batch_a_minute_without_ot
     assert sent_again(lite) == lost[:2]
     await lite.settle(within=130)
     assert sent_again(lite) == lost
-    assert await lite.service.gate.next_due() is None
+    await lite.settle(within=600)  # The new repository is listed a last time.
+    assert (sent_again(lite), await lite.service.gate.next_due()) == (lost, None)
 
 
 async def test_deliveries_that_keep_failing_neither_starve_the_rest_nor_repeat_each_minute(lite, monkeypatch):
