@@ -101,7 +101,7 @@ def _load(connection: Connection, cause: Mark, number: int) -> _Stored:
 
 async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended:
     """`cause` names the repository, and says how much that is stored can be trusted."""
-    row, marked, pull, past, paused, on_heads = await context.database.read(_load, cause, number)
+    row, marked, pull, past, paused, on_heads = await context.database.look_up(_load, cause, number)
     thorough, read_at = cause.depth >= Depth.THOROUGH, context.clock()
     doubts_access = thorough or any(mark.kind is Kind.ACCESS for mark in marked)
     reader = Reader(

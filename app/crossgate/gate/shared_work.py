@@ -20,7 +20,7 @@ class StoredIndex(Index):
     repository_id: int
 
     async def with_heads(self, shas: Collection[str]) -> set[tuple[int, str]]:
-        return await self.database.read(relatives.with_heads, self.repository_id, shas)
+        return await self.database.look_up(relatives.with_heads, self.repository_id, shas)
 
     async def fact_counts(self, numbers: Collection[int]) -> dict[int, int]:
         return await self.database.read(relatives.fact_counts, self.repository_id, numbers)

@@ -30,7 +30,7 @@ async def current_imports(context: Context, row: RepositoryRow, read: shapes.Rep
         return Imports()
     database, version = context.database, f"{PARSER_VERSION}:{context.catalog.version}"
     async with _turns.setdefault((id(context), row.id), asyncio.Lock()):
-        known = await database.read(steering.get, row.id)
+        known = await database.look_up(steering.get, row.id)
         if known and known.version == version and _serves(known, commit, cause):
             return known.imports
         parsed = await database.read(steering.parsed_blobs, row.id, version)

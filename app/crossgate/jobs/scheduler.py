@@ -101,7 +101,7 @@ class Scheduler:
             now = self._context.clock()
             clients = self._context.github.installations.items()
             resting = {id for id, client in clients if client.budget.background_ready_at() > now}
-            due, next_due = await self._context.database.read(
+            due, next_due = await self._context.database.look_up(
                 _choose, busy, foreign, resting, self._slots_in_all, now
             )
             held = await self._owner.hold({mark.scope for mark in (*busy, *due)})

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import Connection, bindparam, select
 
-from crossgate.store.db.rows import put
+from crossgate.store.db.rows import fetch, put
 from crossgate.store.db.tables import checks
 
 
@@ -28,8 +28,8 @@ _ONE = select(*(checks.c[name] for name in CheckRow.__struct_fields__)).where(
 
 
 def get(connection: Connection, repository_id: int, sha: str) -> CheckRow:
-    row = connection.execute(_ONE, {"repository_id": repository_id, "sha": sha}).first()
-    return CheckRow(*row) if row else CheckRow(repository_id, sha)
+    found = fetch(connection, _ONE, repository_id=repository_id, sha=sha)
+    return CheckRow(*found[0]) if found else CheckRow(repository_id, sha)
 
 
 def save(connection: Connection, row: CheckRow) -> None:

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, delete, select, update
 
-from crossgate.store.db.rows import add_missing, to_json
+from crossgate.store.db.rows import add_missing, fetch, to_json
 from crossgate.store.db.tables import merge_groups
 
 
@@ -15,13 +15,15 @@ class Group(Struct, frozen=True):
     members: tuple[int, ...] | None = None
 
 
-_IN_REPOSITORY = select(merge_groups).where(merge_groups.c.repository_id == bindparam("repository_id"))
+_IN_REPOSITORY = select(*merge_groups.c["sha", "branch", "members"]).where(
+    merge_groups.c.repository_id == bindparam("repository_id")
+)
 
 
 def live(connection: Connection, repository_id: int) -> dict[str, Group]:
     return {
-        row.sha: Group(row.sha, row.branch, tuple(msgspec.json.decode(row.members)) if row.members else None)
-        for row in connection.execute(_IN_REPOSITORY, {"repository_id": repository_id})
+        sha: Group(sha, branch, tuple(msgspec.json.decode(members)) if members else None)
+        for sha, branch, members in fetch(connection, _IN_REPOSITORY, repository_id=repository_id)
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, bindparam, select
 
-from crossgate.store.db.rows import add_missing
+from crossgate.store.db.rows import add_missing, fetch
 from crossgate.store.db.tables import facts
 from crossgate_checks.history.facts import Fact, History
 
@@ -35,6 +35,5 @@ def save_all(connection: Connection, learnt: Iterable[tuple[int, int, Fact]]) ->
 
 
 def load(connection: Connection, repository_id: int, number: int) -> History:
-    return History(
-        map(_decode, connection.scalars(_OF_PULL, {"repository_id": repository_id, "number": number}))
-    )
+    found = fetch(connection, _OF_PULL, repository_id=repository_id, number=number)
+    return History(_decode(data) for (data,) in found)

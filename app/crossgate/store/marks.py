@@ -23,7 +23,7 @@ from sqlalchemy import (
     update,
 )
 
-from crossgate.store.db.rows import Upsert, insert_all, insert_for
+from crossgate.store.db.rows import Upsert, fetch, insert_all, insert_for
 from crossgate.store.db.tables import marks
 
 CHANNEL = "crossgate_marks"
@@ -186,7 +186,6 @@ _FIRST_IN_QUEUE = (
     _MARKS.where(
         _IS_DUE, marks.c.installation_id == bindparam("installation"), marks.c.lane == bindparam("lane")
     )
-    .where(marks.c.scope.not_in(bindparam("foreign", expanding=True)))
     .order_by(marks.c.due_at)
     .limit(bindparam("limit"))
 )
@@ -217,18 +216,22 @@ def _this(mark: Mark) -> dict[str, Any]:
 
 def queues(connection: Connection, now: float) -> list[tuple[int, Lane]]:
     """Give each installation and lane that has work due: events first, then the longest wait."""
-    return [(installation, Lane(lane)) for installation, lane in connection.execute(_QUEUES, {"now": now})]
+    return [(installation, Lane(lane)) for installation, lane in fetch(connection, _QUEUES, now=now)]
 
 
 def first_due(
     connection: Connection, installation_id: int, lane: Lane, now: float, limit: int, foreign: Collection[int]
 ) -> list[Mark]:
-    wanted = {"installation": installation_id, "lane": lane.value, "foreign": list(foreign)}
-    return list(map(_mark, connection.execute(_FIRST_IN_QUEUE, wanted | {"now": now, "limit": limit})))
+    wanted = {"installation": installation_id, "lane": lane.value, "now": now, "limit": limit}
+    if foreign:
+        return list(
+            map(_mark, connection.execute(_FIRST_IN_QUEUE.where(marks.c.scope.not_in(foreign)), wanted))
+        )
+    return list(map(_mark, fetch(connection, _FIRST_IN_QUEUE, **wanted)))
 
 
 def next_due(connection: Connection, now: float) -> float | None:
-    due: float | None = connection.scalar(_NEXT_DUE, {"now": now})
+    due: float | None = fetch(connection, _NEXT_DUE, now=now)[0][0]
     return due
 
 
@@ -240,7 +243,7 @@ def bearing_on(connection: Connection, cause: Mark, number: int) -> list[Mark]:
         "number": str(number),
         "group": cause.key if cause.kind is Kind.GROUP else "",
     }
-    return list(map(_mark, connection.execute(_BEARING_ON, subjects)))
+    return list(map(_mark, fetch(connection, _BEARING_ON, **subjects)))
 
 
 def on_pulls(connection: Connection, repository_id: int) -> list[Mark]:

@@ -3,17 +3,18 @@
 from typing import TypeVar
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
-from crossgate.store.db.rows import put, to_json
+from crossgate.store.db.rows import fetch, put, to_json
 from crossgate.store.db.tables import notes
 
 T = TypeVar("T")
+_ONE = select(notes.c.data).where(notes.c.name == bindparam("name"))
 
 
 def get(connection: Connection, name: str, shape: type[T]) -> T | None:
-    data = connection.scalar(select(notes.c.data).where(notes.c.name == name))
-    return None if data is None else msgspec.json.decode(data, type=shape)
+    found = fetch(connection, _ONE, name=name)
+    return msgspec.json.decode(found[0][0], type=shape) if found else None
 
 
 def save(connection: Connection, name: str, value: object) -> None:

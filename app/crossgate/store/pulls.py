@@ -17,7 +17,7 @@ from sqlalchemy import (
     select,
 )
 
-from crossgate.store.db.rows import add_missing, put
+from crossgate.store.db.rows import add_missing, fetch, put
 from crossgate.store.db.tables import heads, marks, pulls, repositories
 from crossgate.store.marks import Kind
 
@@ -52,8 +52,8 @@ _SHARING = select(heads.c.sha, heads.c.number).where(
 
 
 def get(connection: Connection, repository_id: int, number: int) -> PullRow:
-    row = connection.execute(_ONE, {"repository_id": repository_id, "number": number}).first()
-    return PullRow(*row) if row else PullRow(repository_id, number)
+    found = fetch(connection, _ONE, repository_id=repository_id, number=number)
+    return PullRow(*found[0]) if found else PullRow(repository_id, number)
 
 
 def save(connection: Connection, repository_id: int, number: int, **columns: Any) -> None:
@@ -96,17 +96,17 @@ def touched_by_access(
 
 
 def heads_of(connection: Connection, repository_id: int, number: int) -> set[str]:
-    return set(connection.scalars(_HEADS_OF, {"repository_id": repository_id, "number": number}))
+    return {sha for (sha,) in fetch(connection, _HEADS_OF, repository_id=repository_id, number=number)}
 
 
 def on_head(connection: Connection, repository_id: int, sha: str) -> set[int]:
-    return set(connection.scalars(_ON_HEAD, {"repository_id": repository_id, "sha": sha}))
+    return {number for (number,) in fetch(connection, _ON_HEAD, repository_id=repository_id, sha=sha)}
 
 
 def sharing_heads(connection: Connection, repository_id: int, number: int) -> dict[str, set[int]]:
     """Give each head that a pull request may have, with all those on it."""
     found: dict[str, set[int]] = {}
-    for sha, other in connection.execute(_SHARING, {"repository_id": repository_id, "number": number}):
+    for sha, other in fetch(connection, _SHARING, repository_id=repository_id, number=number):
         found.setdefault(sha, set()).add(other)
     return found
 

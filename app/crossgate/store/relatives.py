@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import BigInteger, Connection, Integer, bindparam, func, select, union, update
 
-from crossgate.store.db.rows import add_missing
+from crossgate.store.db.rows import add_missing, fetch
 from crossgate.store.db.tables import facts, followers, past_heads, pulls
 
 _REPOSITORY, _NUMBER = bindparam("repository_id", type_=BigInteger), bindparam("number", type_=Integer)
@@ -23,6 +23,7 @@ _PASS_ON = (
     .where(pulls.c.repository_id == bindparam("of_repository"), pulls.c.number == bindparam("of_number"))
     .where(pulls.c.facts_passed_on.is_distinct_from(_OWN_COUNT))
     .values(facts_passed_on=_OWN_COUNT)
+    .returning(pulls.c.number)
 )
 _FACT_COUNTS = (
     select(facts.c.number, func.count())
@@ -60,7 +61,7 @@ def fact_counts(connection: Connection, repository_id: int, numbers: Collection[
 
 def has_news(connection: Connection, repository_id: int, number: int) -> bool:
     """Say whether anything was learnt about a pull request since this was last asked."""
-    return bool(connection.execute(_PASS_ON, {"of_repository": repository_id, "of_number": number}).rowcount)
+    return bool(fetch(connection, _PASS_ON, of_repository=repository_id, of_number=number))
 
 
 def note_heads(connection: Connection, repository_id: int, number: int, shas: Collection[str]) -> None:
@@ -75,4 +76,6 @@ def follow(connection: Connection, repository_id: int, number: int, sources: Col
 
 def concerned(connection: Connection, repository_id: int, number: int) -> set[int]:
     """Give the other open pull requests that may hold this one's work."""
-    return set(connection.scalars(_CONCERNED, {"repository_id": repository_id, "number": number})) - {number}
+    return {
+        other for (other,) in fetch(connection, _CONCERNED, repository_id=repository_id, number=number)
+    } - {number}

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, case, delete, select, update
 
-from crossgate.store.db.rows import Upsert, insert_all, insert_for, put, to_json
+from crossgate.store.db.rows import Upsert, fetch, insert_all, insert_for, put, to_json
 from crossgate.store.db.tables import installations, marks, pulls, repositories
 from crossgate_checks.policy import LastValid
 
@@ -62,9 +62,9 @@ def _push(data: str | None) -> PolicyPush | None:
 
 
 def get(connection: Connection, repository_id: int) -> RepositoryRow | None:
-    if (row := connection.execute(_ONE, {"id": repository_id}).first()) is None:
+    if not (found := fetch(connection, _ONE, id=repository_id)):
         return None
-    *plain, last_valid, own_push, has_policy, organisation_push = row
+    *plain, last_valid, own_push, has_policy, organisation_push = found[0]
     last = msgspec.json.decode(last_valid, type=LastValid) if last_valid else None
     return RepositoryRow(*plain, last, _push(own_push), bool(has_policy), _push(organisation_push))  # type: ignore[call-arg]
 

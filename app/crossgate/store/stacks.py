@@ -1,11 +1,25 @@
 """A stack is judged by the branch at its foot, and GitHub tells only the pull request that moved."""
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from crossgate.store import marks
+from crossgate.store.db.rows import fetch
 from crossgate.store.db.tables import pulls
 from crossgate.store.marks import Kind, Mark
 from crossgate.store.repositories import RepositoryRow
+
+_HERE = pulls.c.repository_id == bindparam("of_repository")
+_ELSEWHERE = pulls.c.stack_base.is_distinct_from(bindparam("new_stack_base"))
+_MOVE = (
+    update(pulls)
+    .where(_HERE, pulls.c.number == bindparam("of_number"))
+    .where(pulls.c.base.is_distinct_from(bindparam("new_base")) | _ELSEWHERE)
+    .values(base=bindparam("new_base"), stack_base=bindparam("new_stack_base"))
+    .returning(pulls.c.branch)
+)
+_ABOVE = select(pulls.c.number).where(
+    _HERE, pulls.c.is_open, pulls.c.base == bindparam("lower_branch"), _ELSEWHERE
+)
 
 
 def note_bases(
@@ -17,15 +31,9 @@ def note_bases(
     now: float,
 ) -> None:
     """Store a pull request's bases (None once it has ended). If they changed, mark those built on it."""
-    here = pulls.c.repository_id == row.id
-    elsewhere = pulls.c.stack_base.is_distinct_from(stack_base)
-    moved = update(pulls).where(
-        here, pulls.c.number == number, pulls.c.base.is_distinct_from(base) | elsewhere
-    )
-    branch = connection.scalar(moved.values(base=base, stack_base=stack_base).returning(pulls.c.branch))
-    if branch:
-        above = select(pulls.c.number).where(here, pulls.c.is_open, pulls.c.base == branch, elsewhere)
-        numbers = connection.scalars(above)
+    this = {"of_repository": row.id, "new_stack_base": stack_base}
+    for (branch,) in fetch(connection, _MOVE, **this, of_number=number, new_base=base):
+        numbers = [number for (number,) in fetch(connection, _ABOVE, **this, lower_branch=branch)]
         marks.add(
             connection, [Mark(row.id, Kind.PULL, str(each), row.installation_id) for each in numbers], now
         )

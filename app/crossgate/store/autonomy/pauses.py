@@ -4,7 +4,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, insert, or_, select, update
 
-from crossgate.store.db.rows import to_json
+from crossgate.store.db.rows import fetch, to_json
 from crossgate.store.db.tables import decisions, pauses
 from crossgate.store.marks import Scope
 from crossgate_checks.decision import PersonRule
@@ -21,10 +21,8 @@ _decode = msgspec.json.Decoder(Pause).decode
 
 
 def with_reasons(connection: Connection, repository_id: int, installation_id: int) -> list[Pause]:
-    found = connection.execute(
-        _IN_FORCE, {"own": repository_id, "shared": Scope.installation(installation_id)}
-    )
-    return [_decode(row.data) for row in found]
+    found = fetch(connection, _IN_FORCE, own=repository_id, shared=Scope.installation(installation_id))
+    return [_decode(data) for _, data in found]
 
 
 def active(connection: Connection, repository_id: int, installation_id: int) -> tuple[Pause, ...]:

@@ -76,7 +76,7 @@ def _prepare_postgres(connection: Any, _record: Any) -> None:
 def store_errors() -> Iterator[None]:
     try:
         yield
-    except (exc.DBAPIError, exc.TimeoutError, SchemaError) as error:
+    except (exc.DBAPIError, exc.TimeoutError, sqlite3.Error, SchemaError) as error:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
         raise StoreError(redact(cause)) from error
 
@@ -105,6 +105,7 @@ class Database:
         self._write_engine = engine if self.is_shared else open_engine(engine.url)
         self._readers = ThreadPoolExecutor(_READERS, "read")
         self._writers = ThreadPoolExecutor(_POSTGRES_WRITERS if self.is_shared else 1, "write")
+        self._nearby: Connection | None = None
 
     async def read(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -112,6 +113,17 @@ class Database:
         return await self._run(
             self._readers, self.engine, lambda connection: work(connection, *args, **kwargs)
         )
+
+    async def look_up(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Read a few rows by key. SQLite never makes a reader wait, so it is spared the hop to a thread."""
+        if self.is_shared:
+            return await self.read(work, *args, **kwargs)
+        with store_errors():
+            self._nearby = self._nearby or self.engine.connect()
+            with self._nearby.begin():
+                return work(self._nearby, *args, **kwargs)
 
     async def write(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -141,6 +153,8 @@ class Database:
     def close(self) -> None:
         self._writers.shutdown(cancel_futures=True)
         self._readers.shutdown(cancel_futures=True)
+        if self._nearby:
+            self._nearby.close()
         self._write_engine.dispose()
         self.engine.dispose()
 

@@ -2,12 +2,13 @@
 
 import hashlib
 import re
+import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, cast
 
 import msgspec
-from sqlalchemy import ColumnDefault, Connection, Table
+from sqlalchemy import Boolean, ClauseElement, ColumnDefault, Connection, Executable, ReturnsRows, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
 Upsert = sqlite.Insert | postgresql.Insert
@@ -22,6 +23,36 @@ def to_json(value: object) -> str:
 
 def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:32]
+
+
+def _driver(connection: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
+
+
+@cache
+def _compiled(statement: ReturnsRows, given: tuple[str, ...]) -> tuple[str, dict[str, Any], list[int]]:
+    """Give SQLite's text, the parameters' fixed values, and the columns that hold booleans."""
+    compiled = cast(ClauseElement, statement).compile(
+        dialect=sqlite.dialect(paramstyle="named"), column_keys=given
+    )
+    booleans = [n for n, column in enumerate(statement.exported_columns) if isinstance(column.type, Boolean)]
+    return str(compiled), dict(compiled.params or {}), booleans
+
+
+def fetch(connection: Connection, statement: ReturnsRows, /, **values: Any) -> Sequence[Any]:
+    """Run a statement that is built once, at import, and give its rows as tuples.
+
+    On SQLite it goes straight to the driver: SQLAlchemy would take several times as long as the query.
+    """
+    if connection.dialect.name != "sqlite":
+        return connection.execute(cast(Executable, statement), values).all()
+    text, fixed, booleans = _compiled(statement, tuple(values))
+    found = _driver(connection).execute(text, fixed | values).fetchall()
+    if not booleans:
+        return found
+    return [
+        tuple(bool(v) if n in booleans and v is not None else v for n, v in enumerate(row)) for row in found
+    ]
 
 
 def insert_for(dialect: str, table: Table) -> Upsert:
@@ -61,7 +92,7 @@ def insert_all(connection: Connection, upsert: Upsert, rows: Rows) -> None:
         # Row by row, the driver would wait for the interpreter's lock after each, while deliveries hold it.
         for start in range(0, len(rows), _ROWS_PER_STATEMENT):
             render = _for_many_rows(upsert, tuple(rows[0]))
-            connection.exec_driver_sql(*render(rows[start : start + _ROWS_PER_STATEMENT]))
+            _driver(connection).execute(*render(rows[start : start + _ROWS_PER_STATEMENT]))
     elif rows:
         connection.execute(upsert, rows)
 
@@ -73,7 +104,7 @@ def add_missing(connection: Connection, table: Table, rows: Rows) -> None:
 def put(connection: Connection, table: Table, **row: Any) -> None:
     """Insert a row, or set these columns of the one that has its key."""
     replaced = tuple(name for name in row if name not in table.primary_key.columns)
-    connection.execute(_upsert(connection.dialect.name, table, replaced), row)
+    insert_all(connection, _upsert(connection.dialect.name, table, replaced), [row])
 
 
 @cache
@@ -87,5 +118,4 @@ def _adding(dialect: str, table: Table) -> tuple[Upsert, dict[str, int]]:
 def add_to(connection: Connection, table: Table, rows: Rows) -> None:
     """Add each row's amounts to the sums under its key."""
     upsert, zeros = _adding(connection.dialect.name, table)
-    if rows:
-        connection.execute(upsert, [{**zeros, **row} for row in rows])
+    insert_all(connection, upsert, [{**zeros, **row} for row in rows])

@@ -8,7 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, and_, func, insert, or_, select
 
 from crossgate.store import pulls
-from crossgate.store.db.rows import add_missing, digest, put, to_json
+from crossgate.store.db.rows import add_missing, digest, fetch, put, to_json
 from crossgate.store.db.tables import decision_kinds, decisions, merges, policies, repositories
 from crossgate.store.db.tables import pulls as pull_table
 from crossgate.store.records import counting, deltas
@@ -77,7 +77,7 @@ def append(connection: Connection, entry: Entry) -> bool:
         **counting.search_columns(entry.decision, entry.snapshot),
     }
     add_missing(connection, decision_kinds, [{"kind": row["kind"]}])
-    decision_id = connection.scalar(_APPEND, pull | row)
+    [(decision_id,)] = fetch(connection, _APPEND, **pull, **row)
     put(
         connection,
         pull_table,
