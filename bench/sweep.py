@@ -10,7 +10,7 @@ import sys
 
 from bench.figures import judged
 from bench.rig import rigged, scale_option
-from crossgate.sweeps.repository import ROTATION_SECONDS
+from crossgate.sweeps.installations import ROTATION_SECONDS
 
 PULLS = 2000
 POINTS_AN_HOUR = 5000

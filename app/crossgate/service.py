@@ -25,6 +25,7 @@ from crossgate.store.records import ledger
 from crossgate.sweeps.access import follow_access_change
 from crossgate.sweeps.installations import app_mark, sweep_app, sweep_installation
 from crossgate.sweeps.repository import RepositorySweep
+from crossgate.sweeps.survey import Survey
 from crossgate_checks.decision import Decision
 from crossgate_checks.model.snapshot import Actor
 
@@ -45,7 +46,7 @@ class Gate:
             Kind.PAUSE: autonomy,
             Kind.REPOSITORY: RepositorySweep(context, publisher, listeners),
             Kind.ACCESS: partial(follow_access_change, context),
-            Kind.INSTALLATION: partial(sweep_installation, context),
+            Kind.INSTALLATION: partial(sweep_installation, context, Survey(context, listeners)),
             Kind.APP: partial(sweep_app, context),
         }
         self._scheduler = Scheduler(context, handlers)

@@ -44,7 +44,7 @@ async def test_a_dismissal_is_followed_to_where_the_repository_is_now(world, mov
     pull.dismiss(CODEX)
     await world.settle(within=30)
     assert pull.check.status == "in_progress"
-    await world.settle(within=90)
+    await world.settle(within=700)
     assert await world.service.gate.next_due() is None
 
 

@@ -9,9 +9,11 @@ from crossgate.gate import shared_work
 from crossgate.gate.heads import JudgedHead, judge_head
 from crossgate.gate.judge import Ended, judge
 from crossgate.gate.listener import Listener
+from crossgate.gate.neighbours import Kept, Neighbours
 from crossgate.gate.next_step import Step
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.gate.recording import record_decision, remember
+from crossgate.gate.spent_budget import stands_unread
 from crossgate.github import shapes
 from crossgate.jobs.context import Context, Job, NotInstalledError, OwnershipLostError, installed
 from crossgate.reading.doubt import Doubt, next_look
@@ -28,6 +30,7 @@ from crossgate_checks.report import report
 class Evaluator:
     def __init__(self, context: Context, publisher: Publisher, listeners: Sequence[Listener]) -> None:
         self._context, self._publisher, self._listeners = context, publisher, listeners
+        self._neighbours = Neighbours()
 
     async def __call__(self, job: Job) -> None:
         try:
@@ -47,7 +50,8 @@ class Evaluator:
             await context.database.write(self._end, mark, own)
             return
         async with self._publisher.turn(mark.scope, own.head):
-            head = await judge_head(context, mark, own)
+            head = await judge_head(context, mark, own, self._neighbours)
+            to_keep: dict[int, Kept] = {}
             holder = worst(head.decisions)
             posting = Posting(
                 own.head,
@@ -56,10 +60,11 @@ class Evaluator:
                 head.read_at,
                 await self._shown(head),
                 doubts=head.doubts,
-                record=partial(self._record, head),
+                record=partial(self._record, head, to_keep),
                 finish=partial(self._published, head),
             )
             await self._publisher.publish(job, own.row, posting)
+            self._neighbours.keep(mark.scope, to_keep)
 
     async def _shown(self, head: JudgedHead) -> shapes.Checked | None:
         own = head.own
@@ -68,16 +73,18 @@ class Evaluator:
         ]
         return tips[0] if tips else await self._context.repository(own.row).checks_on(own.head)
 
-    def _record(self, head: JudgedHead, connection: Connection, step: Step) -> bool:
+    def _record(self, head: JudgedHead, to_keep: dict[int, Kept], connection: Connection, step: Step) -> bool:
         context, sha = self._context, head.own.head
         for number, judgement in head.judged.items():
-            remember(connection, context, judgement)
-            shared_work.note_open(connection, head.cause, judgement.reading, head.judged, context.clock())
+            if number not in head.kept:
+                remember(connection, context, judgement)
+                shared_work.note_open(connection, head.cause, judgement.reading, head.judged, context.clock())
             record = partial(record_decision, connection, context, head.cause.scope, number, sha)
             if step.held_by:
                 record(held(step.held_by.reason.value))
             else:
                 record(head.decisions[number], judgement.reading.snapshot, judgement.policies)
+        to_keep |= head.to_keep(connection)
         left_work = [listener.decided(connection, head) for listener in self._listeners]
         return any(left_work)
 
@@ -146,7 +153,11 @@ class Evaluator:
         row, number = installed(connection, mark.scope), int(mark.key)
         if mark.lane is Lane.EVENT:
             queued = groups.holding(connection, row.id, {number})
-            marks.add(connection, [mark.about(Kind.GROUP, sha) for sha in queued], self._context.clock())
+            marks.add(
+                connection,
+                [mark.about(Kind.GROUP, sha, news=mark.news) for sha in queued],
+                self._context.clock(),
+            )
         states = history.load(connection, row.id, number).of(PullState)
         newest = max((state.at for state in states), default=None)
         # A closed pull request has nothing to withdraw, and a replaced head nothing to wait for.
@@ -155,5 +166,6 @@ class Evaluator:
             sha
             for sha in sorted(pulls.heads_of(connection, row.id, number))
             if (sha in possible or not states)
-            and must_say_unreadable(mark, error, checks.get(connection, row.id, sha))
+            and must_say_unreadable(mark, error, last := checks.get(connection, row.id, sha))
+            and not stands_unread(mark, error, last)
         ]

@@ -1,19 +1,20 @@
 """A check belongs to a commit, so all the open pull requests on one head are judged together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from sqlalchemy import Connection
 
 from crossgate.gate.judge import Ended, Judgement, judge
+from crossgate.gate.neighbours import Kept, Neighbours, still_true
 from crossgate.gate.policies import require_current_policy
 from crossgate.github.errors import StaleReadError
 from crossgate.jobs.context import Context
 from crossgate.reading.doubt import Doubt, newer_delivery
-from crossgate.store import pulls, repositories
+from crossgate.store import marks, pulls, repositories
 from crossgate.store.marks import Mark
 from crossgate_checks.combine import combine
-from crossgate_checks.decision import Decision
+from crossgate_checks.decision import Decision, Verdict
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,19 @@ class JudgedHead:
     own: Judgement
     # By number: each that was, or might have been, on this head. Some have since closed or moved.
     read: dict[int, Judgement | Ended]
+    # Those of them that an earlier job read.
+    kept: dict[int, Kept] = field(default_factory=dict)
+    # The repository's marks from before this job's reads.
+    asked_by: frozenset[Mark] = frozenset()
 
     @cached_property
     def judged(self) -> dict[int, Judgement]:
         sha = self.own.head
-        return {n: each for n, each in self.read.items() if isinstance(each, Judgement) and each.head == sha}
+        return {
+            n: each
+            for n, each in sorted(self.read.items())
+            if isinstance(each, Judgement) and each.head == sha
+        }
 
     @cached_property
     def decisions(self) -> dict[int, Decision]:
@@ -34,7 +43,7 @@ class JudgedHead:
 
     @property
     def read_at(self) -> float:
-        return min(each.read_at for each in self.read.values())
+        return min(each.read_at for number, each in self.read.items() if number not in self.kept)
 
     @property
     def read_doubts(self) -> list[Doubt]:
@@ -49,23 +58,52 @@ class JudgedHead:
     def doubts(self, connection: Connection) -> list[Doubt]:
         """Take a last look at the store, for anything that came after these reads were begun."""
         row = repositories.get(connection, self.own.row.id) or self.own.row
-        for judgement in self.judged.values():
-            require_current_policy(row, judgement.reading.read, judgement.read_at)
+        for number, judgement in self.judged.items():
+            if number not in self.kept:  # A kept one has the same policy as this job's own.
+                require_current_policy(row, judgement.reading.read, judgement.read_at)
         has_newcomer = not pulls.on_head(connection, row.id, self.own.head) <= self.read.keys()
         if has_newcomer or any(each.has_news(connection, self.cause) for each in self.read.values()):
             return [*self.read_doubts, newer_delivery(self.read_at)]
         return self.read_doubts
 
+    def to_keep(self, connection: Connection) -> dict[int, Kept]:
+        """Call this once the decisions are stored."""
+        return {
+            number: Kept(
+                judgement,
+                pulls.get(connection, self.cause.scope, number),
+                self.kept[number].asked_by if number in self.kept else self.asked_by,
+            )
+            for number, judgement in self.judged.items()
+            if len(self.read) > 1
+        }
 
-async def judge_head(context: Context, cause: Mark, own: Judgement) -> JudgedHead:
-    indexed = own.on_heads.get(own.head) or await context.database.read(pulls.on_head, own.row.id, own.head)
+
+async def judge_head(
+    context: Context, cause: Mark, own: Judgement, neighbours: Neighbours | None = None
+) -> JudgedHead:
+    """With `neighbours`, their earlier reads serve for any verdict but a pass."""
+    database, repository_id = context.database, own.row.id
+    indexed = own.on_heads.get(own.head) or await database.read(pulls.on_head, repository_id, own.head)
     recent = own.reading.read.recent.nodes
-    others = indexed | {each.number for each in recent if each.head_ref_oid == own.head}
-    if others <= {own.number}:
+    others = (indexed | {each.number for each in recent if each.head_ref_oid == own.head}) - {own.number}
+    if not others:
         return JudgedHead(cause, own, {own.number: own})
+    asked_by = frozenset(await database.read(marks.on_pulls, repository_id) if neighbours else ())
     # Its own read was made before its turn, so a neighbour's write may have been made on a newer one.
-    read = {number: await judge(context, cause, number) for number in sorted({own.number, *others})}
-    again = read[own.number]
+    again = await judge(context, cause, own.number)
     if isinstance(again, Ended) or again.head != own.head:
         raise StaleReadError
-    return JudgedHead(cause, again, read)
+    # One that came while this job waited for its turn would only bring it back for another.
+    others |= again.on_heads.get(own.head, set()) - {own.number}
+    found = neighbours.of(repository_id, others) if neighbours else {}
+    kept = await database.read(still_true, cause, again, found) if found else {}
+    read: dict[int, Judgement | Ended] = {own.number: again}
+    read |= {number: await judge(context, cause, number) for number in sorted(others - kept.keys())}
+    head = JudgedHead(cause, again, read | {n: each.judgement for n, each in kept.items()}, kept, asked_by)
+    if head.decisions[own.number].verdict is not Verdict.PASS:
+        return head
+    # A delivery may have been lost, so a pass needs reads that were begun after this job was asked for.
+    kept = {number: each for number, each in kept.items() if cause in each.asked_by}
+    read |= {number: await judge(context, cause, number) for number in sorted(others - {*read, *kept})}
+    return JudgedHead(cause, again, read | {n: each.judgement for n, each in kept.items()}, kept, asked_by)

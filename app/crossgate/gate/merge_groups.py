@@ -6,6 +6,7 @@ from crossgate.gate.heads import JudgedHead, judge_head
 from crossgate.gate.judge import Ended, judge
 from crossgate.gate.next_step import Step
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
+from crossgate.gate.spent_budget import stands_unread
 from crossgate.github import shapes
 from crossgate.jobs.context import Context, Job, NotInstalledError, OwnershipLostError, installed
 from crossgate.reading.doubt import Doubt, lag_since, next_look
@@ -34,7 +35,8 @@ class GroupEvaluator:
             except (StoreError, OwnershipLostError, NotInstalledError):
                 raise
             except Exception as error:
-                if must_say_unreadable(mark, error, await database.read(checks.get, row.id, group.sha)):
+                last = await database.read(checks.get, row.id, group.sha)
+                if must_say_unreadable(mark, error, last) and not stands_unread(mark, error, last):
                     text = report(unreadable(cause_of(error), observe=row.observes), context.catalog)
                     await self._publisher.publish(job, row, Posting(group.sha, text, None, context.clock()))
                 raise

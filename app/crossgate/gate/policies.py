@@ -1,5 +1,8 @@
 """Is a read's policy the current one, and what is stored about it."""
 
+import json
+from functools import lru_cache
+
 from sqlalchemy import Connection
 
 from crossgate.github import shapes
@@ -9,8 +12,10 @@ from crossgate.reading.doubt import LAG_SECONDS
 from crossgate.reading.observe import approving_by_rule
 from crossgate.store import repositories
 from crossgate.store.db.rows import digest, to_json
+from crossgate.store.pulls import PullRow
 from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
+from crossgate_checks.catalog import Catalog
 from crossgate_checks.policy import LastValid, PolicySet
 from crossgate_checks.steering.imports import Imports
 
@@ -35,18 +40,37 @@ def require_current_policy(row: RepositoryRow, read: shapes.Repo, read_at: float
                 raise StaleReadError
 
 
+@lru_cache(maxsize=1024)
+def meaning_of(found: PolicySet, catalog: Catalog) -> str:
+    """Digest the policy that results, so that comments, quotes, key order and written defaults drop out."""
+    effective = found.effective(catalog)
+    keys = json.dumps(effective.policy.model_dump(mode="json"), sort_keys=True)
+    return digest((keys, effective.faults, sorted(effective.warnings)))
+
+
 def governed_by(found: PolicySet, read: shapes.Repo, imports: Imports, context: Context) -> str:
-    """Digest all that decides a pull request's verdict without touching the pull request."""
-    return digest(
-        (
-            found,
-            read.rules,
-            imports,
-            context.catalog.version,
-            *context.settings.offered_models,
-            *approving_by_rule(read),
-        )
-    )
+    """Digest all that decides a pull request's verdict without touching the pull request.
+
+    A stored snapshot can be replayed under what comes before the colon. What follows it needs a new read.
+    """
+    replayable = digest((meaning_of(found, context.catalog), imports))
+    rest = (read.rules, context.catalog.version, *context.settings.offered_models, *approving_by_rule(read))
+    return f"{replayable}:{digest(rest)}"
+
+
+def can_be_replayed(pull: PullRow, governing: str) -> bool:
+    return (pull.governed_by or "").partition(":")[2] == governing.partition(":")[2]
+
+
+def is_from_earlier_release(pull: PullRow) -> bool:
+    """Its digest is of the policy's bytes, and compares with nothing."""
+    return pull.governed_by is not None and ":" not in pull.governed_by
+
+
+def last_judged_alike(connection: Connection, pull: PullRow, found: PolicySet, catalog: Catalog) -> bool:
+    """Say whether its last decision was made under a policy that means what this one does."""
+    last = ledger.latest(connection, pull.repository_id, pull.number)
+    return bool(last and last.policies and meaning_of(last.policies, catalog) == meaning_of(found, catalog))
 
 
 def note_policies(

@@ -3,9 +3,10 @@
 from sqlalchemy import Connection
 
 from crossgate.gate.judge import Judgement
-from crossgate.gate.policies import governed_by, note_policies
+from crossgate.gate.policies import governed_by, meaning_of, note_policies
 from crossgate.jobs.context import Context
 from crossgate.store import history, pulls, stacks
+from crossgate.store.db.rows import digest
 from crossgate.store.records import ledger
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.stances import known_access
@@ -59,5 +60,20 @@ def record_decision(
         snapshot=snapshot,
         policies=policies,
     )
-    if ledger.append(connection, entry):
+    if not _only_reworded(connection, context, entry) and ledger.append(connection, entry):
         context.metrics.verdicts.labels(decision.verdict.value, decision.reason.value).inc()
+
+
+def _only_reworded(connection: Connection, context: Context, entry: ledger.Entry) -> bool:
+    """Say whether it repeats the last decision, under a policy that reads otherwise and means the same."""
+    where = entry.repository_id, entry.number
+    if entry.policies is None or pulls.last_policy_id(connection, *where) in (None, digest(entry.policies)):
+        return False
+    last = ledger.latest(connection, *where)
+    return bool(
+        last
+        and last.policies
+        and meaning_of(last.policies, context.catalog) == meaning_of(entry.policies, context.catalog)
+        and digest((last.head, last.decision, last.snapshot))
+        == digest((entry.head, entry.decision, entry.snapshot))
+    )

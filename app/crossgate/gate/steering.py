@@ -3,6 +3,8 @@
 import asyncio
 from weakref import WeakValueDictionary
 
+from sqlalchemy import Connection
+
 from crossgate.github import shapes
 from crossgate.github.errors import (
     GitHubError,
@@ -28,7 +30,7 @@ _turns: WeakValueDictionary[tuple[int, int], asyncio.Lock] = WeakValueDictionary
 async def current_imports(context: Context, row: RepositoryRow, read: shapes.Repo, cause: Mark) -> Imports:
     if (commit := default_head(read)) is None:
         return Imports()
-    database, version = context.database, f"{PARSER_VERSION}:{context.catalog.version}"
+    database, version = context.database, _version(context)
     async with _turns.setdefault((id(context), row.id), asyncio.Lock()):
         known = await database.look_up(steering.get, row.id)
         if known and known.version == version and _serves(known, commit, cause):
@@ -45,6 +47,21 @@ async def current_imports(context: Context, row: RepositoryRow, read: shapes.Rep
             imports = NOT_GIVEN
         await database.write(steering.save, row.id, KnownImports(imports, version, commit), parsed)
         return imports
+
+
+def stored_imports(
+    connection: Connection, context: Context, row: RepositoryRow, read: shapes.Repo
+) -> Imports | None:
+    """Give the imports of this read's default branch, if they are known without asking GitHub."""
+    if (commit := default_head(read)) is None:
+        return Imports()
+    known = steering.get(connection, row.id)
+    is_current = known and known.version == _version(context) and known.holds_at(commit)
+    return known.imports if known and is_current and known.imports != NOT_GIVEN else None
+
+
+def _version(context: Context) -> str:
+    return f"{PARSER_VERSION}:{context.catalog.version}"
 
 
 def _serves(known: KnownImports, commit: str, cause: Mark) -> bool:

@@ -29,21 +29,24 @@ async def withdraw_if_failing(
     head: str,
     policies: PolicySet,
     imports: Imports | None = None,
-) -> None:
-    """Decide on the stored snapshot again, with these policies and imports and today's pauses and counts."""
+) -> bool:
+    """Decide on the stored snapshot again, with these policies and imports and today's pauses and counts.
+
+    Say whether it was found to pass still.
+    """
     database, catalog = context.database, context.catalog
     policy = policies.effective(catalog)
     async with publisher.turn(row.id, head):
         last = await database.read(ledger.latest, row.id, number)
         if not (last and last.snapshot and last.head == head and last.decision.verdict is Verdict.PASS):
-            return
+            return False
         paused = await database.read(pauses.active, row.id, row.installation_id)
         snapshot = await with_autonomy(database, row.id, last.snapshot, policy.policy, paused)
         if imports is not None:
             snapshot = with_imports(snapshot, imports, catalog)
         decision = decide(snapshot, policy, catalog)
         if decision.verdict is Verdict.PASS or decision.observe:
-            return
+            return decision.verdict is Verdict.PASS
 
         def record(connection: Connection, _step: Step) -> None:
             record_decision(connection, context, row.id, number, head, decision, snapshot, policies)
@@ -54,3 +57,4 @@ async def withdraw_if_failing(
         finally:
             again = job.mark.about(Kind.PULL, number, depth=Depth.USUAL)
             await database.write(marks.add, [again], context.clock())
+        return False

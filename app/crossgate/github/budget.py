@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from crossgate.base.clock import Clock, SteadyClock
 from crossgate.github.errors import RateLimitedError
+from crossgate.github.shares import Shares
 
 # Background work stops when this share of a limit is all that is left.
 EVENT_RESERVE = 0.3
@@ -26,6 +27,7 @@ class Budget:
         # GitHub names the hour's end by the wall clock. Every wait of our own is on the steady one.
         self._clock, self._steady = clock, SteadyClock(clock)
         self.allowances: dict[str, Allowance] = {}
+        self._shares = Shares()
         self._paused_until = 0.0
         self._pauses = 0
         self._write_interval = 60 / writes_per_minute if writes_per_minute else 0.0
@@ -36,6 +38,8 @@ class Budget:
         ready_at = max(self._on_the_wall(self._paused_until), self._refilled_at(resource, reserve=0))
         if ready_at > self._clock():
             raise RateLimitedError(ready_at)
+        scarce = {name for name in self.allowances if self._refilled_at(name, EVENT_RESERVE) > self._clock()}
+        self._shares.admit(resource, self.allowances, scarce)
 
     def left(self, resource: str) -> int:
         allowance = self.allowances[resource]

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import itertools
 import random
+import secrets
 from collections import Counter
 from collections.abc import Mapping
 
@@ -17,8 +19,9 @@ from crossgate.github.errors import (
     RateLimitedError,
     RepositoryNotFoundError,
 )
+from crossgate.github.shares import spender
 from crossgate.jobs.context import Context, Handler, Job, NotInstalledError, OwnershipLostError
-from crossgate.store import marks, repositories
+from crossgate.store import marks, notes, repositories
 from crossgate.store.db.database import StoreError
 from crossgate.store.marks import Kind, Lane, Mark, Scope
 from crossgate.store.ownership import AdvisoryLocks, SoleOwner
@@ -30,6 +33,10 @@ _POLL_SECONDS = 1.0
 _FIRST_RETRY_SECONDS = 0.5
 _LONGEST_RETRY_SECONDS = 300
 _STOP_SECONDS = 10
+_LONGEST_PROBE_SECONDS = 5
+_LONGEST_HOLD_SECONDS = 30
+# More than a job stores: a full disk still takes a write that fits in a page that it has.
+_PROBE_BYTES = 64 * 1024
 _jitter = random.Random()
 
 
@@ -48,6 +55,9 @@ class Scheduler:
         self._running: dict[tuple[int, str, str], tuple[Mark, asyncio.Task[None]]] = {}
         self._steady, self._set_back_by = SteadyClock(context.clock), 0.0
         self._woken = asyncio.Event()
+        # Since a job failed on the database, no trial write has succeeded.
+        self._doubts_store = False
+        self._failed_put_backs = 0
         self._idle_waiters: list[asyncio.Future[None]] = []
 
     def wake(self) -> None:
@@ -64,6 +74,8 @@ class Scheduler:
             while True:
                 self._woken.clear()
                 pause = _POLL_SECONDS
+                if self._doubts_store:
+                    await self._wait_for_store()
                 try:
                     pause = await self._dispatch()
                 except StoreError as error:
@@ -76,6 +88,22 @@ class Scheduler:
             raise
         finally:
             await self._stop()
+
+    async def _wait_for_store(self) -> None:
+        """Start no job until the database takes a write, since what it read from GitHub would be lost."""
+        database = self._context.database
+        for attempts in itertools.count():
+            try:
+                await database.write(notes.save, "probe", secrets.token_hex(_PROBE_BYTES // 2))
+                await database.write(notes.save, "probe", "")
+            except StoreError as error:
+                log.error("work waits for the database", cause=str(error))
+                await asyncio.sleep(min(backoff(attempts), _LONGEST_PROBE_SECONDS))
+                with contextlib.suppress(StoreError):  # Another replica's database may be in reach.
+                    await self._owner.hold({mark.scope for mark, _ in self._running.values()})
+            else:
+                self._doubts_store = False
+                return
 
     async def _stop(self) -> None:
         """Let running jobs end. One that is cut short keeps its mark."""
@@ -120,14 +148,20 @@ class Scheduler:
 
     async def _work(self, job: Job) -> None:
         mark = job.mark
+        if mark.scope > 0 and mark.lane is not Lane.BACKGROUND:
+            spender.set(mark.scope)
         try:
             with bound_contextvars(
                 delivery=mark.delivery, job=mark.kind.value, scope=mark.scope, key=mark.key
             ):
                 await self._attempt(job)
+            self._failed_put_backs = 0
         except StoreError as error:
             log.error("a job could not be put back", cause=str(error))
-            await asyncio.sleep(_POLL_SECONDS)  # Its mark is still due, and must not spin.
+            self._doubts_store, self._failed_put_backs = True, self._failed_put_backs + 1
+            # Its mark is still due, and must not spin even if the database takes other writes.
+            rounds = self._failed_put_backs // len(self._running)
+            await asyncio.sleep(min(backoff(rounds), _LONGEST_HOLD_SECONDS))
         finally:
             del self._running[mark.identity]
             self.wake()
@@ -139,6 +173,7 @@ class Scheduler:
         except NotInstalledError:
             await database.write(marks.finish, mark)
         except Exception as error:
+            self._doubts_store |= isinstance(error, StoreError)
             if isinstance(error, GitHubError | StoreError | OwnershipLostError):
                 log.warning(
                     "job failed", cause=str(error) or type(error).__name__, attempts=mark.attempts + 1

@@ -155,7 +155,7 @@ class Merger:
             if step.action is Action.EVALUATE:
                 self._evaluate_again(connection, job.mark, waiting)
             elif "setback" in changes:  # New words alone are no reason to look up anyone's access again.
-                self._evaluate_again(connection, job.mark, waiting, Depth.USUAL)
+                self._evaluate_again(connection, job.mark, waiting, Depth.USUAL, news=0)
             if changes:
                 merging.save(connection, waiting, **changes)
 
@@ -163,10 +163,15 @@ class Merger:
             await self._context.database.write(store)
 
     def _evaluate_again(
-        self, connection: Connection, mark: Mark, waiting: Waiting, depth: Depth = Depth.THOROUGH
+        self,
+        connection: Connection,
+        mark: Mark,
+        waiting: Waiting,
+        depth: Depth = Depth.THOROUGH,
+        news: int = 1,
     ) -> None:
         """The evaluation says whether it is still to be merged."""
-        again = mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=depth)
+        again = mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=depth, news=news)
         marks.add(connection, [again], self._context.clock())
         merging.stop_wanting(connection, waiting.repository_id, waiting.number)
 

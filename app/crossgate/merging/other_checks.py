@@ -9,7 +9,7 @@ from crossgate.github.rollup import Check, CheckKind
 
 
 class OtherChecks(Struct, frozen=True):
-    """Names, each group in order."""
+    """Names, each group in order. Of the running ones, that which should end last comes first."""
 
     failed: tuple[str, ...] = ()
     running: tuple[str, ...] = ()
@@ -46,9 +46,10 @@ def _usual(pulls: Sequence[set[CheckKind]]) -> set[CheckKind]:
 
 def sort_checks(present: Iterable[Check], wanted: set[CheckKind]) -> OtherChecks:
     newest = deciding(present)
+    latest_first = sorted(newest, key=lambda check: (-check.database_id, check.name))
     return OtherChecks(
         failed=_names(check for check in newest if not (check.is_green or check.is_running)),
-        running=_names(check for check in newest if check.is_running),
+        running=tuple(dict.fromkeys(check.name for check in latest_first if check.is_running)),
         missing=_names(wanted - {check.kind for check in newest}),
     )
 

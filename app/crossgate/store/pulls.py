@@ -1,6 +1,7 @@
 """Where each pull request stands, and the index from a SHA to the pull requests on it."""
 
 from collections.abc import Iterable, Mapping
+from math import ceil
 from typing import Any
 
 from msgspec import Struct
@@ -13,12 +14,13 @@ from sqlalchemy import (
     bindparam,
     cast,
     delete,
+    func,
     or_,
     select,
 )
 
 from crossgate.store.db.rows import add_missing, fetch, put
-from crossgate.store.db.tables import heads, marks, pulls, repositories
+from crossgate.store.db.tables import decisions, heads, marks, pulls, repositories
 from crossgate.store.marks import Kind
 
 
@@ -44,6 +46,13 @@ class PullRow(Struct, frozen=True):
 _REPOSITORY, _NUMBER = bindparam("repository_id", type_=BigInteger), bindparam("number", type_=Integer)
 _COLUMNS = select(*(pulls.c[name] for name in PullRow.__struct_fields__))
 _ONE = _COLUMNS.where(pulls.c.repository_id == _REPOSITORY, pulls.c.number == _NUMBER)
+_LAST_POLICY = (
+    select(decisions.c.policy_id)
+    .join(pulls, pulls.c.decision_id == decisions.c.id)
+    .where(pulls.c.repository_id == _REPOSITORY, pulls.c.number == _NUMBER)
+)
+# The numbers of the marked pull requests in the same repository.
+_IN_HAND = select(marks.c.key).where(marks.c.scope == pulls.c.repository_id, marks.c.kind == Kind.PULL.value)
 _HEADS_OF = select(heads.c.sha).where(heads.c.repository_id == _REPOSITORY, heads.c.number == _NUMBER)
 _ON_HEAD = select(heads.c.number).where(heads.c.repository_id == _REPOSITORY, heads.c.sha == bindparam("sha"))
 _SHARING = select(heads.c.sha, heads.c.number).where(
@@ -74,6 +83,26 @@ def open_in(connection: Connection, repository_id: int) -> list[PullRow]:
     return open_ones(connection, pulls.c.repository_id == repository_id)
 
 
+def last_policy_id(connection: Connection, repository_id: int, number: int) -> str | None:
+    found = fetch(connection, _LAST_POLICY, repository_id=repository_id, number=number)
+    return found[0][0] if found else None
+
+
+def longest_unread(
+    connection: Connection, installation_id: int, before: float, share: float
+) -> list[PullRow]:
+    """Give unmarked ones last read before then, or by an earlier release: at most a share of all."""
+    here = select(repositories.c.id).where(
+        repositories.c.installation_id == installation_id, repositories.c.active
+    )
+    is_open = pulls.c.is_open, pulls.c.repository_id.in_(here)
+    count = connection.scalar(select(func.count()).select_from(pulls).where(*is_open)) or 0
+    is_due = or_(pulls.c.evaluated_at <= before, ~pulls.c.governed_by.contains(":"))
+    overdue = _COLUMNS.where(*is_open, is_due, cast(pulls.c.number, Text).not_in(_IN_HAND))
+    oldest = overdue.order_by(pulls.c.evaluated_at).limit(ceil(count * share))
+    return [PullRow(*row) for row in connection.execute(oldest)]
+
+
 def touched_by_access(
     connection: Connection, installation_id: int, repository_id: int | None, user_id: int | None
 ) -> list[PullRow]:
@@ -86,11 +115,8 @@ def touched_by_access(
     ]
     if user_id:
         # One that is being read now may be about to gain this reviewer.
-        in_hand = select(marks.c.key).where(
-            marks.c.scope == pulls.c.repository_id, marks.c.kind == Kind.PULL.value
-        )
         conditions.append(
-            or_(pulls.c.people.contains(f" {user_id} "), cast(pulls.c.number, Text).in_(in_hand))
+            or_(pulls.c.people.contains(f" {user_id} "), cast(pulls.c.number, Text).in_(_IN_HAND))
         )
     return open_ones(connection, *conditions)
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, bindparam, case, delete, select, update
 
 from crossgate.store.db.rows import Upsert, fetch, insert_all, insert_for, put, to_json
-from crossgate.store.db.tables import installations, marks, pulls, repositories
+from crossgate.store.db.tables import installations, marks, notes, pulls, repositories
 from crossgate_checks.policy import LastValid
 
 
@@ -139,6 +139,16 @@ def active_installations(connection: Connection) -> set[int]:
     )
 
 
+def survey_note(repository_id: int) -> str:
+    """Name the note of what the last sweep saw in a repository."""
+    return f"survey:{repository_id}"
+
+
+def unsurveyed(connection: Connection, ids: Collection[int]) -> set[int]:
+    noted = set(connection.scalars(select(notes.c.name).where(notes.c.name.startswith("survey:"))))
+    return {id for id in ids if survey_note(id) not in noted}
+
+
 def retire(connection: Connection, ids: Collection[int]) -> None:
     """Stop working on repositories that cannot be written to. Their history and ledger stay."""
     for repository_id in sorted(ids):
@@ -146,4 +156,5 @@ def retire(connection: Connection, ids: Collection[int]) -> None:
         # With their marks gone, its pull requests must look changed to the first sweep after its return.
         still_open = update(pulls).where(pulls.c.repository_id == repository_id, pulls.c.is_open)
         connection.execute(still_open.values(updated_at=None, opener_can_write=None))
+        connection.execute(delete(notes).where(notes.c.name == survey_note(repository_id)))
         amend(connection, repository_id, active=False)

@@ -1,18 +1,23 @@
 """The jobs above a repository: the whole app, and one installation."""
 
+from functools import partial
+
 from msgspec import Struct
-from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from crossgate.base.clock import DAY
-from crossgate.github import payloads
 from crossgate.github.errors import GitHubError, InstallationGoneError
+from crossgate.github.survey import InstalledRepository
 from crossgate.jobs.context import Context, Job
 from crossgate.reading.policies import ORGANISATION_REPOSITORY
-from crossgate.store import marks, repositories
+from crossgate.store import marks, pulls, repositories
 from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Lane, Mark, Scope
 from crossgate.store.records import retention
 from crossgate.sweeps.redelivery import redeliver_failed
+from crossgate.sweeps.survey import Survey, must_fall_back
+
+# Each open pull request is read again about this often, for changes that nothing announces.
+ROTATION_SECONDS = DAY
 
 
 class _Installation(Struct):
@@ -48,35 +53,36 @@ async def sweep_app(context: Context, job: Job) -> None:
     )
 
 
-async def sweep_installation(context: Context, job: Job) -> None:
-    """Bring the list of an installation's repositories up to date, and mark each."""
+async def sweep_installation(context: Context, survey: Survey, job: Job) -> None:
+    """Bring the list of an installation's repositories up to date, and find those that need a job."""
     mark = job.mark
     if mark.lane is Lane.EVENT or mark.attempts:  # It may have been suspended, or given new permissions.
         context.github.forget_token(mark.installation_id)
     client = context.github.installation(mark.installation_id)
     known = await context.database.read(repositories.active_in, mark.installation_id)
     try:
-        listed = client.each(payloads.Repository, "/installation/repositories?per_page=100", "repositories")
-        names = {
-            repository.id: repository.full_name async for repository in listed if not repository.archived
-        }
+        found = client.each(InstalledRepository, "/installation/repositories?per_page=100", "repositories")
+        listed = {repository.id: repository async for repository in found if not repository.archived}
     except InstallationGoneError:
-        names = {}
-    except GitHubError:
-        if mark.lane is Lane.EVENT and mark.attempts == 0:  # The organisation's policy may have changed.
+        listed = {}
+    except GitHubError as error:
+        # The organisation's policy may have changed.
+        if mark.lane is Lane.EVENT and mark.news and must_fall_back(mark, error):
             await context.database.write(
                 marks.add, [mark.about(Kind.REPOSITORY, scope=id) for id in known], context.clock()
             )
         raise
-    await context.database.write(_store_listing, mark, known, names, context.clock())
+    names = {id: repository.full_name for id, repository in listed.items()}
+    unsure = await context.database.write(_store_listing, mark, known, names, context.clock())
+    await survey(mark, [listed[id] for id in sorted(unsure)])
+    await context.database.write(_finish, context, mark)
 
 
 def _store_listing(
     connection: Connection, mark: Mark, known: set[int], names: dict[int, str], now: float
-) -> None:
+) -> set[int]:
+    """Mark the repositories that need a job in any case, and give the others."""
     here = repositories.active_in(connection, mark.installation_id)
-    # Marks were dropped while a repository was out of reach, so one that is back is read whole.
-    depths = {id: mark.depth if id in here else Depth.THOROUGH for id in names}
     defaults_before = repositories.named(connection, mark.installation_id, ORGANISATION_REPOSITORY)
     repositories.retire(
         connection, repositories.still_in(connection, mark.installation_id, known - names.keys())
@@ -85,10 +91,25 @@ def _store_listing(
     same_defaults = defaults_before == repositories.named(
         connection, mark.installation_id, ORGANISATION_REPOSITORY
     )
-    # One more repository is no news for the others, so they must not queue before fresh approvals.
-    unhurried = here if mark.key == LISTING_ONLY and same_defaults else set()
-    each = [mark.about(Kind.REPOSITORY, scope=id, depth=depth) for id, depth in depths.items()]
-    marks.add(
-        connection, [replace(m, lane=Lane.BACKGROUND) if m.scope in unhurried else m for m in each], now
-    )
+    # Marks were dropped while a repository was out of reach, so one that is back is read whole.
+    whole = set(names) if mark.depth >= Depth.THOROUGH else names.keys() - here
+    wanted = [mark.about(Kind.REPOSITORY, scope=id, depth=Depth.THOROUGH) for id in whole]
+    if not same_defaults:  # A mark of its own outlasts a failed survey; this knowledge would not.
+        wanted.append(mark.for_installation())
+    marks.add(connection, wanted, now)
+    if not same_defaults:
+        return set()
+    # One more repository is no news for the others. A delivery from it may have come first, though.
+    others = names.keys() - whole
+    return repositories.unsurveyed(connection, others) if mark.key == LISTING_ONLY else others
+
+
+def _finish(connection: Connection, context: Context, mark: Mark) -> None:
+    if mark.lane is Lane.BACKGROUND:
+        now = context.clock()
+        # Twice the even share, so that a backlog is caught up within half a day.
+        share = 2 * context.settings.sweep_seconds / ROTATION_SECONDS or 1
+        overdue = pulls.longest_unread(connection, mark.installation_id, now - ROTATION_SECONDS, share)
+        again = partial(mark.about, Kind.PULL, depth=Depth.THOROUGH, news=0)
+        marks.add(connection, [again(pull.number, scope=pull.repository_id) for pull in overdue], now)
     marks.finish(connection, mark)

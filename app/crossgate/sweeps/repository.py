@@ -1,13 +1,19 @@
 """The job for a repository: find the pull requests that changed, or whose policy did, with no delivery."""
 
-import math
 from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from crossgate.base.clock import DAY
 from crossgate.gate.listener import Listener
-from crossgate.gate.policies import PolicyHiddenError, governed_by, note_policies, require_current_policy
+from crossgate.gate.policies import (
+    PolicyHiddenError,
+    can_be_replayed,
+    governed_by,
+    is_from_earlier_release,
+    last_judged_alike,
+    note_policies,
+    require_current_policy,
+)
 from crossgate.gate.publish import Publisher
 from crossgate.gate.steering import current_imports
 from crossgate.gate.withdrawal import withdraw_if_failing
@@ -25,14 +31,11 @@ from crossgate_checks.decision import Verdict
 from crossgate_checks.policy import PolicySet
 from crossgate_checks.steering.imports import Imports
 
-# Each open pull request is read again about this often, for changes that nothing announces.
-ROTATION_SECONDS = DAY
 
-
-def mark_again(cause: Mark, pull: PullRow, depth: Depth = Depth.USUAL) -> Mark:
+def mark_again(cause: Mark, pull: PullRow, depth: Depth = Depth.USUAL, *, news: int = 1) -> Mark:
     """A standing pass is urgent; the rest can wait for spare budget."""
     lane = cause.lane if pull.verdict in (Verdict.PASS, None) else Lane.BACKGROUND
-    return cause.about(Kind.PULL, pull.number, scope=pull.repository_id, lane=lane, depth=depth)
+    return cause.about(Kind.PULL, pull.number, scope=pull.repository_id, lane=lane, depth=depth, news=news)
 
 
 class RepositorySweep:
@@ -53,21 +56,35 @@ class RepositorySweep:
             imports = await current_imports(context, row, listing, mark) if listing.page.nodes else Imports()
             governing = governed_by(found, listing, imports, context)
             heads = {each.number: each.head_ref_oid for each in listing.page.nodes}
-            for pull in known:
-                outdated = pull.verdict == Verdict.PASS and pull.governed_by != governing
-                if outdated and (head := heads.get(pull.number)):
-                    await withdraw_if_failing(
+            again = []
+            for pull in await context.database.read(self._outdated, mark, known, found, governing):
+                head, holds = heads.get(pull.number), False
+                if head and pull.verdict == Verdict.PASS:
+                    holds = await withdraw_if_failing(
                         context, self._publisher, job, row, pull.number, head, found, imports
                     )
+                # A pass that the new policy gives too need not go if the budget runs out before its read.
+                is_safe = holds and can_be_replayed(pull, governing)
+                if head:
+                    again.append(mark_again(mark, pull, news=int(not is_safe)))
         except GitHubError as error:
             # The policy may have changed, so each pass must prove itself or be withdrawn.
             if mark.attempts == 0 and (mark.lane is Lane.EVENT or isinstance(error, PolicyHiddenError)):
                 passing = [mark_again(mark, pull) for pull in known if pull.verdict in (Verdict.PASS, None)]
                 await context.database.write(marks.add, passing, context.clock())
             raise
-        await context.database.write(
-            self._mark_changed, mark, row, known, listing, found, governing, asked_at
-        )
+        await context.database.write(self._mark_changed, mark, row, known, listing, found, again, asked_at)
+
+    def _outdated(
+        self, connection: Connection, mark: Mark, known: list[PullRow], found: PolicySet, governing: str
+    ) -> list[PullRow]:
+        def is_outdated(pull: PullRow) -> bool:
+            # After an upgrade the daily reading takes them in turn, unless a delivery tells of a change.
+            if is_from_earlier_release(pull) and mark.lane is Lane.BACKGROUND:
+                return not last_judged_alike(connection, pull, found, self._context.catalog)
+            return pull.governed_by not in (None, governing)
+
+        return list(filter(is_outdated, known))
 
     def _mark_changed(
         self,
@@ -77,7 +94,7 @@ class RepositorySweep:
         known: list[PullRow],
         listing: shapes.Listing,
         found: PolicySet,
-        governing: str,
+        again: list[Mark],
         asked_at: float,
     ) -> None:
         context, now = self._context, self._context.clock()
@@ -86,7 +103,7 @@ class RepositorySweep:
             return
         unlisted = {pull.number: pull for pull in known}
         unconfirmed = checks.unconfirmed(connection, row.id)
-        wanted, unchanged, moved = [], [], []
+        wanted, moved = list(again), []
         for listed in listing.page.nodes:
             pull = unlisted.pop(listed.number, None) or PullRow(row.id, listed.number)
             same = (pull.head, pull.updated_at) == (listed.head_ref_oid, listed.updated_at.timestamp())
@@ -94,15 +111,7 @@ class RepositorySweep:
                 moved.append(listed)
             if mark.depth >= Depth.THOROUGH or not same or pull.head in unconfirmed:
                 wanted.append(mark.about(Kind.PULL, pull.number, lane=Lane.BACKGROUND))
-            if pull.governed_by not in (None, governing):
-                wanted.append(mark_again(mark, pull))
-            elif same:
-                unchanged.append(pull)
         wanted += [mark.about(Kind.PULL, number, lane=Lane.BACKGROUND) for number in unlisted]
-        wanted += [
-            mark.about(Kind.PULL, pull.number, lane=Lane.BACKGROUND, depth=Depth.THOROUGH)
-            for pull in self._rotation(unchanged, now)
-        ]
         for listed in listing.page.nodes:
             if listed.merge_queue_entry and (queued := listed.merge_queue_entry.head_commit):
                 groups.add(connection, row.id, Group(queued.oid, listed.base_ref_name))
@@ -116,9 +125,3 @@ class RepositorySweep:
         note_policies(connection, row, listing, found, context)
         pulls.add_new(connection, {(row.id, each.number): each.head_ref_name for each in moved})
         pulls.index(connection, [(row.id, each.head_ref_oid, each.number) for each in moved])
-
-    def _rotation(self, unchanged: list[PullRow], now: float) -> list[PullRow]:
-        """Give the longest unread, few enough to spread the cost over the day."""
-        share = 2 * self._context.settings.sweep_seconds / ROTATION_SECONDS or 1
-        overdue = [pull for pull in unchanged if (pull.evaluated_at or 0) <= now - ROTATION_SECONDS]
-        return sorted(overdue, key=lambda pull: pull.evaluated_at or 0)[: math.ceil(len(unchanged) * share)]

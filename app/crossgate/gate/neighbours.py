@@ -1,0 +1,62 @@
+"""The last judgements of pull requests that share a head, so that each newcomer need not read them all."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from cachetools import LRUCache
+from sqlalchemy import Connection
+
+from crossgate.gate.judge import Judgement
+from crossgate.store import pulls
+from crossgate.store.marks import Depth, Mark
+from crossgate.store.pulls import PullRow
+
+_MOST_KEPT = 1000
+
+
+class Kept(NamedTuple):
+    judgement: Judgement
+    # Its row once this was stored. Another row means that some job or replica has judged it since.
+    row: PullRow
+    # The marks that were waiting before it was read. For their jobs, the read is as good as their own.
+    asked_by: frozenset[Mark]
+
+
+class Neighbours:
+    """It is in memory only: losing it costs one read of each."""
+
+    def __init__(self) -> None:
+        self._kept: LRUCache[tuple[int, int], Kept] = LRUCache(_MOST_KEPT)
+
+    def keep(self, repository_id: int, found: Mapping[int, Kept]) -> None:
+        self._kept.update({(repository_id, number): kept for number, kept in found.items()})
+
+    def of(self, repository_id: int, numbers: Collection[int]) -> dict[int, Kept]:
+        return {number: kept for number in numbers if (kept := self._kept.get((repository_id, number)))}
+
+
+def still_true(
+    connection: Connection, cause: Mark, own: Judgement, found: Mapping[int, Kept]
+) -> dict[int, Kept]:
+    """Give those that nothing has put in doubt, in the store or in this new read of one on their head."""
+    shown = {each.number: (each.head_ref_oid, each.updated_at) for each in own.reading.read.listed}
+
+    def holds(number: int, kept: Kept) -> bool:
+        old = kept.judgement
+        state = old.head, old.reading.read.pull_request.updated_at
+        return (
+            old.head == own.head
+            and not old.doubts
+            and (cause.depth < Depth.THOROUGH or cause in kept.asked_by)
+            and shown.get(number, state) == state
+            and _surroundings(old) == _surroundings(own)
+            and pulls.get(connection, cause.scope, number) == kept.row
+            and not old.has_news(connection, cause)
+        )
+
+    return {number: kept for number, kept in found.items() if holds(number, kept)}
+
+
+def _surroundings(judgement: Judgement) -> tuple[object, ...]:
+    snapshot = judgement.reading.snapshot
+    return judgement.policies, judgement.imports, judgement.reading.read.rules, snapshot.pauses
