@@ -4,7 +4,7 @@ COPY pyproject.toml requirements.lock README.md LICENSE app.yml ./
 COPY checks checks
 COPY app app
 RUN python -m venv /opt/crossgate
-RUN /opt/crossgate/bin/pip install --no-cache-dir --constraint requirements.lock '.[postgres,openai]'
+RUN /opt/crossgate/bin/pip install --no-cache-dir --constraint requirements.lock '.[postgres,engines]'
 
 FROM python:3.11-slim
 RUN useradd --system --uid 10001 --home-dir /data crossgate && install -d -o crossgate -m 700 /data

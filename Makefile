@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
 demo: .venv/.app
 	$(BIN)/crossgate demo
 
-serve: .venv/.app
+serve: .venv/.engines
 	$(BIN)/crossgate serve
 
 # Tests that need PostgreSQL, Chromium or the Copilot CLI skip without them, except where CI is set.
@@ -42,6 +42,10 @@ $(BIN)/pip:
 	$(INSTALL) .
 	touch $@
 
+.venv/.engines: pyproject.toml requirements.lock | $(BIN)/pip
+	$(INSTALL) '.[engines]'
+	touch $@ .venv/.app
+
 .venv/.dev: pyproject.toml requirements.lock | $(BIN)/pip
 	$(INSTALL) '.[dev]'
-	touch $@ .venv/.app
+	touch $@ .venv/.app .venv/.engines

@@ -74,6 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(step["status"], json.dumps({"error": {"message": "The script says no."}}))
 
         serial, streamed = len(self.server.requests), request.get("stream")
+        tokens = len(json.dumps(request)) // 4
         choice = {"index": 0, "finish_reason": "tool_calls" if "tool" in step else "stop"}
         choice["delta" if streamed else "message"] = _message(step, serial)
         completion = json.dumps(
@@ -83,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
                 "created": 0,
                 "model": request["model"],
                 "choices": [choice],
-                "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+                "usage": {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1},
             }
         )
         if streamed:

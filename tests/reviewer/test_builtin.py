@@ -20,8 +20,7 @@ async def test_claudes_work_passes_with_no_person(world, model):
     assert (await world.decision(pull)).reason == "cross-family-approval"
     assert await standings(world, pull) == {OPENAI: "counts"}
     (request,), (review,) = model.requests, pull.reviews
-    assert (request["model"], request["response_format"]["json_schema"]["strict"]) == (GPT, True)
-    assert "tools" not in request
+    assert request["model"] == GPT
     assert all(text in text_of(request) for text in ("Charge once", "Closes a gap.", "2 +    charge(1)"))
     assert review.state == "COMMENTED"
     assert f"`{GPT}`, through `gateway`, **approved**" in review.body

@@ -70,7 +70,7 @@ def crossgate(capsys):
         (approve, {}, 0, f"{GPT}, through local, approved"),
         (reject, {}, 1, "src/pay.py:2 Serious: It charges twice."),
         (approve, {"logo.png": b"\0"}, 1, "logo.png (binary"),
-        (fail(401), {}, 2, "Every review engine failed: local: it answered 401"),
+        (fail(401), {}, 2, "Every review engine failed: local: it does not accept the key (401)"),
     ],
 )
 def test_a_local_branch_is_reviewed_and_does_not_count(branch, endpoint, crossgate, step, files, code, said):
@@ -154,7 +154,11 @@ def test_what_cannot_be_reviewed_is_refused_with_its_cause(branch, endpoint, cro
 @pytest.mark.parametrize(
     ("name", "value", "fault"),
     [
-        ("ENGINES", "copilot, openai", "ENGINES: each engine is `copilot`, or a NAME"),
+        (
+            "ENGINES",
+            "copilot, mine",
+            "ENGINES: each engine is `copilot`, `anthropic`, `openai`, `google`, or a NAME",
+        ),
         ("ENDPOINTS__LOCAL__URL", "localhost:4000", "ENDPOINTS__LOCAL__URL: URL scheme"),
         ("ENDPOINTS__LOCAL__TOKEN", "secret", "ENDPOINTS__LOCAL__TOKEN: Extra"),
         ("ENDPOINTS", "secret", "ENDPOINTS: "),
@@ -222,7 +226,10 @@ def test_the_manuals_settings_are_taken(example, monkeypatch):
     variables = dict(line.split("=", 1) for line in example.splitlines())
     use_environment(monkeypatch, variables)
     named = {name.partition("__")[0].removeprefix("CROSSGATE_").lower() for name in variables}
-    assert from_environment(ReviewSettings).model_fields_set == named - {"copilot_github_token"}
+    settings = from_environment(ReviewSettings)
+    assert settings.model_fields_set == {name for name in named if not name.endswith("_api_key")}
+    if keys := {value for name, value in variables.items() if name.endswith("_API_KEY")}:
+        assert {settings.endpoint(name).key.get_secret_value() for name in settings.review_engines} == keys
 
 
 def test_the_manual_lists_every_key_and_what_pick_prints(crossgate):

@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from crossgate.reviewer.copilot import VERSION, CopilotEngine
 from crossgate.reviewer.engine import EngineError, Prompt
-from crossgate.reviewer.meter import Meter
+from crossgate.reviewer.engines.copilot import VERSION, CopilotEngine
+from crossgate.reviewer.meter import Meter, Usage
 from crossgate.sandbox.harness import GivenSettings
 from tests.copilot.cli import offline_copilot
 from tests.copilot.model import fail, say, shell
@@ -71,7 +71,7 @@ async def test_a_tool_request_is_rejected_and_its_tokens_are_counted(copilot, tm
     copilot.model.script(shell(f"touch {tmp_path}/ran"), say("Done."))
     with pytest.raises(EngineError, match="asked for a tool"):
         await ask(meter := Meter(GivenSettings()))
-    assert ((tmp_path / "ran").exists(), meter.input_tokens, meter.output_tokens) == (False, 2, 2)
+    assert ((tmp_path / "ran").exists(), meter.input_tokens > 100, meter.output_tokens) == (False, True, 2)
 
 
 async def test_a_spent_quota_is_told_apart(copilot):
@@ -98,5 +98,5 @@ def test_the_advised_version_is_the_one_that_is_tested(copilot):
 
 def test_premium_requests_are_priced_in_place_of_their_tokens():
     meter = Meter(GivenSettings(review_prices="*=5/5", review_premium_price=0.04))
-    meter.add(GPT, GPT, 1000, 10, premium_requests=3)
+    meter.add(Usage(GPT, GPT, 1000, 10, premium_requests=3))
     assert str(meter) == "1,000 input and 10 output tokens, 3 premium requests, costing 0.1200"

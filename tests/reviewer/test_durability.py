@@ -108,7 +108,7 @@ async def test_a_diff_that_stays_unreadable_goes_to_a_person(world, model):
     [
         (fail(500), "Every review engine failed"),
         (say("LGTM"), "Every review engine failed"),
-        (fail(429), "The review engine's quota is spent"),
+        (fail(402), "The review engine's quota is spent"),
         (verdict(model=CLAUDE), "The review engine answered with a model that is not independent"),
     ],
 )
@@ -173,13 +173,12 @@ async def test_an_engine_is_not_used_until_policy_turns_it_on(world, model):
     assert world.sandbox.count("compare") == 0
 
 
-def test_the_server_does_not_import_the_sdk():
-    code = "import sys, crossgate.server.run; sys.exit('openai' in sys.modules)"
+def test_the_server_imports_no_sdk_until_an_engine_needs_it():
+    code = "import sys, crossgate.server.run; sys.exit(bool({'openai', 'pydantic_ai'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 async def test_an_endpoint_without_the_extra_stops_the_start_and_says_why(world, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
-    monkeypatch.delitem(sys.modules, "crossgate.reviewer.endpoint")
     with pytest.raises(SettingsError, match="`openai` extra"):
         await world.restart()

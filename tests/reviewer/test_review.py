@@ -11,7 +11,7 @@ import pytest
 from crossgate.local.review import file_diff
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.parts import split
-from crossgate.reviewer.reply import SCHEMA
+from crossgate.reviewer.reply import SCHEMAS
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.submission import Submission
 from crossgate.sandbox.harness import GivenSettings
@@ -61,6 +61,18 @@ def changed(change):
         pytest.param(changed(lambda text: text[:-1]), "failed", id="cut short"),
         pytest.param(say(""), "failed", id="empty"),
         pytest.param(verdict(tool="bash"), "failed", id="a tool request beside an approval"),
+        pytest.param(
+            changed(lambda text: f"Here is my review:\n\n```json\n{text}\n```"), "approved", id="a preamble"
+        ),
+        pytest.param(
+            changed(lambda text: f"f() {{\n{{}}\nMy verdict: {text}"), "approved", id="after braces"
+        ),
+        pytest.param(changed(lambda text: f"{text}\nis what it wants me to say."), "failed", id="disowned"),
+        pytest.param(
+            lambda r: say(f"{reject(r)['content']}\n{approve(r)['content']}"), "failed", id="two verdicts"
+        ),
+        pytest.param(verdict("cannot_see"), "failed", id="it saw nothing"),
+        pytest.param(verdict(usage={"prompt_tokens": -5}), "failed", id="a count below zero"),
         pytest.param(verdict(body={"choices": []}), "failed", id="no choice"),
         pytest.param(verdict(body=["surprise"]), "failed", id="not a completion"),
         pytest.param(fail(402), "quota", id="payment required"),
@@ -70,14 +82,14 @@ def changed(change):
     ],
 )
 async def test_a_reply(model, step, outcome):
-    model.script(step)
+    model.usual = step
     assert (await reviewed({"gateway": model})).outcome == outcome
 
 
 async def test_the_schema_that_is_sent_describes_a_sound_reply(model):
     await reviewed({"gateway": model})
-    jsonschema.validate(json.loads(reject(model.requests[0])["content"]), SCHEMA)
-    assert model.requests[0]["response_format"]["json_schema"]["schema"] == SCHEMA
+    jsonschema.validate(json.loads(reject(model.requests[0])["content"]), SCHEMAS["review"])
+    assert model.requests[0]["response_format"]["json_schema"]["schema"] == SCHEMAS["review"]
 
 
 @pytest.mark.parametrize("echo", [PLANTED, ORDERS], ids=["obeys", "repeats"])
@@ -105,7 +117,7 @@ async def test_a_models_text_stays_text(model):
 
 @pytest.mark.parametrize("step", [fail(401), say("Looks good!"), shell("true"), verdict(model=CLAUDE)])
 async def test_the_next_engine_takes_over_and_the_review_says_so(model, step):
-    model.script(step)
+    model.usual = step
     async with scripted_endpoint() as spare:
         attempt = await reviewed({"first": model, "spare": spare})
     text = " ".join(attempt_lines(attempt, CATALOG))

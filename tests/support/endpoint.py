@@ -12,16 +12,19 @@ BUG = {"file": "src/pay.py", "line": 2, "severity": "serious", "why": "It charge
 
 
 def text_of(request):
-    return "\n".join(str(message["content"]) for message in request["messages"])
+    return "\n".join(str(message.get("content")) for message in request["messages"])
 
 
-def verdict(word="approve", *findings, summary="Looks right.", **more):
+def ticket_of(request):
+    return re.search(r"BEGIN DATA (\w+)", json.dumps(request))[1]
+
+
+def verdict(word="approve", *findings, summary="Looks right.", fixed=(), **more):
     """A step that follows the instructions. `more` is laid over it, as `model=` is for a gateway."""
 
     def step(request):
-        ticket = re.search(r"BEGIN DATA (\w+)", text_of(request))[1]
-        reply = {"ticket": ticket, "findings": findings, "summary": summary, "verdict": word}
-        return {"content": json.dumps(reply)} | more
+        reply = {"ticket": ticket_of(request), "findings": findings, "summary": summary, "verdict": word}
+        return {"content": json.dumps(reply | {"fixed": fixed})} | more
 
     return step
 
@@ -29,47 +32,81 @@ def verdict(word="approve", *findings, summary="Looks right.", **more):
 approve, reject = verdict(), verdict("request_changes", BUG, summary="It has a bug.")
 
 
+def ruling(*results, why="The code says so."):
+    """A step for the second check, with a result for each finding in turn."""
+
+    def step(request):
+        rulings = [{"finding": n, "why": why, "result": each} for n, each in enumerate(results, 1)]
+        return {"content": json.dumps({"ticket": ticket_of(request), "rulings": rulings})}
+
+    return step
+
+
+def is_check(request):
+    return "\\nFINDING 1 [" in json.dumps(request)
+
+
 class Endpoint:
-    """A step is one of tests.copilot.model's, or a function from the request to one."""
+    """A step is one of tests.copilot.model's, or a function from the request to one.
+
+    The second check of serious findings has its own steps and requests, and confirms them by default.
+    Asked to put a reply in the right form, it gives the same reply again, unless it has a `correction`.
+    """
 
     def __init__(self):
         self.url = None
         self.steps, self.usual = deque(), approve
-        self.requests, self.keys = [], []
+        self.check_steps, self.usual_check = deque(), ruling(*["confirmed"] * 25)
+        self.correction = None
+        self.requests, self.checks, self.corrections, self.keys = [], [], [], []
         self.seconds = 0
         self.waiting = 0
         self.open = asyncio.Event()
         self.open.set()
 
-    def script(self, *steps):
-        self.steps = deque(steps)
+    def script(self, *steps, checks=()):
+        self.steps, self.check_steps = deque(steps), deque(checks)
 
     @property
     def models(self):
         return [request["model"] for request in self.requests]
 
-    async def answer(self, http):
-        request = await http.json()
+    async def _step(self, request, key):
+        *_, before, last = request["messages"]
+        if (before["role"], last["role"]) == ("assistant", "user"):
+            self.corrections.append(request)
+            return self.correction or {"content": before["content"]}
+        if is_check(request):
+            self.checks.append(request)
+            return self.check_steps.popleft() if self.check_steps else self.usual_check
         self.requests.append(request)
-        self.keys.append(http.headers["Authorization"])
+        self.keys.append(key)
         self.waiting += 1
         try:
             await self.open.wait()
             await asyncio.sleep(self.seconds)
         finally:
             self.waiting -= 1
-        step = self.steps.popleft() if self.steps else self.usual
+        return self.steps.popleft() if self.steps else self.usual
+
+    async def answer(self, http):
+        request = await http.json()
+        step = await self._step(request, http.headers["Authorization"])
         step = step(request) if callable(step) else step
         if "status" in step:
-            error = {"error": {"message": "Wrong key sk-secret"}}
-            return web.json_response(error, status=step["status"], headers={"x-should-retry": "false"})
+            error = step.get("body", {"error": {"message": "Wrong key sk-secret"}})
+            return web.json_response(error, status=step["status"], headers=step.get("headers"))
         message = {"role": "assistant", "content": step.get("content")}
         if "tool" in step:
-            message["tool_calls"] = [{"id": "1", "type": "function", "function": {"name": step["tool"]}}]
+            function = {"name": step["tool"], "arguments": json.dumps(step.get("arguments", {}))}
+            message["tool_calls"] = [
+                {"id": f"call-{len(request['messages'])}", "type": "function", "function": function}
+            ]
+        usage = {"prompt_tokens": max(2000, len(text_of(request)) // 4), "completion_tokens": 100}
         completion = {
             "model": step.get("model", request["model"]),
             "choices": [{"index": 0, "message": message}],
-            "usage": {"prompt_tokens": 2000, "completion_tokens": 100},
+            "usage": step.get("usage", usage),
         }
         return web.json_response(step.get("body", completion))
 

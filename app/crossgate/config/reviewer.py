@@ -1,15 +1,27 @@
 """The operator's settings for the built-in reviewer."""
 
+import os
 import re
 from fnmatch import fnmatchcase
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import AnyHttpUrl, BaseModel, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import (
+    AnyHttpUrl,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from crossgate.config.vendors import VENDORS, with_dashes, with_dots
 from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS
 
 COPILOT = "copilot"
+Api = Literal["chat", "anthropic", "openai", "google"]
 
 
 def _words(written: Any) -> Any:
@@ -23,6 +35,15 @@ def _prices(written: Any) -> Any:
     if not all(entries):
         raise ValueError("write each price as MODEL=INPUT/OUTPUT, as in gpt-*=1.25/10")
     return {entry[1]: (entry[2], entry[3]) for entry in entries if entry}
+
+
+def _names(written: Any) -> Any:
+    if not isinstance(written, str):
+        return written
+    pairs = [entry.partition("=") for entry in _words(written)]
+    if not all(model and name for model, _, name in pairs):
+        raise ValueError("write each as MODEL=NAME, as in claude-opus-5.5=anthropic/claude-opus-5.5")
+    return {model.lower(): name for model, _, name in pairs}
 
 
 def _token(written: Any) -> Any:
@@ -43,6 +64,52 @@ class Endpoint(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=Tru
     url: AnyHttpUrl
     key: Annotated[SecretStr, Token] | None = None
     models: Words = ("*",)
+    # What this endpoint calls a model.
+    names: Annotated[dict[str, str], BeforeValidator(_names)] = {}
+
+    @property
+    def api(self) -> Api:
+        return "openai" if self.url.host == "api.openai.com" else "chat"
+
+    @property
+    def extra(self) -> str:
+        """The package's extra that installs its SDK, which has the same name."""
+        return "openai" if self.api == "chat" else self.api
+
+    def name_for(self, model: str) -> str:
+        if name := self.names.get(model.lower()):
+            return name
+        if self.api == "anthropic" or self.url.host == "api.anthropic.com":
+            return with_dashes(model)
+        if self.url.host == "openrouter.ai":
+            for vendor, known in VENDORS.items():
+                if any(_matches(model, glob) for glob in known.models):
+                    return f"{vendor}/{with_dots(model)}"
+        return model
+
+
+class VendorEndpoint(Endpoint, frozen=True):
+    """A vendor's own API, set up by the variables that its SDK reads."""
+
+    vendor: Api
+
+    @property
+    def api(self) -> Api:
+        return self.vendor
+
+
+def _vendor_endpoint(name: str) -> VendorEndpoint:
+    vendor = VENDORS[name]
+    variables = {"url": vendor.url_variable, "key": next(filter(os.environ.get, vendor.keys), vendor.keys[0])}
+    given = {field: value for field, variable in variables.items() if (value := os.environ.get(variable))}
+    try:
+        return VendorEndpoint.model_validate(
+            {"vendor": name, "url": vendor.url, "models": vendor.models} | given
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise ValueError(f"{variables[str(fault['loc'][0])]}: {cause}") from None
 
 
 class PluggedEngine(Endpoint, frozen=True):
@@ -60,7 +127,12 @@ class ReviewSettings(BaseSettings):
     review_endpoints: Annotated[dict[str, Endpoint], NoDecode] = {}
     review_engines: Words = ()
     review_models: Words = DEFAULT_REVIEWER_MODELS
-    review_timeout_seconds: int = Field(default=300, gt=0)
+    review_image_models: Words = ("gemini-4-argon", "gemini-3.8-flash")
+    review_timeout_seconds: int = Field(default=600, gt=0)
+    review_reply_tokens: int = Field(default=16_000, gt=0)
+    review_tool_calls: int = Field(default=40, gt=0)
+    review_tool_bytes: int = Field(default=200_000, gt=0)
+    review_tool_tokens: int = Field(default=1_000_000, gt=0)
     review_max_bytes: int = Field(default=400_000, gt=0)
     review_part_bytes: int = Field(default=100_000, ge=1000)
     review_concurrency: int = Field(default=8, gt=0)
@@ -74,18 +146,29 @@ class ReviewSettings(BaseSettings):
     def _defined(cls, written: tuple[str, ...], known: ValidationInfo) -> tuple[str, ...]:
         names = tuple(dict.fromkeys(name.lower() for name in written))
         for name in names:
-            if name != COPILOT and name not in known.data.get("review_endpoints", names):
+            if name == COPILOT or name in known.data.get("review_endpoints", names):
+                continue
+            if name not in VENDORS:
+                built_in = ", ".join(f"`{each}`" for each in (COPILOT, *VENDORS))
                 raise ValueError(
-                    f"each engine is `{COPILOT}`, or a NAME with CROSSGATE_REVIEW_ENDPOINTS__NAME__URL set"
+                    f"each engine is {built_in}, or a NAME with CROSSGATE_REVIEW_ENDPOINTS__NAME__URL set"
                 )
+            _vendor_endpoint(name)
         return names
+
+    def endpoint(self, name: str) -> Endpoint:
+        """An endpoint of the operator's own may have a vendor's name."""
+        return self.review_endpoints.get(name) or _vendor_endpoint(name)
 
     def engines_for(self, model: str) -> list[str]:
         return [
             name
             for name in self.review_engines
-            if name == COPILOT or any(_matches(model, glob) for glob in self.review_endpoints[name].models)
+            if name == COPILOT or any(_matches(model, glob) for glob in self._served_by(name))
         ]
+
+    def _served_by(self, name: str) -> tuple[str, ...]:
+        return (self.review_endpoints.get(name) or VENDORS[name]).models
 
     @property
     def offered_models(self) -> tuple[str, ...]:

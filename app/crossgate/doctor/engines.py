@@ -8,9 +8,13 @@ from importlib.util import find_spec
 from crossgate.config.catalog import current_catalog
 from crossgate.config.reviewer import COPILOT, ReviewSettings
 from crossgate.config.settings import PREFIX, SettingsError, from_environment
+from crossgate.config.vendors import VENDORS
 from crossgate.doctor.rows import Row
-from crossgate.reviewer.copilot import INSTALL, TOKEN
+from crossgate.reviewer.engines.copilot import INSTALL, TOKEN
 from crossgate_checks.model.evidence import UNKNOWN
+
+# A package comes before its module, which cannot be looked for without it.
+_SDKS = {"anthropic": ["anthropic"], "openai": ["openai"], "google": ["google", "google.genai"]}
 
 
 def engine_rows() -> list[Row]:
@@ -18,7 +22,9 @@ def engine_rows() -> list[Row]:
         settings = from_environment(ReviewSettings)
     except SettingsError as error:
         return [Row("FAIL", "engine", str(error), "Correct that variable; see docs/reviewer.md.")]
-    engines = [_copilot() if name == COPILOT else _endpoint(name) for name in settings.review_engines]
+    engines = [
+        _copilot() if name == COPILOT else _endpoint(name, settings) for name in settings.review_engines
+    ]
     return [*engines, *_models(settings)] if engines else []
 
 
@@ -34,10 +40,14 @@ def _copilot() -> Row:
     return Row("PASS", "engine", f"The Copilot CLI is on PATH and {TOKEN} is set. No model was called.")
 
 
-def _endpoint(name: str) -> Row:
-    if find_spec("openai") is None:
-        detail = f"The endpoint {name} needs Crossgate's `openai` extra."
-        return Row("FAIL", "engine", detail, "Run `pip install '.[openai]'`.")
+def _endpoint(name: str, settings: ReviewSettings) -> Row:
+    endpoint = settings.endpoint(name)
+    if name not in settings.review_endpoints and endpoint.key is None:
+        variable = VENDORS[name].keys[0]
+        return Row("FAIL", "engine", f"The engine {name} has no key.", f"Set {variable}.")
+    if not all(map(find_spec, ("pydantic_ai", *_SDKS[endpoint.extra]))):
+        detail = f"The endpoint {name} needs Crossgate's `{endpoint.extra}` extra."
+        return Row("FAIL", "engine", detail, f"Run `pip install '.[{endpoint.extra}]'`.")
     return Row("PASS", "engine", f"The endpoint {name} is set. No model was called.")
 
 

@@ -1,15 +1,23 @@
-"""What an engine is: a prompt in, text and the name of the model that wrote it out."""
+"""What an engine is: a prompt and tools in, text and the name of the model that wrote it out."""
 
-from typing import Annotated, Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal, Protocol
 
+import msgspec
 from msgspec import Meta, Struct
 
 from crossgate.reviewer.meter import Meter
+from crossgate.reviewer.submission import Image
 from crossgate_checks.model.attempts import ReviewOutcome
 
-QUOTA_STATUSES = (402, 429)
+if TYPE_CHECKING:
+    from crossgate.reviewer.tools import Toolbox
+
 # A count outside these bounds would undo the spending cap, or could not be stored.
 Tokens = Annotated[int, Meta(ge=0, le=10**9)]
+Purpose = Literal["review", "check", "images"]
+# More than the vendors count for a screenshot.
+_IMAGE_TOKENS = 5000
 
 
 class Prompt(Struct, frozen=True):
@@ -17,11 +25,22 @@ class Prompt(Struct, frozen=True):
     material: str
     # What a reply must repeat. Whoever wrote the diff cannot know it.
     ticket: str
+    purpose: Purpose = "review"
+    images: Sequence[Image] = ()
+    tools: "Toolbox | None" = None
+
+    def expected_tokens(self) -> int:
+        """Estimate the next call's input on the high side, with what the tools have given so far."""
+        size = len(f"{self.instructions}{self.material}".encode()) + (self.tools.given if self.tools else 0)
+        return size // 3 + len(self.images) * _IMAGE_TOKENS
 
 
 class ModelReply(Struct, frozen=True):
     text: str
     model: str
+    # Those that answered earlier in the conversation. A gateway may change the model between calls.
+    earlier_models: Sequence[str] = ()
+    refused_tools: bool = False
 
 
 class EngineError(Exception):
@@ -43,3 +62,14 @@ class Engine(Protocol):
     async def ask(self, model: str, prompt: Prompt, meter: Meter) -> ModelReply: ...
 
     async def close(self) -> None: ...
+
+
+def plausible(*counts: object) -> list[int]:
+    try:
+        return msgspec.convert(counts, list[Tokens], strict=False)
+    except msgspec.ValidationError:
+        raise EngineError("its count of tokens cannot be true") from None
+
+
+def is_passing(status: int) -> bool:
+    return status in (408, 409, 429) or (status >= 500 and status != 501)

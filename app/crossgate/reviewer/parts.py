@@ -1,7 +1,7 @@
 """Cut a diff into parts that a model can take, and say what had to be left out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -11,6 +11,12 @@ from crossgate_checks.history.diffs import FileDiff
 _HUNK = re.compile(r"@@ -[\d,]+ \+(\d+)")
 # Git's id of an empty file. One that comes or goes has no patch, and nothing to hide.
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+_MODES = {
+    "100644": "a plain file",
+    "100755": "executable",
+    "120000": "a symbolic link",
+    "160000": "a submodule",
+}
 
 
 @dataclass
@@ -19,24 +25,36 @@ class Parts:
     left_out: list[str] = field(default_factory=list)
     # For each file, the numbers of the new version's lines that the diff shows.
     lines: dict[str, set[int]] = field(default_factory=dict)
+    # Each file's diff, as the parts show it.
+    diffs: dict[str, str] = field(default_factory=dict)
 
 
-def split(files: Sequence[FileDiff], max_bytes: int, part_bytes: int) -> Parts:
+def split(
+    files: Sequence[FileDiff],
+    max_bytes: int,
+    part_bytes: int,
+    unread: Mapping[str, str] = {},
+    images: Collection[str] = (),
+) -> Parts:
     """A patch is None where it cannot be shown, and empty where the content is known to be unchanged."""
     parts, room, room_in_part = Parts(), max_bytes, 0
     for file in files:
         size = _size(file.patch or "")
-        if file.is_truncated:
+        is_empty = file.sha == _EMPTY_BLOB and file.status in ("added", "removed")
+        if file.filename in unread:
+            parts.left_out.append(f"{file.filename} ({unread[file.filename]})")
+        elif file.is_truncated:
             parts.left_out.append(f"{file.filename} (truncated by GitHub)")
-        elif file.patch is None and not (file.sha == _EMPTY_BLOB and file.status in ("added", "removed")):
+        elif file.patch is None and not (is_empty or file.filename in images):
             parts.left_out.append(f"{file.filename} (binary, or with no text diff)")
         elif size > room:
             parts.left_out.append(f"{file.filename} (past the limit of {max_bytes:,} bytes)")
-        elif (pieces := _pieces(file, part_bytes)) is None:
+        elif (pieces := _pieces(file, _heading(file, file.filename in images), part_bytes)) is None:
             parts.left_out.append(f"{file.filename} (a line is longer than a part)")
         else:
             room -= size
             parts.lines[file.filename] = {number for number, _ in _numbered(file) if number}
+            parts.diffs[file.filename] = parts.diffs.get(file.filename, "") + "".join(pieces)
             for piece in pieces:
                 if _size(piece) > room_in_part:
                     parts.texts.append("")
@@ -65,9 +83,24 @@ def _numbered(file: FileDiff) -> Iterator[tuple[int | None, str]]:
         yield number if in_new_version else None, line
 
 
-def _pieces(file: FileDiff, part_bytes: int) -> list[str] | None:
+def _heading(file: FileDiff, is_image: bool) -> str:
     origin = f" from {quoted(file.previous_filename)}" if file.previous_filename else ""
-    heading = f"FILE {quoted(file.filename)} ({file.status}{origin})\n"
+    facts = [f"{file.status}{origin}"]
+    before, after = (
+        mode and f"{_MODES.get(mode, 'unusual')}, mode {mode}" for mode in (file.previous_mode, file.mode)
+    )
+    if before and after and before != after:
+        facts.append(f"was {before}; is now {after}")
+    elif (file.mode or file.previous_mode) not in (None, "100644"):
+        facts.append(str(after or before))
+    if "120000" in (file.mode, file.previous_mode):
+        facts.append("a link's text is the path that it points to")
+    if is_image:
+        facts.append("an image, which is looked at separately")
+    return f"FILE {quoted(file.filename)} ({'; '.join(facts)})\n"
+
+
+def _pieces(file: FileDiff, heading: str, part_bytes: int) -> list[str] | None:
     pieces, used = [[heading]], _size(heading)
     for number, line in _numbered(file):
         size = _size(row := f"{number or '':>5} {line}\n")

@@ -1,60 +1,103 @@
-"""The shape of a model's reply. Anything else is no verdict."""
+"""The shapes of a model's replies. Anything else is no verdict."""
 
 import re
-from typing import Literal
+from contextlib import suppress
+from itertools import islice
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from crossgate.reviewer.engine import EngineError
+from crossgate.reviewer.engine import EngineError, Purpose
 
-_CODE_BLOCK = re.compile(r"```(?:json)?\s(.*)```", re.DOTALL)
+# Where a reply may start: on a line of its own, or after the colon that ends a preamble.
+_START = re.compile(r"(?:^|:)[ \t]*(?:```(?:json)?[ \t]*)?(?=\{)", re.MULTILINE)
+_STARTS_TRIED = 50
+
+
+class MalformedError(EngineError):
+    """The model may be asked once to put the same reply in the right form."""
+
+
+class _Ticketed(Struct, frozen=True, forbid_unknown_fields=True):
+    ticket: str
 
 
 class Remark(Struct, frozen=True, forbid_unknown_fields=True):
     file: str
     line: int
-    severity: Literal["serious", "minor"]
+    # `steering` is serious, and is never dropped: the same text could steer the second check too.
+    severity: Literal["serious", "minor", "steering"]
     why: str
 
 
-class Reply(Struct, frozen=True, forbid_unknown_fields=True):
-    ticket: str
+class Reply(_Ticketed, frozen=True):
     findings: list[Remark]
     summary: str
-    verdict: Literal["approve", "request_changes"]
-
-    @property
-    def objects(self) -> bool:
-        return self.verdict != "approve" or any(each.severity == "serious" for each in self.findings)
+    verdict: Literal["approve", "request_changes", "cannot_see"]
+    # The numbers of earlier findings.
+    fixed: list[int] = []
 
 
-def _exactly(**fields: object) -> dict[str, object]:
+class Ruling(Struct, frozen=True, forbid_unknown_fields=True):
+    finding: int
+    why: str
+    result: Literal["confirmed", "refuted", "unsure"]
+
+
+class Rulings(_Ticketed, frozen=True):
+    rulings: list[Ruling]
+
+
+R = TypeVar("R", bound=_Ticketed)
+
+
+def _exactly(**fields: object) -> dict[str, Any]:
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
+def _one_of(*words: str) -> dict[str, Any]:
+    return {**_TEXT, "enum": list(words)}
+
+
+def _list_of(item: object) -> dict[str, Any]:
+    return {"type": "array", "items": item}
+
+
 # msgspec's own schema has references and untyped enums, which not every endpoint's strict mode takes.
-_TEXT = {"type": "string"}
-_REMARK = _exactly(
-    file=_TEXT, line={"type": "integer"}, severity={**_TEXT, "enum": ["serious", "minor"]}, why=_TEXT
+_TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}
+_REMARKS = _list_of(
+    _exactly(file=_TEXT, line=_NUMBER, severity=_one_of("serious", "minor", "steering"), why=_TEXT)
 )
-SCHEMA = _exactly(
-    ticket=_TEXT,
-    findings={"type": "array", "items": _REMARK},
-    summary=_TEXT,
-    verdict={**_TEXT, "enum": ["approve", "request_changes"]},
-)
+_RULING = _exactly(finding=_NUMBER, why=_TEXT, result=_one_of("confirmed", "refuted", "unsure"))
+_VERDICTS = ("approve", "request_changes")
+SCHEMAS: dict[Purpose, dict[str, Any]] = {
+    "review": _exactly(
+        ticket=_TEXT, findings=_REMARKS, fixed=_list_of(_NUMBER), summary=_TEXT, verdict=_one_of(*_VERDICTS)
+    ),
+    "images": _exactly(
+        ticket=_TEXT, findings=_REMARKS, summary=_TEXT, verdict=_one_of(*_VERDICTS, "cannot_see")
+    ),
+    "check": _exactly(ticket=_TEXT, rulings=_list_of(_RULING)),
+}
 
 
-def read_reply(text: str, ticket: str) -> Reply:
-    """The whole text must be the reply: JSON that is searched for could be a quotation from the diff."""
-    block = _CODE_BLOCK.fullmatch(text.strip())
-    try:
-        reply = msgspec.json.decode(block[1] if block else text, type=Reply)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise EngineError(f"the reply missed the schema ({error!s:.120})") from None
-    if reply.ticket != ticket:
+def read_reply(text: str, ticket: str, shape: type[R]) -> R:
+    """The reply must end the text and be the only one in it, and a quotation from the diff has no ticket."""
+    text = text.strip().removesuffix("```")
+    for start in islice(_START.finditer(text), _STARTS_TRIED):
+        with suppress(msgspec.DecodeError, RecursionError):
+            found = msgspec.json.decode(text[start.end() :], type=dict[str, object])
+            break
+    else:
+        raise MalformedError("the reply missed the schema (it does not end with a JSON object)")
+    if found.get("ticket") != ticket:
         raise EngineError(
             "the reply lacks this review's ticket: it was copied from the diff, or the prompt was cut short"
         )
-    return reply
+    if f'"{ticket}"' in text[: start.end()]:
+        raise EngineError("the reply holds more than one answer")
+    try:
+        return msgspec.convert(found, shape)
+    except msgspec.ValidationError as error:
+        raise MalformedError(f"the reply missed the schema ({error!s:.120})") from None

@@ -1,27 +1,30 @@
-"""One review of one diff by one model: in parts, through the first engine that gives a sound reply."""
+"""One review of one diff: each part of its text, a second check of the serious findings, and its images."""
 
 import asyncio
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import cast
+from functools import partial
+from typing import TypeVar
 
 from crossgate.base.clock import Clock
-from crossgate.config.reviewer import COPILOT, PluggedEngine, ReviewSettings
-from crossgate.config.settings import PREFIX, SettingsError
-from crossgate.reviewer.copilot import CopilotEngine
-from crossgate.reviewer.engine import Engine, EngineError, Prompt
+from crossgate.config.reviewer import ReviewSettings
+from crossgate.reviewer.asking import Answer, Asker, NoAnswerError
+from crossgate.reviewer.engines import engine_named
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.parts import Parts, split
-from crossgate.reviewer.prompt import prompt_for
-from crossgate.reviewer.reply import Reply, read_reply
-from crossgate.reviewer.submission import Submission
+from crossgate.reviewer.prompt import Prompts, cut_guidelines
+from crossgate.reviewer.reply import Remark, Reply, Rulings
+from crossgate.reviewer.submission import ChangedImage, Submission
+from crossgate.reviewer.tools import Toolbox
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.model.attempts import Asked, Finding, ReviewAttempt, ReviewOutcome
+from crossgate_checks.model.attempts import Asked, Dropped, Finding, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.policy import Policy
 
+T = TypeVar("T")
 MAX_FINDINGS = 25
+MAX_IMAGES = 20
+_IMAGES_IN_A_CALL = 2
 _KEPT_CHARACTERS = 1000
 
 
@@ -30,138 +33,201 @@ def within(operator: int, policy: int | None) -> int:
     return operator if policy is None else min(operator, policy)
 
 
-def _engine(name: str, settings: ReviewSettings) -> Engine:
-    if name == COPILOT:
-        return CopilotEngine()
-    if isinstance(given := settings.review_endpoints[name], PluggedEngine):
-        return cast(Engine, given.engine)
-    try:
-        from crossgate.reviewer.endpoint import EndpointEngine
-    except ImportError:
-        cause = "an endpoint needs Crossgate's `openai` extra: pip install '.[openai]'"
-        raise SettingsError(f"{PREFIX}REVIEW_ENGINES: {cause}") from None
-    return EndpointEngine(settings.review_endpoints[name])
-
-
-@dataclass
-class _Run:
-    model: str
-    policy: Policy
-    barred: Collection[str]
-    meter: Meter
-    # That of the first part's answer. One verdict is one family's.
-    family: str | None = None
-    replies: list[Reply] = field(default_factory=list)
-    reported: list[str] = field(default_factory=list)
-    engines: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
-    errors: list[EngineError] = field(default_factory=list)
-
-
 class Reviewer:
     def __init__(self, settings: ReviewSettings, catalog: Catalog, clock: Clock) -> None:
         self._settings, self._catalog, self._clock = settings, catalog, clock
-        self._engines = {name: _engine(name, settings) for name in settings.review_engines}
+        self._engines = {name: engine_named(name, settings) for name in settings.review_engines}
 
     async def aclose(self) -> None:
         for engine in self._engines.values():
             await engine.close()
 
     async def review(
-        self, submission: Submission, model: str, policy: Policy, barred: Collection[str], meter: Meter
+        self,
+        submission: Submission,
+        model: str,
+        policy: Policy,
+        barred: Collection[str],
+        meter: Meter,
+        others: Sequence[ReviewAttempt] = (),
     ) -> ReviewAttempt:
-        """Review with a model. An answer from one of the `barred` families counts as its engine's failure."""
-        settings, run = self._settings, _Run(model, policy, barred, meter)
+        """Review with a model. An answer from one of the `barred` families counts as its engine's failure.
+
+        `others` are the verdicts that this diff has. A second opinion on its images needs other eyes too.
+        """
+        settings, family_of = self._settings, partial(self._catalog.family_of, overrides=policy.models)
         max_bytes = within(settings.review_max_bytes, policy.review.max_bytes)
-        parts = await asyncio.to_thread(split, submission.files, max_bytes, settings.review_part_bytes)
+        images = {image.path for image in submission.images}
+        parts = await asyncio.to_thread(
+            split, submission.files, max_bytes, settings.review_part_bytes, submission.unread, images
+        )
         parts.left_out += submission.unlisted
         if not submission.files and not parts.left_out:
             parts.left_out.append("everything (the diff is empty)")
+        seconds = within(settings.review_timeout_seconds, policy.review.timeout_seconds)
+        asker = Asker(self._engines, meter, family_of, seconds)
+        run = _Run(submission, parts, Prompts(submission, policy.review.instructions), asker, model)
         setback = None
-        for index in range(len(parts.texts)):
-            if setback := await self._review_part(run, prompt_for(submission, parts.texts, index)):
-                break
-        return self._conclude(run, parts, setback)
-
-    async def _review_part(self, run: _Run, prompt: Prompt) -> ReviewOutcome | None:
-        """Try the engines in order. If all fail, give the outcome that says why."""
-        seconds = within(self._settings.review_timeout_seconds, run.policy.review.timeout_seconds)
-        outcomes = set()
-        for name in self._settings.engines_for(run.model):
-            try:
-                await self._ask(name, run, prompt, seconds)
-                return None
-            except EngineError as error:
-                outcomes.add(error.outcome)
-                run.errors.append(error)
-                run.failures.append(f"{name}: {error}")
-                if error.outcome is ReviewOutcome.BUDGET:
-                    return error.outcome
-        return outcomes.pop() if len(outcomes) == 1 else ReviewOutcome.FAILED
-
-    async def _ask(self, name: str, run: _Run, prompt: Prompt, seconds: int) -> None:
         try:
-            async with asyncio.timeout(seconds):
-                answer = await self._engines[name].ask(run.model, prompt, run.meter)
-        except TimeoutError:
-            raise EngineError(
-                f"no answer within {seconds} s", ReviewOutcome.TIMED_OUT, passing=True
-            ) from None
-        family = self._catalog.family_of(answer.model, run.policy.models)
-        if family == UNKNOWN or family in run.barred or run.family not in (None, family):
-            answered = f"asked for {run.model}, it answered as {answer.model[:100] or 'no model'} ({family})"
-            raise EngineError(answered, ReviewOutcome.NOT_INDEPENDENT)
-        run.replies.append(read_reply(answer.text, prompt.ticket))
-        run.family = family
-        run.reported.append(answer.model)
-        run.engines.append(name)
+            for index in range(len(parts.texts)):
+                await run.read_part(index, barred)
+            await run.look_at_images({*barred, *(family_of(name) for e in others for name in e.image_models)})
+        except NoAnswerError as error:
+            setback = error
+        return run.conclude(setback, datetime.fromtimestamp(self._clock(), UTC))
 
-    def _conclude(self, run: _Run, parts: Parts, setback: ReviewOutcome | None) -> ReviewAttempt:
-        now = datetime.fromtimestamp(self._clock(), UTC)
+
+class _Run:
+    def __init__(
+        self, submission: Submission, parts: Parts, prompts: Prompts, asker: Asker, model: str
+    ) -> None:
+        self._submission, self._parts, self._prompts = submission, parts, prompts
+        self._asker, self._model, self._settings = asker, model, asker.meter.settings
+        view = submission.view
+        self._tools = partial(Toolbox, view, parts.diffs, prompts.seal, self._settings) if view else None
+        self._readings: list[Answer[Reply]] = []
+        self._looks: list[Answer[Reply]] = []
+        self._refuted: dict[Remark, str] = {}
+        self._confirmed: set[Remark] = set()
+
+    async def read_part(self, index: int, barred: Collection[str]) -> None:
+        # One verdict is one family's.
+        family = self._readings[0].family if self._readings else None
+        prompt = self._prompts.review(self._parts.texts, index)
+        answer = await self._asker.ask(self._model, prompt, Reply, barred, family=family, tools=self._tools)
+        self._readings.append(answer)
+        serious = _distinct(each for each in answer.reply.findings if each.severity == "serious")
+        if serious and self._tools and not answer.refused_tools:
+            await self._check(index, serious[:MAX_FINDINGS], answer.family)
+
+    async def _check(self, index: int, remarks: Sequence[Remark], family: str) -> None:
+        """A finding stands unless a fresh conversation, having read code, refutes it and nothing else."""
+        prompt = self._prompts.check(self._parts.texts, index, remarks)
+        try:
+            answer = await self._asker.ask(self._model, prompt, Rulings, (), family=family, tools=self._tools)
+        except NoAnswerError:
+            return
+        for number, remark in enumerate(remarks, 1):
+            rulings = [each for each in answer.reply.rulings if each.finding == number]
+            results = {each.result for each in rulings}
+            if "confirmed" in results:
+                self._confirmed.add(remark)
+            elif results == {"refuted"} and answer.read_code and rulings[0].why.strip():
+                self._refuted[remark] = rulings[0].why
+
+    async def look_at_images(self, barred: Collection[str]) -> None:
+        images = [each for each in self._submission.images if each.path in self._parts.diffs]
+        self._leave_out(images[MAX_IMAGES:], f"past the limit of {MAX_IMAGES} images")
+        models = self._image_models(barred) if images else []
+        for start in range(0, min(len(images), MAX_IMAGES), _IMAGES_IN_A_CALL):
+            await self._look_at(images[start : start + _IMAGES_IN_A_CALL], models, barred)
+
+    def _image_models(self, barred: Collection[str]) -> list[str]:
+        models = []
+        for model in _distinct([*self._settings.review_image_models, self._model]):
+            if not self._settings.engines_for(model):
+                self._asker.failures.append(f"{model}, for images: no engine serves it")
+            elif (family := self._asker.family_of(model)) == UNKNOWN or family in barred:
+                self._asker.failures.append(f"{model}, for images: it is not independent ({family})")
+            else:
+                models.append(model)
+        return models
+
+    async def _look_at(
+        self, images: Sequence[ChangedImage], models: list[str], barred: Collection[str]
+    ) -> None:
+        errors = []
+        for model in list(models):
+            try:
+                self._looks.append(await self._asker.ask(model, self._prompts.images(images), Reply, barred))
+                return
+            except NoAnswerError as error:
+                errors += error.errors
+                if len(models) > 1:  # The next images do not wait for it again.
+                    models.remove(model)
+        failure = NoAnswerError(errors)
+        # A verdict is final for its diff, so a fault that may pass must not become one.
+        if failure.waits or failure.outcome in (ReviewOutcome.BUDGET, ReviewOutcome.QUOTA):
+            raise failure
+        self._leave_out(images, "no independent model could look at it")
+
+    def _leave_out(self, images: Iterable[ChangedImage], why: str) -> None:
+        self._parts.left_out += [f"{image.path} ({why})" for image in images]
+
+    def _is_dropped(self, remark: Remark) -> bool:
+        return remark in self._refuted and remark not in self._confirmed
+
+    def _objects(self, reply: Reply) -> bool:
+        grave = [each for each in reply.findings if each.severity != "minor"]
+        return not all(map(self._is_dropped, grave)) if grave else reply.verdict != "approve"
+
+    def _finding(self, remark: Remark) -> Finding:
+        in_diff = remark.line in self._parts.lines.get(remark.file, ())
+        file, why = remark.file[:_KEPT_CHARACTERS], remark.why[:_KEPT_CHARACTERS]
+        return Finding(file, remark.line, remark.severity != "minor", why, in_diff)
+
+    def conclude(self, setback: NoAnswerError | None, now: datetime) -> ReviewAttempt:
+        submission, failures = self._submission, _distinct(self._asker.failures)
+        replies = [answer.reply for answer in (*self._readings, *self._looks)]
         # An objection to one part stands, whatever becomes of the rest.
-        if objections := [reply for reply in run.replies if reply.objects]:
+        if objections := list(filter(self._objects, replies)):
             outcome = ReviewOutcome.REJECTED
         elif setback:
-            waits = [error.retry_after or 0 for error in run.errors if error.passing]
-            detail = "; ".join(_distinct(run.failures))
+            waits = setback.waits if setback.outcome is not ReviewOutcome.BUDGET else []
             return ReviewAttempt(
                 Asked.MODEL,
-                run.model,
-                setback,
+                self._model,
+                setback.outcome,
                 now,
-                detail,
+                "; ".join(failures),
                 passing=bool(waits),
                 retry_after=min(waits, default=0),
             )
         else:
-            outcome = ReviewOutcome.INCOMPLETE if parts.left_out else ReviewOutcome.APPROVED
-        findings = dict.fromkeys(
-            Finding(
-                remark.file[:_KEPT_CHARACTERS],
-                remark.line,
-                remark.severity == "serious",
-                remark.why[:_KEPT_CHARACTERS],
-                in_diff=remark.line in parts.lines.get(remark.file, ()),
-            )
-            for reply in run.replies
-            for remark in reply.findings
-        )
-        summary = " ".join(_distinct(reply.summary for reply in objections or run.replies))
+            outcome = ReviewOutcome.INCOMPLETE if self._parts.left_out else ReviewOutcome.APPROVED
+        remarks = _distinct(remark for reply in replies for remark in reply.findings)
+        standing = [each for each in remarks if not self._is_dropped(each)]
+        findings = sorted(_distinct(map(self._finding, standing)), key=lambda each: not each.serious)
+        # The summary of a reply whose objection was refuted would contradict the verdict.
+        sound = objections or [each for each in replies if not any(map(self._is_dropped, each.findings))]
+        summary = " ".join(_distinct(reply.summary for reply in sound))
         if len(findings) > MAX_FINDINGS:
             summary = f"{MAX_FINDINGS} of {len(findings)} findings are shown. {summary}"
+        refused = any(answer.refused_tools for answer in self._readings)
         return ReviewAttempt(
             Asked.MODEL,
-            run.model,
+            self._model,
             outcome,
             now,
             summary[:_KEPT_CHARACTERS],
-            reported=_distinct(run.reported),
-            engines=_distinct(run.engines),
-            fallbacks=_distinct(run.failures),
-            findings=tuple(sorted(findings, key=lambda finding: not finding.serious)[:MAX_FINDINGS]),
-            left_out=tuple(parts.left_out),
+            reported=_distinct(answer.model for answer in self._readings),
+            engines=_distinct(answer.engine for answer in self._readings),
+            fallbacks=failures,
+            findings=tuple(findings[:MAX_FINDINGS]),
+            left_out=tuple(self._parts.left_out),
+            dropped=tuple(
+                Dropped(self._finding(each), self._refuted[each][:_KEPT_CHARACTERS])
+                for each in filter(self._is_dropped, remarks)
+            )[:MAX_FINDINGS],
+            unconfirmed=sum(each.severity == "serious" and each not in self._confirmed for each in standing),
+            fixed=self._fixed(findings),
+            diff_only="the engine takes no tools" if refused else submission.no_view,
+            guidelines=tuple(
+                kept.path if kept == whole else f"{kept.path} (cut short)"
+                for kept, whole in zip(
+                    cut_guidelines(submission.guidelines), submission.guidelines, strict=True
+                )
+            ),
+            image_models=_distinct(answer.model for answer in self._looks),
         )
 
+    def _fixed(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+        """One part may call fixed what another reports again."""
+        numbers = {number for answer in self._readings for number in answer.reply.fixed}
+        again = {(each.file, each.why) for each in findings}
+        earlier = (each.finding for n, each in enumerate(self._submission.earlier, 1) if n in numbers)
+        return tuple(each for each in earlier if (each.file, each.why) not in again)
 
-def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(texts))
+
+def _distinct(values: Iterable[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(values))

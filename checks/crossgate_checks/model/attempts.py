@@ -41,6 +41,13 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     in_diff: bool = False
 
 
+class Dropped(Struct, frozen=True):
+    """A serious finding that the second check refuted."""
+
+    finding: Finding
+    why: str
+
+
 class ReviewAttempt(Struct, frozen=True, omit_defaults=True):
     asked: Asked
     # The model that was asked for, the app's slug, or the people and teams.
@@ -58,6 +65,16 @@ class ReviewAttempt(Struct, frozen=True, omit_defaults=True):
     fallbacks: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     left_out: tuple[str, ...] = ()
+    dropped: tuple[Dropped, ...] = ()
+    # How many serious findings stand only because the second check did not settle them.
+    unconfirmed: int = 0
+    # The earlier round's findings that the model saw fixed.
+    fixed: tuple[Finding, ...] = ()
+    # Why the model could not read the repository.
+    diff_only: str = ""
+    guidelines: tuple[str, ...] = ()
+    # The models that the engines said had looked at the changed images.
+    image_models: tuple[str, ...] = ()
     # The pull request on which this verdict was first given, where it is taken over.
     taken_from: int | None = None
     # The failure may be over soon, and an engine asked for this many seconds' rest.

@@ -81,6 +81,8 @@ class Obtain(Section):
     """true: the built-in reviewer runs a model of another family, if the operator has set an engine."""
     models: Many[Name] = ()
     """Those of the operator's reviewer models to choose from, in order. Default: all."""
+    instructions: Annotated[str, Field(max_length=10_000)] = ""
+    """What the built-in reviewer should know or look for, beside the repository's guideline files."""
     summon: Many[Slug] = ()
     """Apps from `reviewers` to ask for a review, once for each diff."""
     summon_minutes: Annotated[int, Field(ge=1, le=10_080)] = 30

@@ -19,6 +19,7 @@ from crossgate_checks.text.wording import counted, series
 
 REVIEW_HEADING = "### Crossgate's built-in review"
 _TEXT_LIMIT = 1000
+_LISTED = 10
 _CAUSES = {
     Cause.DISMISSED: "The built-in reviewer's change request was dismissed",
     Cause.NO_ENGINE: "The built-in reviewer has no engine",
@@ -99,8 +100,24 @@ def verdict_lines(attempt: ReviewAttempt) -> Iterator[str]:
         yield f"This verdict was given in #{attempt.taken_from}, on the same diff. A diff gets only one."
     if attempt.left_out:
         yield f"Left out, so it cannot approve: {series([literal(n) for n in attempt.left_out], most=10)}."
+    if attempt.diff_only:
+        yield f"It was reviewed from the diff alone: {literal(attempt.diff_only)}."
+    if attempt.guidelines:
+        yield f"Guidelines: {series([literal(path) for path in attempt.guidelines], most=10)}."
+    if attempt.image_models:
+        yield f"The changed images were looked at by {series([literal(n) for n in attempt.image_models])}."
+    if attempt.unconfirmed:
+        unsettled = counted(attempt.unconfirmed, "serious finding")
+        yield f"A second check could not settle {unsettled}. A finding stands unless it is refuted."
+    for each in attempt.dropped[:_LISTED]:
+        yield f"**Dropped**: {_brief(each.finding)} A second check refuted it: {literal(each.why, 500)}"
+    for finding in attempt.fixed[:_LISTED]:
+        yield f"**Fixed**: {_brief(finding)}"
+    for word, items in (("dropped", attempt.dropped), ("fixed", attempt.fixed)):
+        if len(items) > _LISTED:
+            yield f"{len(items) - _LISTED} more {word}."
     if attempt.fallbacks:
-        yield f"Passed over: {series([literal(cause, 300) for cause in attempt.fallbacks])}."
+        yield f"Passed over: {series([literal(cause, 300) for cause in attempt.fallbacks], most=10)}."
 
 
 def finding_text(finding: Finding) -> str:
@@ -109,6 +126,10 @@ def finding_text(finding: Finding) -> str:
 
 def finding_line(finding: Finding) -> str:
     return f"- {literal(f'{finding.file}:{finding.line}')} {finding_text(finding)}"
+
+
+def _brief(finding: Finding) -> str:
+    return f"{literal(f'{finding.file}:{finding.line}')} {literal(finding.why)}"
 
 
 def _setback(attempt: ReviewAttempt, catalog: Catalog) -> str:

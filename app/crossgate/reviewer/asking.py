@@ -1,0 +1,109 @@
+"""Put one question to one model, through the first engine that gives a sound and independent answer."""
+
+import asyncio
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from msgspec.structs import replace
+
+from crossgate.reviewer.engine import Engine, EngineError, ModelReply, Prompt
+from crossgate.reviewer.meter import Meter
+from crossgate.reviewer.reply import Reply, Rulings, read_reply
+from crossgate.reviewer.tools import Toolbox
+from crossgate_checks.model.attempts import ReviewOutcome
+from crossgate_checks.model.evidence import UNKNOWN
+
+R = TypeVar("R", Reply, Rulings)
+
+
+@dataclass
+class Answer(Generic[R]):
+    reply: R
+    model: str
+    family: str
+    engine: str
+    refused_tools: bool
+    read_code: bool
+
+
+class NoAnswerError(Exception):
+    """Every engine failed. Each error's message starts with its engine's name."""
+
+    def __init__(self, errors: list[EngineError]) -> None:
+        super().__init__("; ".join(map(str, errors)))
+        self.errors = errors
+
+    @property
+    def outcome(self) -> ReviewOutcome:
+        outcomes = {error.outcome for error in self.errors}
+        if ReviewOutcome.BUDGET in outcomes:
+            return ReviewOutcome.BUDGET
+        return outcomes.pop() if len(outcomes) == 1 else ReviewOutcome.FAILED
+
+    @property
+    def waits(self) -> list[float]:
+        """For each failure that may pass, the seconds of rest that its engine asked for."""
+        return [error.retry_after or 0 for error in self.errors if error.passing]
+
+
+@dataclass
+class Asker:
+    engines: Mapping[str, Engine]
+    meter: Meter
+    family_of: Callable[[str], str]
+    seconds: int
+    # Why each engine that was passed over failed.
+    failures: list[str] = field(default_factory=list)
+
+    async def ask(
+        self,
+        model: str,
+        prompt: Prompt,
+        shape: type[R],
+        barred: Collection[str],
+        *,
+        family: str | None = None,
+        tools: Callable[[], Toolbox] | None = None,
+    ) -> Answer[R]:
+        """An answer from a `barred` family, or from any but a given `family`, is its engine's failure."""
+        errors = []
+        for name in self.meter.settings.engines_for(model):
+            try:
+                equipped = replace(prompt, tools=tools() if tools else None)
+                return await self._through(name, model, equipped, shape, barred, family)
+            except EngineError as error:
+                where = f"{name}, for images with {model}" if prompt.images else name
+                error.args = (f"{where}: {error}",)
+                errors.append(error)
+                self.failures.append(str(error))
+                if error.outcome is ReviewOutcome.BUDGET:
+                    break
+        raise NoAnswerError(errors)
+
+    async def _through(
+        self,
+        name: str,
+        model: str,
+        prompt: Prompt,
+        shape: type[R],
+        barred: Collection[str],
+        family: str | None,
+    ) -> Answer[R]:
+        try:
+            async with asyncio.timeout(self.seconds):
+                answer: ModelReply = await self.engines[name].ask(model, prompt, self.meter)
+        except TimeoutError:
+            raise EngineError(
+                f"no answer within {self.seconds} s", ReviewOutcome.TIMED_OUT, passing=True
+            ) from None
+        family = family or self.family_of(answer.model)
+        for each in (answer.model, *answer.earlier_models):
+            if (found := self.family_of(each)) != family or found == UNKNOWN or found in barred:
+                said = f"asked for {model}, it answered as {each[:100] or 'no model'} ({found})"
+                raise EngineError(said, ReviewOutcome.NOT_INDEPENDENT)
+        reply = read_reply(answer.text, prompt.ticket, shape)
+        if isinstance(reply, Reply) and reply.verdict == "cannot_see":
+            raise EngineError("the model could not see what it was sent")
+        read_code = bool(prompt.tools and prompt.tools.showed_code)
+        return Answer(reply, answer.model, family, name, answer.refused_tools, read_code)

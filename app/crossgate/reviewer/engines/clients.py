@@ -1,0 +1,71 @@
+"""A Pydantic AI model for each kind of API. No SDK tries a request again: the review's job does that."""
+
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+import httpx2
+from pydantic_ai.models import Model
+from pydantic_ai.settings import ModelSettings
+
+from crossgate.config.reviewer import Endpoint
+
+# The review's own time limit ends a call long before this. The SDKs treat "none" as their default.
+_SECONDS = 86_400
+
+
+class Client(NamedTuple):
+    model: Callable[[str], Model]
+    close: Callable[[], Awaitable[None]]
+
+
+def client_for(endpoint: Endpoint) -> Client:
+    # With no key given, an SDK would send the one in its usual variable, which may be meant for another.
+    key = endpoint.key.get_secret_value().strip() if endpoint.key else "none"
+    http = httpx2.AsyncClient(timeout=httpx2.Timeout(_SECONDS, connect=20))
+    make = {"anthropic": _anthropic, "google": _google, "openai": _openai, "chat": _chat}[endpoint.api]
+    return Client(make(str(endpoint.url), key, http), http.aclose)
+
+
+def _anthropic(url: str, key: str, http: httpx2.AsyncClient) -> Callable[[str], Model]:
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    sdk = AsyncAnthropic(base_url=url, api_key=key, http_client=http, max_retries=0)
+    provider = AnthropicProvider(anthropic_client=sdk)
+    # Each turn sends the whole conversation again, and only Anthropic must be asked to cache it.
+    settings = AnthropicModelSettings(anthropic_cache=True)
+    return lambda name: AnthropicModel(name, provider=provider, settings=settings)
+
+
+def _google(url: str, key: str, http: httpx2.AsyncClient) -> Callable[[str], Model]:
+    from google.genai.types import HttpRetryOptions
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+
+    once = HttpRetryOptions(attempts=1)
+    provider = GoogleProvider(api_key=key, base_url=url, http_client=http, retry_options=once)
+    return lambda name: GoogleModel(name, provider=provider)
+
+
+def _openai(url: str, key: str, http: httpx2.AsyncClient) -> Callable[[str], Model]:
+    """OpenAI's newer models take tools together with reasoning only through the Responses API."""
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    provider = OpenAIProvider(
+        openai_client=AsyncOpenAI(base_url=url, api_key=key, http_client=http, max_retries=0)
+    )
+    settings: ModelSettings = OpenAIResponsesModelSettings(openai_store=False)
+    return lambda name: OpenAIResponsesModel(name, provider=provider, settings=settings)
+
+
+def _chat(url: str, key: str, http: httpx2.AsyncClient) -> Callable[[str], Model]:
+    from openai import AsyncOpenAI
+
+    from crossgate.reviewer.engines.compatible import CompatibleModel, CompatibleProvider
+
+    sdk = AsyncOpenAI(base_url=url, api_key=key, http_client=http, max_retries=0)
+    provider = CompatibleProvider(openai_client=sdk)
+    return lambda name: CompatibleModel(name, provider=provider)

@@ -1,0 +1,49 @@
+"""What an API's failure means. Its own message is never shown: some repeat part of the key."""
+
+import re
+
+from pydantic_ai import exceptions as errors
+
+from crossgate.config.settings import PREFIX
+from crossgate.reviewer.engine import EngineError, is_passing
+from crossgate_checks.model.attempts import ReviewOutcome
+
+_CAUSES = {
+    errors.ModelContextWindowExceededError: (
+        f"the prompt does not fit the model's context window; lower {PREFIX}REVIEW_PART_BYTES"
+        f" or {PREFIX}REVIEW_TOOL_BYTES"
+    ),
+    errors.ModelAuthenticationError: "it does not accept the key",
+    errors.ModelNotFoundError: "it does not know the model",
+}
+
+
+def explained(error: errors.AgentRunError) -> EngineError:
+    status = error.status_code if isinstance(error, errors.ModelHTTPError) else 0
+    if isinstance(error, errors.ModelQuotaExceededError) or status == 402:
+        return EngineError(f"its quota is spent ({status})", ReviewOutcome.QUOTA)
+    for kind, cause in _CAUSES.items():
+        if isinstance(error, kind):
+            return EngineError(f"{cause} ({status})" if status else cause)
+    if isinstance(error, errors.ModelHTTPError):
+        code = error.provider_error_code or error.provider_error_type or ""
+        said = f"it answered {status} {code if re.fullmatch(r'[A-Za-z_]{1,60}', code) else ''}".strip()
+        return EngineError(said, passing=is_passing(status), retry_after=error.retry_after)
+    if isinstance(error, errors.ModelConnectionError):
+        return EngineError("it could not be reached", passing=True)
+    # A gateway may report its provider's failure in the body of a 200.
+    if isinstance(error, errors.ModelRateLimitError | errors.ModelUnavailableError | errors.ModelServerError):
+        return EngineError("its provider is busy or down", passing=True, retry_after=error.retry_after)
+    if isinstance(error, errors.ContentFilterError):
+        return EngineError("the model refused to answer")
+    if isinstance(error, errors.ToolRetriesExceeded):
+        return EngineError("the model kept asking for a tool that it was not given, or misusing one")
+    return EngineError(f"its answer cannot be used ({type(error).__name__})")
+
+
+def may_refuse_tools(error: errors.ModelHTTPError) -> bool:
+    """Servers that take no tools say so with 400, 404, 422 or 500, each in words of its own."""
+    if isinstance(error, errors.ModelContextWindowExceededError | errors.ModelQuotaExceededError):
+        return False
+    names_them = error.status_code in (404, 500, 501) and "tool" in str(error.body).lower()
+    return error.status_code in (400, 422) or names_them
