@@ -16,12 +16,21 @@ from tests.support.pulls import CODEX, add_repository, passing_pull
 OLD, NEW, AT = "a" * 40, "b" * 40, "2026-01-01T00:00:00Z"
 REPOSITORY = {"id": 7, "full_name": "acme/shop", "default_branch": "main"}
 PULL = {
-    "number": 3, "state": "open", "created_at": AT, "updated_at": AT,
-    "head": {"ref": "work", "sha": NEW}, "base": {"ref": "main", "sha": OLD},
+    "number": 3,
+    "state": "open",
+    "created_at": AT,
+    "updated_at": AT,
+    "head": {"ref": "work", "sha": NEW},
+    "base": {"ref": "main", "sha": OLD},
 }
 PUSHED = {
-    "action": "synchronize", "before": OLD, "after": NEW, "pull_request": PULL,
-    "installation": {"id": 5}, "repository": REPOSITORY, "sender": {"id": 9, "login": "pusher"},
+    "action": "synchronize",
+    "before": OLD,
+    "after": NEW,
+    "pull_request": PULL,
+    "installation": {"id": 5},
+    "repository": REPOSITORY,
+    "sender": {"id": 9, "login": "pusher"},
 }
 THE_PULL, THE_REPOSITORY = (7, Kind.PULL, "3"), (7, Kind.REPOSITORY, "")
 THE_INSTALLATION, ITS_LISTING = (-5, Kind.INSTALLATION, ""), (-5, Kind.INSTALLATION, "listing")

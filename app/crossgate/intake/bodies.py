@@ -14,6 +14,8 @@ MAX_DELIVERY_BYTES = 25 * 1024 * 1024
 # Each body has this much memory to itself, which is enough for nearly every delivery.
 _OWN_BYTES = 64 * 1024
 _SHARED_BYTES = 32 * 1024 * 1024
+# What Python spends on keeping one, which matters if a body comes a byte at a time.
+_BYTES_A_CHUNK = 64
 _DISK_BYTES = 2 * 1024**3
 # The slowest sender that still counts as keeping up.
 _BYTES_A_SECOND = 256 * 1024
@@ -43,9 +45,19 @@ class Pace:
 class _Body:
     def __init__(self, stream: StreamReader) -> None:
         self.stream, self.pace = stream, Pace()
-        self.start = bytearray()
+        # Not one growing buffer: those leave holes in the heap that nothing else fits.
+        self.chunks: list[bytes] = []
         self.rest: IO[bytes] | None = None
-        self.shared_bytes = self.disk_bytes = 0
+        self.own_bytes = self.shared_bytes = self.disk_bytes = 0
+
+    def whole(self) -> bytes | bytearray:
+        if self.rest is None:
+            return b"".join(self.chunks)
+        whole = bytearray().join(self.chunks)
+        self.rest.seek(0)
+        while chunk := self.rest.read(_OWN_BYTES):
+            whole += chunk
+        return whole
 
 
 class Bodies:
@@ -57,7 +69,7 @@ class Bodies:
         self._on_disk: set[_Body] = set()
         self._shared_bytes = self._disk_bytes = self._disk_room = 0
 
-    async def read_signed(self, stream: StreamReader, signature: str) -> bytearray | None:
+    async def read_signed(self, stream: StreamReader, signature: str) -> bytes | bytearray | None:
         """Give the body, or None if it does not have this SHA-256 signature."""
         body, hashes = _Body(stream), [each.copy() for each in self._keyed]
         try:
@@ -67,12 +79,10 @@ class Bodies:
                 for each in hashes:
                     each.update(chunk)
                 self._hold(body, chunk)
+                del chunk  # Or it would be held, uncounted, for as long as the sender stalls.
             if not any(hmac.compare_digest(each.hexdigest(), signature) for each in hashes):
                 return None
-            if body.rest:
-                body.rest.seek(0)
-                body.start += body.rest.read()
-            return body.start
+            return body.whole()
         finally:
             self._release(body)
 
@@ -80,12 +90,14 @@ class Bodies:
         if dropped := body.stream.exception():  # It lost its room while this chunk was on its way here.
             raise dropped
         body.pace.note(len(chunk))
-        if body.rest is None and len(body.start) + len(chunk) <= _OWN_BYTES:
-            body.start += chunk
-        elif body.rest is None and self._shared_bytes + len(chunk) <= _SHARED_BYTES:
-            body.start += chunk
-            body.shared_bytes += len(chunk)
-            self._shared_bytes += len(chunk)
+        cost = len(chunk) + _BYTES_A_CHUNK
+        if body.rest is None and body.own_bytes + cost <= _OWN_BYTES:
+            body.chunks.append(chunk)
+            body.own_bytes += cost
+        elif body.rest is None and self._shared_bytes + cost <= _SHARED_BYTES:
+            body.chunks.append(chunk)
+            body.shared_bytes += cost
+            self._shared_bytes += cost
         else:
             try:
                 self._write(body, chunk)
@@ -115,7 +127,7 @@ class Bodies:
         self._disk_bytes -= body.disk_bytes
         body.shared_bytes = body.disk_bytes = 0
         # An error's traceback may keep this object until the next garbage collection.
-        body.start = bytearray()
+        body.chunks.clear()
         if body.rest:
             self._on_disk.discard(body)
             body.rest.close()

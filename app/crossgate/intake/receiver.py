@@ -61,7 +61,7 @@ class Intake:
             return 202, "Stored."
         return 503, "The database did not take the delivery."
 
-    def _notices(self, event: str, body: bytearray, delivery: str) -> list[Notice]:
+    def _notices(self, event: str, body: bytes | bytearray, delivery: str) -> list[Notice]:
         if not event:
             raise MalformedError("the X-GitHub-Event header is missing")
         try:

@@ -27,6 +27,10 @@ REQUEST_SECONDS = 10.0
 MAX_WAITING = 32
 _REPLY_SECONDS = 30
 _READ_BYTES = 64 * 1024
+# Each connection is read once in a turn of the event loop, and a crowd makes turns slow. So a delivery that
+# has come this far is read in larger pieces, which together stay within a bound.
+_LONG_BODY_BYTES = 1024 * 1024
+_LONG_READS_BYTES = 8 * 1024 * 1024
 # Few, so that a newcomer is read many times before later ones can push it out.
 _ACCEPTED_AT_ONCE = 16
 _QUEUED_BY_THE_SYSTEM = 4096
@@ -54,9 +58,9 @@ class _Connection(asyncio.BufferedProtocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         self._door.connections.pop(self.http, None)
-        if (
-            self.request is not None and not self.request.content.is_eof()
-        ):  # aiohttp may be waiting to discard the rest.
+        self._door.long_bodies.discard(self)
+        if self.request is not None and not self.request.content.is_eof():
+            # After a reply, aiohttp discards the rest of the body. Only a timeout ends that quietly.
             self.request.content.set_exception(TimeoutError() if self._answered else ConnectionResetError())
         self.request = None
         self.http.connection_lost(error)
@@ -73,8 +77,17 @@ class _Connection(asyncio.BufferedProtocol):
         return MAX_HEAD_BYTES + body + body // 128 - self._received
 
     def get_buffer(self, _hint: int) -> memoryview:
-        in_body = self.request is not None and not self.request.content.is_eof()
-        return self._door.buffer if in_body else self._door.buffer[: max(1, self._head_room())]
+        return self._door.buffer[: self._read_size()]
+
+    def _read_size(self) -> int:
+        request, long_bodies = self.request, self._door.long_bodies
+        # Tiny chunks are costly to parse, so no more is read than could all be framing.
+        if request is None or request.content.is_eof() or "Transfer-Encoding" in request.headers:
+            return min(max(1, self._head_room()), _READ_BYTES)
+        if self._answered or request.content.total_bytes <= _LONG_BODY_BYTES:
+            return _READ_BYTES
+        long_bodies.add(self)
+        return max(_READ_BYTES, _LONG_READS_BYTES // len(long_bodies))
 
     def buffer_updated(self, count: int) -> None:
         if self._head_room() <= 0:
@@ -87,11 +100,14 @@ class _Connection(asyncio.BufferedProtocol):
         self.http.data_received(bytes(self._door.buffer[:count]))
 
     def note_reply(self, *, keep: bool) -> None:
+        self._door.long_bodies.discard(self)
         if keep:  # A proxy may send the next delivery here at any moment, so this one is the last to go.
             self.request, self._received = None, 0
             self.pace.paid_until = self._deadline = math.inf
         elif self.request is not None:
             self._answered = True
+            if self.request.content.exception():
+                self.request.content.set_exception(TimeoutError())
             if self.request.content.is_eof():
                 self._deadline = time.monotonic() + _REPLY_SECONDS
 
@@ -113,8 +129,9 @@ class _Door:
 
     def __init__(self, server: web.Server) -> None:
         self.connections: dict[web.RequestHandler, _Connection] = {}
+        self.long_bodies: set[_Connection] = set()
         # One for all: each read is copied out before the next.
-        self.buffer = memoryview(bytearray(_READ_BYTES))
+        self.buffer = memoryview(bytearray(_LONG_BODY_BYTES))
         self._in_hand: dict[int, tuple[str, web.BaseRequest]] = {}
         self._server = server
         self._make_request, server.request_factory = server.request_factory, self._begin
