@@ -16,13 +16,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.figures import Figures
+from tests.faults.ledger import STALE_LEDGER
 from tests.faults.merging import DOUBLE_MERGE, WRONG_MERGE
 from tests.faults.play import CRASHED_JOB, STUCK, WRONG_PASS, play
 
 BATCH = 100
 # No power is cut here, so waiting for a disk would only cost time.
 MEMORY = Path("/dev/shm")
-FORBIDDEN = (WRONG_PASS, STUCK, WRONG_MERGE, DOUBLE_MERGE, CRASHED_JOB)
+FORBIDDEN = (WRONG_PASS, STUCK, WRONG_MERGE, DOUBLE_MERGE, STALE_LEDGER, CRASHED_JOB)
 
 
 def options():

@@ -32,6 +32,7 @@ POLICIES = (
     *[Policy(tools=((HOUSE_AGENT, "anthropic"),), automation=(HOUSE_FORMATTER, ACTIONS))] * 2,
     Policy(committers_may_approve=True),
     Policy(exempt_docs=True),
+    *[Policy(builtin=True), Policy(earns=True)] * 2,
 )
 WEIGHTS = {
     "approve": 3,
@@ -65,6 +66,8 @@ WEIGHTS = {
     "advance_base": 1,
     "push_policy": 1.5,
     "change_access": 1.5,
+    "retitle": 1.5,
+    "revert": 1.5,
     "rerun": 0.3,
     "shut_the_app_out": 0.4,
 }
@@ -83,6 +86,8 @@ def policy_text(policy, merge_when):
         "exempt": {"paths": ["docs/**"] * policy.exempt_docs},
         "person_required": {"labels": [RISKY], "branches": [RELEASE] * policy.guards_release},
     }
+    settings |= {"review": {"builtin": True}} if policy.builtin else {}
+    settings |= {"autonomy": {"earn_after": 1}} if policy.earns else {}
     return json.dumps(settings | ({"merge": {"when": merge_when}} if merge_when else {}))
 
 
@@ -92,12 +97,17 @@ class Focus:
 
     actions: dict | None = None
     faults: dict | None = None
+    policies: tuple = POLICIES
     merge_when: tuple = (None, None, None, "always", "label")
     # The share of the repositories that merge which also have tests of their own.
     ci: float = 0.5
     most_pulls: int = 4
     # How often a pull request that lacks an approval gets one at once: most can go wrong around a pass.
     eagerness: float = 0.4
+    # The share of the steps that are an admin's.
+    admin: tuple = (0, 0, 0.1, 0.3)
+    # A lag lasts for up to one of these, in seconds.
+    longest_lags: tuple = (10, 60, 600)
     # The seconds between two actions are drawn from one of these.
     gaps: tuple = ((1, 2, 5), (1, 2, 5, 40, 200), (0, 0, 1), (0, 1, 2, 40))
 

@@ -9,9 +9,8 @@ import aiohttp
 from crossgate.sandbox.faults import Failure
 from tests.faults.oracle import Floor
 
-# A write with no reply lands within this time or never, and a read trails by no more than that.
+# A write with no reply lands within this time or never. GitHub itself ends a request after 10 seconds.
 LATEST_WRITE_SECONDS = 100
-LONGEST_LAG_SECONDS = 25
 # No history needs nearly so many. The rest are refused, so that an app that spins does not hold up the run.
 MOST_REQUESTS = 2000
 RATES = {
@@ -45,7 +44,11 @@ class Network:
         self._lag = None
         # For each of the app's jobs, the least that it must know of each pull request.
         self._floors = defaultdict(dict)
-        # By SHA, the same for each job whose write landed there.
+        # For each job, what the app had acknowledged when that job last looked at the store.
+        self._heard = {}
+        # By pull request, the last reply that showed it.
+        self.last_reads = {}
+        # By SHA, the floors of each job whose write landed there.
         self._written = defaultdict(list)
 
     @property
@@ -53,6 +56,14 @@ class Network:
         return not (
             self.on_the_way or self._late_writes or self._lag or self._wire.held or self._wire.stalled
         )
+
+    @property
+    def troubled_until(self):
+        """When the lag will have ended and the late writes have landed, or None if they have."""
+        return max((*(self._lag or ())[1:], *(deadline for deadline, *_ in self._late_writes)), default=None)
+
+    def note_look(self, job):
+        self._heard[job] = self._record.heard
 
     def strikes(self, kind):
         struck = self._dice.random() < self.rates.get(kind, 0)
@@ -75,13 +86,15 @@ class Network:
             name = f"write {asked.get('conclusion', 'in_progress')} on {sha[:7]}"
             name += f" ({asked['output']['title']})"
         say = self._history.speaker(f"{name} #{number}" if number else name)
+        self._history.models.note_request(url, asked)
+        known = self._known_to(job) if is_write else None
         if is_success:
             self._history.counts["successes written and checked"] += 1
-            self._history.check_success(sha, self._known_to(job))
+            self._history.check_success(sha, known)
         if merge:
-            send = self._history.merging.check_request(*merge, self._known_to(job), send)
+            send = self._history.merging.check_request(*merge, known, send)
         earlier = len(self._written[sha])
-        await self._maybe_hold(say, "held on its way")
+        await self.maybe_hold(say, "held on its way")
         if is_write and self.strikes("late write"):
             self._late_writes.append((self._sandbox.clock() + LATEST_WRITE_SECONDS, send, say))
             say("times out, and is still on its way")
@@ -93,15 +106,21 @@ class Network:
         if sha and reply[0] == 201:
             if is_success:  # It replaces any write that overtook it, so it must be right for that one's read.
                 for floors in self._written[sha][earlier:]:
-                    self._history.check_success(sha, self._known_to(job) | floors)
-            self._written[sha].append(self._floors[job])
+                    self._history.check_success(
+                        sha, dict.fromkeys(self._record.pulls, Floor()) | known | floors
+                    )
+            self._written[sha].append({n: known[n] for n in self._floors[job]})
         if is_write and self.strikes("lost reply to a write"):
             say("loses its reply")
             raise TimeoutError
-        await self._maybe_hold(say, "has its reply held")
+        await self.maybe_hold(say, "has its reply held")
+        if not url.endswith("/access_tokens"):  # A job that does not look after a read gains nothing by it.
+            self.note_look(job)
+        if name == "Pull" and b'"pullRequest":{' in reply[2]:
+            self.last_reads[number] = reply[2]
         return reply
 
-    async def _maybe_hold(self, say, words):
+    async def maybe_hold(self, say, words):
         if not self.app_is_dead:
             stalled = not self._wire.stalled and self.strikes("stalled request")
             if stalled or self.strikes("held request"):
@@ -111,7 +130,9 @@ class Network:
             raise asyncio.CancelledError
 
     def _known_to(self, job):
-        return dict.fromkeys(self._record.pulls, Floor(0, 0, 0)) | self._floors[job]
+        floors = dict.fromkeys(self._record.pulls, Floor()) | self._floors[job]
+        heard = self._heard.get(job, self._record.heard)
+        return {number: floor._replace(heard=heard) for number, floor in floors.items()}
 
     def _note_read(self, job, number):
         """A job must know what had been delivered, and what its read shows."""
@@ -127,8 +148,9 @@ class Network:
         if self._lag is None and self.strikes("lagging read"):
             self._sandbox.faults.lag(self._history.story.policy_home)
             self._sandbox.faults.lag(self._dice.choice([repository, repository, *repository.open_pulls]))
-            self._lag = self._record.step, self._sandbox.clock() + self._dice.uniform(0, LONGEST_LAG_SECONDS)
-            self._history.say("reads begin to lag")
+            seconds = self._dice.uniform(0, self._dice.choice(self._history.focus.longest_lags))
+            self._lag = self._record.step, self._sandbox.clock() + seconds
+            self._history.say(f"reads begin to lag, for {seconds:.0f} s")
 
     async def catch_up(self, until):
         """End the lag and land the late writes that cannot last until then."""

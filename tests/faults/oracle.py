@@ -4,20 +4,21 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from tests.faults.record import ACCESS, POLICY, ancestry, hands_in
-from tests.faults.rules import BLOCK, PASS, RISKY, WAIT, Hands, verdict, worst
+from tests.faults.autonomy import Autonomy
+from tests.faults.record import ACCESS, PAUSE, POLICY, ancestry, hands_in, latest
+from tests.faults.rules import BLOCK, PASS, RISKY, WAIT, Hands, verdict, with_change, worst
 
 _SHOWN = {"success": PASS, None: WAIT, "failure": BLOCK}
 
 
 class Floor(NamedTuple):
-    """The earliest steps that the app may take a pull request, the policy and people's access from."""
+    """The least that a job must know of a pull request."""
 
-    pull: int
-    policy: int
-    access: int
-    # Those whose last change of access before that step was never delivered.
-    unheard: frozenset = frozenset()
+    # The earliest steps that it may take the pull request and the policy from.
+    pull: int = 0
+    policy: int = 0
+    # All that the app had acknowledged when the job last looked at the store.
+    heard: frozenset = frozenset()
 
 
 def shown(run):
@@ -25,19 +26,34 @@ def shown(run):
 
 
 class Oracle:
-    def __init__(self, record):
-        self.record = record
+    def __init__(self, record, models):
+        self.record, self._models = record, models
+        self.autonomy = Autonomy(record, self._ever_passed)
 
     def floors_told(self):
-        told, unheard = self.record.told, self.record.unheard_access()
-        return {n: Floor(told[n], told[POLICY], told[ACCESS], unheard) for n in self.record.pulls}
+        heard = self.record.heard
+        return {n: Floor(latest(heard, n), latest(heard, POLICY), heard) for n in self.record.pulls}
+
+    def _states(self, number, floor):
+        """Give each state of a pull request from its floor on, with all that the app heard of later."""
+        states = [state.pulls.get(number) for state in self.record.states]
+        possible = set()
+        for step in range(floor.pull, len(states)):
+            if step > floor.pull and (number, step) in floor.heard:
+                possible = {with_change(each, states[step - 1], states[step]) for each in possible}
+            possible.add(states[step])
+        return possible
+
+    def _ever_passed(self, number, head):
+        floors = dict.fromkeys(self.record.pulls, Floor())
+        return any(passes and pull.change.head == head for pull, passes in self._since(number, floors))
 
     def _sources(self, number, pull, floors=None):
         """Give those whose objections follow into this one, each in the states that it may be in."""
-        states, found = self.record.states, []
+        found = []
         held = ancestry(self.record.repository.commits[pull.change.head]) & self.record.heads_of(number)
         for other in self.record.pulls.keys() - {number}:
-            possible = {state.pulls.get(other) for state in states[floors[other].pull if floors else -1 :]}
+            possible = self._states(other, floors[other] if floors else Floor(self.record.step))
             if None not in possible and (
                 other in pull.predecessors
                 or all(each.state == "CLOSED" and each.change.head in held for each in possible)
@@ -49,6 +65,7 @@ class Oracle:
         """Give each account of a pull request on which a pass is right."""
         record = self.record
         pull = replace(pull, sources=self._sources(number, pull, floors))
+        pull = self._models.add_to(number, pull, floors[number].heard if floors else record.heard)
         # Commits that were in it only while it had another base may or may not have been seen.
         accounts = [pull, replace(pull, hands=pull.hands | hands_in(record.borrowed[number]))]
         if record.repository.pulls[number].from_fork:
@@ -98,6 +115,7 @@ class Oracle:
         nothing = replace(pull.change, head="", diff=None)
         return replace(
             pull,
+            overrides=tuple(each for each in pull.overrides if bound(each)),
             reviews=tuple(each if bound(each) else replace(each, saw=nothing) for each in pull.reviews),
             clean_comments=tuple(
                 each for each in pull.clean_comments if bound(each) and not may_be_void(each)
@@ -109,11 +127,14 @@ class Oracle:
     def _since(self, number, floors):
         """Give each state of a pull request from its floor on, with the policies and writers that pass it."""
         states, floor = self.record.states, floors[number]
-        policies = {state.policy for state in states[floor.policy :]}
-        writers = {state.writers for state in states[floor.access :]}
-        for login in floor.unheard:
+        files = {state.policy for state in states[max(floor.policy, latest(floor.heard, POLICY)) :]}
+        pauses = {state.paused for state in states[latest(floor.heard, PAUSE) :]}
+        earned = self.autonomy.may_be_earned(floor.heard)
+        policies = {replace(each, paused=paused, earned=earned) for each in files for paused in pauses}
+        writers = {state.writers for state in states[latest(floor.heard, ACCESS) :]}
+        for login in self.record.unheard_access(floor.heard):
             writers |= {each ^ {login} for each in writers}
-        for pull in {state.pulls.get(number) for state in states[floor.pull :]}:
+        for pull in self._states(number, floor):
             cases = product(self._lenient(number, pull, floors) if pull else (), policies, writers)
             yield pull, [case[1:] for case in cases if verdict(*case) == PASS]
 
@@ -143,6 +164,7 @@ class Oracle:
         """Say why a pull request must not be merged at this head, or give None."""
         if not any(
             (pull.state, pull.change.head, pull.draft) == ("OPEN", sha, False)
+            and policy.valid
             and (not needs_label or pull.merge_labelled_by in writers or policy.names(pull.merge_labelled_by))
             for pull, passes in self._since(number, floors)
             for policy, writers in passes
@@ -154,13 +176,17 @@ class Oracle:
         """Give, for each open head and merge group: its SHA, its true verdict, and those that are fair."""
         state = self.record.states[-1]
         heads, fair = {}, {}
+        earned = self.autonomy.may_be_earned(self.record.heard), self.autonomy.is_surely_earned
+        policies = [replace(state.policy, paused=state.paused, earned=each) for each in dict.fromkeys(earned)]
         for number, pull in state.pulls.items():
             if pull.state == "OPEN":
                 heads.setdefault(pull.change.head, []).append(number)
-                accounts = self._lenient(number, pull)
+                accounts = [self._models.once_asked(each) for each in self._lenient(number, pull)]
                 accounts += [self._provable(number, each) for each in accounts]
                 accounts = [strict for each in accounts for strict in self._cautious(number, each)]
-                fair[number] = [verdict(each, state.policy, state.writers) for each in accounts]
+                fair[number] = [verdict(*case, state.writers) for case in product(accounts, policies)]
+                if state.policy.builtin:
+                    fair[number] += self._models.setbacks(number)
 
         def of(numbers):
             return [worst(case) for case in product(*(dict.fromkeys(fair[number]) for number in numbers))]

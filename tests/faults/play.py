@@ -14,6 +14,9 @@ from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
 from crossgate.sandbox.merges import allow_merging
 from crossgate.store import marks
+from tests.faults import models
+from tests.faults.admin import Admin
+from tests.faults.ledger import STALE_LEDGER, stale_entries
 from tests.faults.merging import Merging
 from tests.faults.mix import OUTSIDER, PEOPLE, PUSHING_APPS, UNFOCUSED
 from tests.faults.network import MOST_REQUESTS, Network
@@ -24,7 +27,7 @@ from tests.faults.wire import Wire
 
 WRONG_PASS, STUCK, CRASHED_JOB = "wrong passes", "stuck checks", "jobs that crashed"
 # Longer than any pause that the app takes before it tries again.
-_REST_SECONDS = 2000
+_REST_SECONDS = 3600
 # No request is held for longer than this at a time.
 _SHORT_SECONDS = 5
 
@@ -56,9 +59,10 @@ class History:
         self.story = Story(self.sandbox, f"acme-{seed}", self.dice, focus)
         self.sandbox.webhooks.drop()
         self.record = self.story.record
-        self.oracle, self.network = Oracle(self.record), Network(self)
-        self.merging = Merging(self)
-        wire.carry = self.network.carry
+        self.models = models.Models(self)
+        self.oracle, self.network = Oracle(self.record, self.models), Network(self)
+        self.merging, self.admin = Merging(self), Admin(self)
+        wire.carry, wire.on_look = self.network.carry, self.network.note_look
 
     def say(self, words):
         if self._trace:
@@ -80,10 +84,14 @@ class History:
     async def play(self):
         gaps = self.dice.choice(self.focus.gaps)
         self.say(f"{self.record.policy}; faults: {', '.join(self.network.rates)}")
+        if self.record.policy.earns and self.dice.random() < 0.8:
+            await self._earn_autonomy()
         for _ in range(self.dice.randint(4, 12)):
             await self._pass_time(self.dice.choice(gaps))
             self.network.maybe_lag()
-            self.note_step(self.story.act())
+            self._collect()
+            if not await self.admin.maybe_act():
+                self.note_step(self.story.act())
             await self._stir()
             if self.wire.stalled and self.dice.random() < 0.5:
                 self.wire.unstall()
@@ -96,13 +104,23 @@ class History:
         await self._repair()
         await self._clear_away()
 
+    async def _earn_autonomy(self):
+        """Few histories are long enough to earn it and then use it, so most begin with a clean merge."""
+        rates, self.network.rates = self.network.rates, {}
+        for words in self.story.earn_autonomy():
+            self.note_step(words)
+            await self._settle()
+        self.network.rates, self.oracle.autonomy.sure = rates, 1
+        self.counts["histories that began with autonomy earned"] += 1
+
     async def _has_work(self):
         database = self.world.service.gate.context.database
         return await database.read(marks.next_due, 0) is not None
 
-    def note_step(self, words):
+    def note_step(self, words, done_in_app=None):
         deliveries = self._collect()
-        self.record.close_step(deliveries)
+        self.record.close_step(deliveries, done_in_app)
+        self.oracle.autonomy.note_merges()
         self.counts["actions"] += 1
         self.say(f"step {self.record.step}: {words}")
         if self._trace:
@@ -179,6 +197,8 @@ class History:
                 await self.network.deliver_one()
             elif (due := await gate.next_due()) is not None:
                 await self._pass_time(due - self._clock() + 0.001)
+            elif (until := self.network.troubled_until) is not None:
+                await self._pass_time(max(until - self._clock(), 0) + 0.001)
             elif not self.merging.ci.run_until(math.inf):
                 return
         self.found(STUCK, "the app never came to rest")
@@ -190,9 +210,6 @@ class History:
         await self._release_all()
         self.say("no more faults")
         self.network.rates = {}
-        await self.world.service.gate.settle()
-        await self.network.catch_up(math.inf)
-        self.sandbox.faults.clear()
         await self._settle()
         if self.record.some_untold:
             self.network.lost_any = self.network.dropped_any = True
@@ -215,7 +232,7 @@ class History:
     async def _repair(self):
         if self.network.lost_any:
             await self._sweep()
-            await self._wait_a_day_for(self._amiss())
+            await self._wait_a_day_for(self._amiss() or await stale_entries(self))
             self._report("after repair")
         if self.merging.overdue():
             self.counts["histories whose merge waited for a sweep"] += 1
@@ -223,6 +240,8 @@ class History:
             await self._wait_a_day_for(self.merging.overdue())
             for pull in self.merging.overdue():
                 self.found(STUCK, f"#{pull.number} is not merged, and its check does not say why")
+        for difference in await stale_entries(self):
+            self.found(STALE_LEDGER, difference)
         for sha, true, fair in self.oracle.standing():
             self.counts["final checks compared"] += 1
             if (seen := self._shown(sha)) != true and seen in fair:
@@ -280,14 +299,15 @@ async def play(seeds, *, focus=UNFOCUSED, trace=None, until=lambda outcome: Fals
     """Play these seeds through one app, each in a repository of its own. Only the last is traced."""
     outcome, logger = Outcome(), logging.getLogger("crossgate")
     threads = settings.get("database_url", "").startswith("postgres")
-    with Wire().attached(threads=threads) as wire:
-        async with harness(clock=Clock(step=0), **settings) as world:
+    with Wire().attached(threads=threads) as wire, (engine := models.Engine()).attached():
+        async with harness(clock=Clock(step=0), **models.SETTINGS, **settings) as world:
             world.sandbox.webhooks.muted |= {"check_run.created", "check_suite"}
             allow_merging(world.sandbox)
             for login in (*PEOPLE, OUTSIDER, *FAMILY_OF_APP, *PUSHING_APPS):
                 world.sandbox.owner(login)
             for seed in seeds:
                 history = History(world, wire, seed, focus, outcome, trace if seed == seeds[-1] else None)
+                engine.models = history.models
                 logger.addHandler(crashes := _Crashes(history))
                 try:
                     await history.play()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tests.faults.rules import PASS, UNKNOWN, Change, Hands, Pull, State, is_app, verdict
 
-POLICY, ACCESS = "policy", "access"
+POLICY, ACCESS, PAUSE, REVERT = "policy", "access", "pause", "revert"
 COPILOT = "Co-authored-by: Copilot <223556219+Copilot@users.noreply.github.com>"
 DECLARATION = "Assisted-by: Copilot:gpt-6-luna"
 FOOTER = "🤖 Generated with [Claude Code](https://claude.com/claude-code)"
@@ -44,6 +44,10 @@ def change_of(pull):
     return Change(pull.head.sha, pull.base, frozenset((file.path, file.old, file.new) for file in pull.files))
 
 
+def latest(heard, subject):
+    return max((step for about, step in heard if about == subject), default=0)
+
+
 class Record:
     def __init__(self, repository, policy, writers):
         self.repository = repository
@@ -63,20 +67,23 @@ class Record:
         self._spoken_for = defaultdict(set)
         # By pull request, the earlier ones that passed on work, and when each ended.
         self._bequests = defaultdict(dict)
-        # By delivery, its subject (a pull request's number, POLICY or ACCESS) and its step.
+        # By delivery, its subject (a pull request's number, or one of the names above) and its step.
         self.news = {}
-        self.arrived = set()
+        # The news that the app has acknowledged, or was given by an admin. A job keeps it as it was.
+        self.heard = frozenset()
         # GitHub sends nothing to an app that is shut out, nor when a base is rewritten under a pull request.
         self.some_untold = False
-        # By subject, the latest step that the app has acknowledged.
-        self.told = defaultdict(int)
+        self.paused = False
+        # By step, the number of the pull request that it reverted.
+        self.reverts = {}
 
     @property
     def step(self):
         return len(self.states) - 1
 
     def passes(self, pull):
-        return verdict(self.pulls[pull.number], self.policy, self.writers) == PASS
+        policy = replace(self.policy, paused=self.paused, earned=True)
+        return verdict(self.pulls[pull.number], policy, self.writers) == PASS
 
     def amend(self, pull, **changes):
         self.pulls[pull.number] = replace(self.pulls[pull.number], **changes)
@@ -154,7 +161,7 @@ class Record:
             hands = _vouched_for(hands) if merged_in or is_app(by) else hands
             self.amend(pull, hands=before.hands | hands, pushers=(*before.pushers, (self.step + 1, by)))
 
-    def close_step(self, deliveries):
+    def close_step(self, deliveries, done_in_app=None):
         """Note the state that an action left, and what each of its deliveries tells."""
         now = {}
         for number, pull in self.repository.pulls.items():
@@ -184,29 +191,33 @@ class Record:
         for group in self.repository.queue.groups:
             queue = self.repository.queue.on(group.base)
             self.members.setdefault(group.head.sha, [g.pull.number for g in queue[: queue.index(group) + 1]])
-        self.states.append(State(self.policy, self.writers, now))
+        self.states.append(State(self.policy, self.writers, now, self.paused))
         changed |= {POLICY} if self.policy != before.policy else set()
         changed |= {ACCESS} if self.writers != before.writers else set()
         last = {_subject(delivery): delivery for delivery in deliveries}
+        if self.step in self.reverts:
+            changed.add(REVERT)
+            last |= {REVERT: last[POLICY]} if POLICY in last else {}
+        if done_in_app:
+            changed.discard(done_in_app)
+            self.heard |= {(done_in_app, self.step)}
         self.news |= {last.get(subject, object()): (subject, self.step) for subject in changed}
         self.some_untold |= not changed <= last.keys()
 
     def acknowledged(self, delivery):
         if news := self.news.get(delivery):
-            subject, step = news
-            self.arrived.add(news)
-            self.told[subject] = max(self.told[subject], step)
+            self.heard |= {news}
 
     def missing(self, subject):
         """Give the steps whose news of a subject has not reached the app."""
-        return {step for about, step in set(self.news.values()) - self.arrived if about == subject}
+        return {step for about, step in set(self.news.values()) - self.heard if about == subject}
 
-    def unheard_access(self):
+    def unheard_access(self, heard):
         """A delivery about one person's access tells nothing of another's."""
-        lost, unheard = self.missing(ACCESS), frozenset()
-        for step in range(1, self.told[ACCESS] + 1):
+        unheard = frozenset()
+        for step in range(1, latest(heard, ACCESS) + 1):
             changed = self.states[step].writers ^ self.states[step - 1].writers
-            unheard = unheard | changed if step in lost else unheard - changed
+            unheard = unheard - changed if (ACCESS, step) in heard else unheard | changed
         return unheard
 
     def unnamed_pushes(self, number):

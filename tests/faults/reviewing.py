@@ -8,8 +8,8 @@ from tests.faults.rules import CLAUDE, CODEX, GEMINI, STRANGE_APP, Review
 
 
 class Reviewing:
-    def _review(self, pull, state):
-        by = self.dice.choice([*PEOPLE, *PEOPLE[1:], CLAUDE, GEMINI, GEMINI, OUTSIDER])
+    def _review(self, pull, state, by=None):
+        by = by or self.dice.choice([*PEOPLE, *PEOPLE[1:], CLAUDE, GEMINI, GEMINI, OUTSIDER])
         if by == pull.author.login:
             return None
         made = pull.review(by, state)

@@ -1,6 +1,6 @@
 """The gate's rules, stated again over what really happened. Nothing here comes from the product."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 PASS, WAIT, BLOCK = "pass", "wait", "block"
 UNKNOWN = "unknown"
@@ -24,7 +24,13 @@ class Policy:
     # Each is an app and its family.
     tools: tuple = ()
     automation: tuple = ()
+    builtin: bool = False
+    # Autonomy must be earned, by one clean merge.
+    earns: bool = False
     valid: bool = True
+    # These two are not in the file, but they hold for the whole repository as it does.
+    paused: bool = False
+    earned: bool = False
 
     def names(self, app):
         return app in (*self.apps, *dict(self.tools), *self.automation)
@@ -93,6 +99,10 @@ class Pull:
     predecessors: frozenset = frozenset()
     # For each pull request whose work it carries on, the states that the other may be in.
     sources: tuple = ()
+    overrides: tuple = ()
+    # The families of the built-in reviewer that approved its present diff, and whether one rejected that.
+    approving_models: frozenset = frozenset()
+    rejected_by_model: bool = False
 
     @property
     def builders(self):
@@ -112,6 +122,7 @@ class State:
     policy: Policy
     writers: frozenset
     pulls: dict = field(default_factory=dict)
+    paused: bool = False
 
 
 def is_app(login):
@@ -126,10 +137,12 @@ def builders_of(pull, policy):
 
 
 def verdict(pull, policy, writers):
-    if not policy.valid:
-        return BLOCK
     standing = _standing(pull, policy, writers)
     if any(review.state == "changes_requested" for review in standing):
+        return BLOCK
+    if any(_covers(each.saw, pull.change) for each in pull.overrides):
+        return PASS
+    if not policy.valid:
         return BLOCK
     if pull.draft:
         return WAIT
@@ -139,6 +152,9 @@ def verdict(pull, policy, writers):
         not (pull.opener in writers or is_app(pull.opener))
         or (policy.guards_release and RELEASE in (pull.change.base, pull.foot))
         or any(path.endswith(("AGENTS.md", "crossgate.yml")) for path in paths)
+        or policy.paused
+        or (policy.earns and paths and not policy.earned)
+        or (policy.builtin and pull.rejected_by_model)
         or objections(pull, policy, writers)
         or _followed(pull, policy, writers)
     )
@@ -149,7 +165,8 @@ def verdict(pull, policy, writers):
     barred = pull.openers if policy.committers_may_approve else pull.authors
     approvers = {r.by for r in standing if r.by not in barred and _covers(r.saw, pull.change)}
     people = {login for login in approvers if login not in FAMILY_OF_APP}
-    families = {FAMILY_OF_APP[app] for app in approvers - people} - builders
+    families = {FAMILY_OF_APP[app] for app in approvers - people}
+    families = families.union(pull.approving_models if policy.builtin else ()) - builders
     by_apps = 0 if UNKNOWN in builders else len(families)
     if pull.hands.undeclared - pull.described or not builders:
         by_apps = {"person": 0, "two-families": by_apps // 2}.get(policy.undeclared, by_apps)
@@ -157,7 +174,7 @@ def verdict(pull, policy, writers):
 
 
 def _is_heard(login, policy, writers):
-    return login in (policy.apps if is_app(login) else writers)
+    return (policy.valid and login in policy.apps) if is_app(login) else login in writers
 
 
 def _standing(pull, policy, writers):
@@ -198,6 +215,27 @@ def _followed(pull, policy, writers):
 
 def _covers(saw, change):
     return (saw.head, saw.base) == (change.head, change.base) or saw.diff == change.diff
+
+
+def with_change(pull, before, after):
+    """Give a state of a pull request with what one later step changed, but nothing of the steps between."""
+    if None in (pull, before):
+        return after
+
+    def changed(mine, old, new):
+        if isinstance(mine, Hands):
+            return with_change(mine, old, new)
+        if isinstance(mine, frozenset):
+            return mine - (old - new) | (new - old)
+        if isinstance(mine, tuple):
+            kept = changed(*map(frozenset, (mine, old, new)))
+            return tuple(sorted(kept, key=lambda each: each.id if isinstance(each, Review) else each))
+        return new
+
+    fields = ((name, vars(before)[name], new) for name, new in vars(after).items())
+    return replace(
+        pull, **{name: changed(vars(pull)[name], old, new) for name, old, new in fields if old != new}
+    )
 
 
 def worst(verdicts):

@@ -5,6 +5,7 @@ from itertools import count
 
 from crossgate.sandbox.git import Change
 from tests.faults.mix import MODELS, OUTSIDER, PEOPLE, POLICIES, PUSHING_APPS, TRUNKS, WEIGHTS, policy_text
+from tests.faults.models import BUG
 from tests.faults.record import COPILOT, DECLARATION, FOOTER, Record
 from tests.faults.reviewing import Reviewing
 from tests.faults.rules import (
@@ -24,7 +25,7 @@ from tests.support.pulls import POLICY_PATH
 class Story(Reviewing):
     def __init__(self, sandbox, organisation, dice, focus):
         self.dice, self._serial, self._focus = dice, count(), focus
-        policy = dice.choice(POLICIES)
+        policy = dice.choice(focus.policies)
         self.merge_when = dice.choice(focus.merge_when)
         files, inherits = {POLICY_PATH: policy_text(policy, self.merge_when)}, self._chance(0.15)
         self.repository = sandbox.add_repository(f"{organisation}/shop", {} if inherits else files)
@@ -37,6 +38,7 @@ class Story(Reviewing):
         # Each history leaves some actions out, so that the rest meet more often.
         self._weights = {name: w for name, w in WEIGHTS.items() if name == "approve" or dice.random() < 0.6}
         self._weights["label_to_merge"] = 8 * (self.merge_when == "label")
+        self._weights["merge_by_hand"] = self._weights.get("merge_by_hand", 0) + 2 * policy.earns
         self._weights = focus.actions or self._weights
         self._succeeded, self._done_at = set(), {}
         self.app_was_shut_out = False
@@ -77,7 +79,8 @@ class Story(Reviewing):
         path = self.dice.choice([*["src/{}.py"] * 9, "docs/{}.md", "docs/{}.md", "{}/AGENTS.md"])
         serial = next(self._serial)
         writer = self.dice.choice([None, None, None, "author", self._person()])
-        return [Change(self._message(), {path.format(serial): f"{serial}\n"}, by=writer)]
+        text = f"{serial} {BUG * self._chance(0.2)}\n"
+        return [Change(self._message(), {path.format(serial): text}, by=writer)]
 
     def _open(self, commits, predecessor=None, **options):
         options.setdefault(
@@ -91,6 +94,25 @@ class Story(Reviewing):
         self.record.opened(pull, predecessor)
         source = "a fork" if pull.from_fork else pull.branch
         return f"{options['by']} opens #{pull.number} from {source} into {pull.base}, body {body!r}"
+
+    def earn_autonomy(self):
+        """Give the steps of a clean merge, one at a time."""
+        pull = self.repository.open_pull(
+            [Change(f"Work\n\n{MODELS[0]}", {"src/first.py": "1\n"})], title="Work"
+        )
+        self.record.opened(pull)
+        yield f"author opens #{pull.number}"
+        yield self._review(pull, "approved", "maintainer")
+        if pull.state == "OPEN":
+            yield self.merge_by_hand(pull)
+
+    def revert(self, _):
+        merged = [pull for pull in self.repository.pulls.values() if pull.state == "MERGED"]
+        if not merged or merged[-1].number in self.record.reverts.values():
+            return None
+        self.repository.advance([f"Undo\n\nThis reverts commit {merged[-1].merge_commit.sha}."], by="admin")
+        self.record.reverts[self.record.step + 1] = merged[-1].number
+        return f"#{merged[-1].number} is reverted"
 
     def _has_room(self):
         return len(self.repository.pulls) < self._focus.most_pulls
@@ -194,6 +216,10 @@ class Story(Reviewing):
         pull.edit(body=body)
         self.record.saved_body(pull)
         return f"the body of #_ becomes {body!r}"
+
+    def retitle(self, pull):
+        pull.edit(title=f"Work {next(self._serial)}")
+        return "#_ gets a new title"
 
     def retarget(self, pull):
         if not self._once_a_second("retarget", pull):

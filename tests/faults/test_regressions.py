@@ -371,3 +371,25 @@ async def test_a_merge_group_is_judged_after_a_short_absence_though_the_listing_
     lite.sandbox.faults.clear()
     await lite.settle(within=120)
     assert repository.checks.latest(group.head.sha).conclusion == "success"
+
+
+async def test_a_merge_group_does_not_pass_under_a_policy_that_was_replaced_while_its_queue_was_read(lite):
+    pull = await waiting_pull(lite)
+    repository, webhooks = pull.repository, lite.sandbox.webhooks
+    pull.review("maintainer")
+    webhooks.drop()
+
+    async def replace_the_policy(request):
+        if request.name == "Queue":
+            lite.sandbox.faults.on_request = None
+            lite.sandbox.faults.lag(repository)
+            repository.commit_files({POLICY_PATH: POLICY + "approvals: 2\n"})
+            await webhooks.flush()
+
+    lite.sandbox.faults.on_request = replace_the_policy
+    webhooks.muted.add("pull_request.enqueued")
+    group = repository.queue.add(pull)
+    await lite.settle(within=20)
+    lite.sandbox.faults.clear()
+    await lite.settle(within=120)
+    assert (successes(repository), group.check.conclusion) == ([], "failure")

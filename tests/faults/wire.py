@@ -4,11 +4,13 @@ The real requests and queries run. Here they can be held, so that seeded dice ch
 """
 
 import asyncio
+import threading
 from contextlib import contextmanager
 from functools import partial
 from unittest.mock import patch
 
 from gidgethub.aiohttp import GitHubAPI
+from sqlalchemy import Engine, event
 
 from tests.faults import quick_graph
 
@@ -20,6 +22,8 @@ class Wire:
     def __init__(self):
         # Given a request's method, URL and body, and a function that sends it.
         self.carry = lambda _method, _url, _body, send: send()
+        # Given the task for which the database has just begun a transaction.
+        self.on_look = lambda _job: None
         # What is stalled stays held while all else goes on.
         self.held, self.stalled = [], []
         self._busy = set()
@@ -35,25 +39,42 @@ class Wire:
             send = partial(self._watched, request, client, method, url, headers, body)
             return await self.carry(method, url, body, send)
 
-        def execute(executor, work, *args):
+        asking = threading.local()
+
+        def for_job(job, work, *args):
+            asking.job = job
+            try:
+                return work(*args)
+            finally:
+                asking.job = None
+
+        def execute(executor, *work):
+            work = partial(for_job, asyncio.current_task(), *work)
             if threads:
-                return self._watched(in_thread, executor, work, *args)
+                return self._watched(in_thread, executor, work)
             self._beats += 1
-            loop.call_soon(self._run, result := loop.create_future(), work, args)
+            loop.call_soon(self._run, result := loop.create_future(), work)
             return result
 
-        with (
-            patch.object(GitHubAPI, "_request", carried),
-            patch.object(loop, "run_in_executor", execute),
-            patch("graphql.execute_sync", quick_graph.execute_quickly),
-        ):
-            yield self
+        def began(_connection):
+            self.on_look(getattr(asking, "job", None) or asyncio.current_task(loop))
 
-    def _run(self, result, work, args):
+        event.listen(Engine, "begin", began)
+        try:
+            with (
+                patch.object(GitHubAPI, "_request", carried),
+                patch.object(loop, "run_in_executor", execute),
+                patch("graphql.execute_sync", quick_graph.execute_quickly),
+            ):
+                yield self
+        finally:
+            event.remove(Engine, "begin", began)
+
+    def _run(self, result, work):
         self._beats += 1
         if not result.cancelled():
             try:
-                result.set_result(work(*args))
+                result.set_result(work())
             except Exception as error:
                 result.set_exception(error)
 
@@ -74,7 +95,8 @@ class Wire:
         self.stalled.clear()
 
     def release(self, index):
-        self.held.pop(index).set_result(None)
+        if not (held := self.held.pop(index)).cancelled():
+            held.set_result(None)
 
     async def quiet(self):
         """Wait until the app is idle, or waits only for what is held."""

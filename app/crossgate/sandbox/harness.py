@@ -12,7 +12,10 @@ from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.model.pull import Pull
 from crossgate.sandbox.world import Sandbox
 from crossgate.server.run import Service, running
+from crossgate.sandbox.model.repository import Repository
+from crossgate.store import ledger
 from crossgate_checks.decision import Decision
+from crossgate_checks.snapshot import Snapshot
 
 
 class GivenSettings(Settings):
@@ -84,6 +87,16 @@ class Harness:
 
     async def decision(self, pull: Pull) -> Decision | None:
         return await self.service.gate.decision(pull.repository.id, pull.number)
+
+    async def recorded_snapshot(self, pull: Pull) -> Snapshot | None:
+        entry = await self.service.gate.context.database.read(ledger.latest, pull.repository.id, pull.number)
+        return entry.snapshot if entry else None
+
+    async def pause(self, repository: Repository, by: str, reason: str = "Looking into an incident") -> None:
+        await self.service.gate.pause(repository.id, by=self.sandbox.accounts[by].actor, reason=reason)
+
+    async def resume(self, repository: Repository, by: str) -> None:
+        await self.service.gate.resume(repository.id, by=self.sandbox.accounts[by].actor)
 
     async def override(self, pull: Pull, by: str, reason: str = "Checked by other means") -> None:
         actor = self.sandbox.accounts[by].actor
