@@ -25,6 +25,7 @@ RATES = {
     "repeated delivery": 0.12,
     "failed delivery": 0.12,
     "dropped delivery": 0.12,
+    "stream of deliveries": 0.02,
     "stray sweep": 0.03,
     "crash": 0.008,
 }
@@ -37,7 +38,7 @@ class Network:
         drawn = {kind: rate for kind, rate in RATES.items() if self._dice.random() < 0.6}
         self.rates = history.focus.faults or drawn
         self.on_the_way = []
-        self.lost_any = self.dropped_any = self.app_is_dead = False
+        self.lost_any = self.dropped_any = self.app_is_dead = self.is_streaming = False
         self.requests = 0
         self._late_writes = []
         # The step that reads are held at, and the time at which they catch up.
@@ -113,6 +114,9 @@ class Network:
         if is_write and self.strikes("lost reply to a write"):
             say("loses its reply")
             raise TimeoutError
+        if self.is_streaming and name == "Pull":
+            say("has its reply held")
+            await self._wire.hold()
         await self.maybe_hold(say, "has its reply held")
         if not url.endswith("/access_tokens"):  # A job that does not look after a read gains nothing by it.
             self.note_look(job)

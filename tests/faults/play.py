@@ -96,6 +96,8 @@ class History:
             if self.wire.stalled and self.dice.random() < 0.5:
                 self.wire.unstall()
                 await self._stir()
+            if self.network.strikes("stream of deliveries"):
+                await self._stream()
             if self.network.is_calm and not await self._has_work():
                 self._check_standing()
         if told := self.story.let_the_app_in():
@@ -157,6 +159,20 @@ class History:
                 wire.release(self.dice.randrange(len(wire.held)))
             else:
                 return
+
+    async def _stream(self):
+        """Something is delivered during every read of a pull request, and most of it is harmless."""
+        self.network.is_streaming = True
+        for _ in range(self.dice.randint(4, 10)):
+            await self._pass_time(self.dice.uniform(1, _SHORT_SECONDS))
+            self._collect()
+            self.note_step(self.story.act(harmless=self.dice.random() < 0.6))
+            while self.network.on_the_way:
+                await self.network.deliver_one()
+            for _ in list(self.wire.held):
+                self.wire.release(0)
+            await self.wire.quiet()
+        self.network.is_streaming = False
 
     async def _crash(self):
         """Every job dies at its next request or reply, with no chance to tidy up."""

@@ -43,7 +43,7 @@ class Story(Reviewing):
         self._succeeded, self._done_at = set(), {}
         self.app_was_shut_out = False
 
-    def act(self):
+    def act(self, *, harmless=False):
         if self._chance(0.4) and (told := self.let_the_app_in()):
             return told
         while True:
@@ -57,7 +57,7 @@ class Story(Reviewing):
             pull = self.dice.choice(pulls)
             if not (pull.draft or self.record.passes(pull)) and self._chance(self._focus.eagerness):
                 name = "approve"
-            if told := getattr(self, name)(pull):
+            if told := getattr(self, "retitle" if harmless else name)(pull):
                 return told.replace("#_", f"#{pull.number}")
 
     def _chance(self, share):

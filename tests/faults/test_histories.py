@@ -9,7 +9,7 @@ from tests.faults.mix import Focus
 from tests.faults.network import RATES
 from tests.faults.play import play
 
-EVERY_FAULT = Focus(faults=RATES | {"crash": 0.05, "stray sweep": 0.1})
+EVERY_FAULT = Focus(faults=RATES | {"crash": 0.05, "stray sweep": 0.1, "stream of deliveries": 0.05})
 
 
 async def test_no_wrong_pass_and_no_stuck_check():
