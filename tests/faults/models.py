@@ -1,42 +1,33 @@
 """A scripted model for the built-in reviewer. It rejects a planted bug, and approves any other diff."""
 
-import json
 import re
 from collections import defaultdict
 from dataclasses import replace
-from unittest.mock import patch
 
-from crossgate.reviewer.engine import Answer, EngineError
+from crossgate.reviewer.engine import EngineError
+from crossgate.reviewer.reply import Remark
+from crossgate.reviewer.scripted import ScriptedEngine, plugged
 from tests.faults.rules import BLOCK, WAIT
 
 BUG = "a planted bug"
 FAMILY_OF_MODEL = {"claude-opus-5.5": "anthropic", "gpt-6.1-sol": "openai", "gemini-4-argon": "google"}
-SETTINGS = {"review_engines": "copilot", "review_models": tuple(FAMILY_OF_MODEL)}
 _POSTED = re.compile(r"/pulls/(\d+)/reviews$")
 
 
-class Engine:
+class Script:
     """All that the fault test knows of the reviewer's insides is in this class."""
 
+    # Those of the history that is being played.
     models = None
 
-    def attached(self):
-        return patch("crossgate.reviewer.review._engine", lambda *_: self)
+    @property
+    def settings(self):
+        return plugged(ScriptedEngine(self._findings)) | {"review_models": tuple(FAMILY_OF_MODEL)}
 
-    async def ask(self, model, prompt, _meter):
+    async def _findings(self, model, prompt):
         if (approves := await self.models.review(model, prompt.material)) is None:
             raise EngineError("it answered 500")
-        finding = {"file": "README.md", "line": 1, "severity": "serious", "why": "It is wrong."}
-        reply = {
-            "ticket": prompt.ticket,
-            "findings": [] if approves else [finding],
-            "summary": "Read.",
-            "verdict": "approve" if approves else "request_changes",
-        }
-        return Answer(json.dumps(reply), model)
-
-    async def close(self):
-        pass
+        return [] if approves else [Remark(file="README.md", line=1, severity="serious", why="It is wrong.")]
 
 
 def _paths(pull):

@@ -314,16 +314,17 @@ class _Crashes(logging.Handler):
 async def play(seeds, *, focus=UNFOCUSED, trace=None, until=lambda outcome: False, **settings):
     """Play these seeds through one app, each in a repository of its own. Only the last is traced."""
     outcome, logger = Outcome(), logging.getLogger("crossgate")
+    script = models.Script()
     threads = settings.get("database_url", "").startswith("postgres")
-    with Wire().attached(threads=threads) as wire, (engine := models.Engine()).attached():
-        async with harness(clock=Clock(step=0), **models.SETTINGS, **settings) as world:
+    with Wire().attached(threads=threads) as wire:
+        async with harness(clock=Clock(step=0), **script.settings, **settings) as world:
             world.sandbox.webhooks.muted |= {"check_run.created", "check_suite"}
             allow_merging(world.sandbox)
             for login in (*PEOPLE, OUTSIDER, *FAMILY_OF_APP, *PUSHING_APPS):
                 world.sandbox.owner(login)
             for seed in seeds:
                 history = History(world, wire, seed, focus, outcome, trace if seed == seeds[-1] else None)
-                engine.models = history.models
+                script.models = history.models
                 logger.addHandler(crashes := _Crashes(history))
                 try:
                     await history.play()

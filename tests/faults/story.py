@@ -46,6 +46,8 @@ class Story(Reviewing):
     def act(self, *, harmless=False):
         if self._chance(0.4) and (told := self.let_the_app_in()):
             return told
+        # The built-in reviewer is asked only while no one else has approved.
+        eagerness = self._focus.eagerness / (4 if self.record.policy.builtin else 1)
         while True:
             pulls = sorted(self.repository.open_pulls, key=lambda pull: pull.number)
             if not pulls:
@@ -55,7 +57,7 @@ class Story(Reviewing):
                 )
             [name] = self.dice.choices(list(self._weights), list(self._weights.values()))
             pull = self.dice.choice(pulls)
-            if not (pull.draft or self.record.passes(pull)) and self._chance(self._focus.eagerness):
+            if not (pull.draft or self.record.passes(pull)) and self._chance(eagerness):
                 name = "approve"
             if told := getattr(self, "retitle" if harmless else name)(pull):
                 return told.replace("#_", f"#{pull.number}")
@@ -73,6 +75,8 @@ class Story(Reviewing):
         return self.dice.choice(PEOPLE)
 
     def _message(self):
+        if self.record.policy.builtin and self._chance(0.7):  # It reviews only work whose builders are known.
+            return f"Work\n\n{MODELS[0]}"
         return "Work\n\n" + self.dice.choice([*MODELS, *MODELS[:1] * 3, "", "", COPILOT, COPILOT])
 
     def _commits(self):

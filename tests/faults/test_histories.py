@@ -8,6 +8,7 @@ from tests.faults import quick_graph
 from tests.faults.mix import Focus
 from tests.faults.network import RATES
 from tests.faults.play import play
+from tests.faults.rules import Policy
 
 EVERY_FAULT = Focus(faults=RATES | {"crash": 0.05, "stray sweep": 0.1, "stream of deliveries": 0.05})
 
@@ -37,6 +38,14 @@ async def test_merging_on_github_and_on_enterprise_server():
         )
         assert outcome.findings == []
         assert outcome.counts["merges"] >= 1
+
+
+async def test_overrides_pauses_earned_autonomy_and_the_built_in_reviewer():
+    focus = Focus(policies=(Policy(builtin=True), Policy(earns=True)), admin=(0.2,))
+    outcome = await play(range(400, 416), focus=focus)
+    assert outcome.findings == []
+    expected = ("overrides", "pauses", "approvals by a model", "histories that began with autonomy earned")
+    assert [name for name in expected if not outcome.counts[name]] == []
 
 
 async def test_the_quick_answers_are_those_of_graphql_core(monkeypatch):

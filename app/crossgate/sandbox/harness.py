@@ -10,12 +10,12 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 from crossgate.config.settings import Settings
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.model.pull import Pull
+from crossgate.sandbox.model.repository import Repository
 from crossgate.sandbox.world import Sandbox
 from crossgate.server.run import Service, running
-from crossgate.sandbox.model.repository import Repository
-from crossgate.store import ledger
+from crossgate.store.records import ledger
 from crossgate_checks.decision import Decision
-from crossgate_checks.snapshot import Snapshot
+from crossgate_checks.model.snapshot import Snapshot
 
 
 class GivenSettings(Settings):
