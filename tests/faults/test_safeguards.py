@@ -11,13 +11,16 @@ from crossgate.gate import next_step, publish
 from crossgate.gate.heads import JudgedHead
 from crossgate.github import merging
 from crossgate.merging import job, steps
-from crossgate.reading import reader
+from crossgate.reading import doubt, reader
 from crossgate.store import marks
 from crossgate.store.db import tables
+from crossgate.store.records import ledger
 from crossgate_checks.history.pushes import Chain
+from tests.faults.ledger import STALE_LEDGER
 from tests.faults.merging import DOUBLE_MERGE, WRONG_MERGE
 from tests.faults.mix import Focus
 from tests.faults.play import STUCK, WRONG_PASS, play
+from tests.faults.rules import Policy
 
 MOST_HISTORIES = 200
 WAVERING = {"draft": 1}
@@ -25,7 +28,8 @@ SHARING = {"open_on_shared_head": 100, "draft": 1}
 
 
 def near(actions, faults, merge_when=None, **limits):
-    return Focus(actions, faults, (merge_when,), gaps=((2, 5),), eagerness=0.95, **limits)
+    plain = {"policies": (Policy(),), "admin": (0,), "longest_lags": (60,), "gaps": ((2, 5),)}
+    return Focus(actions, faults, merge_when=(merge_when,), eagerness=0.95, **plain | limits)
 
 
 def writes_out_of_order(patch):
@@ -90,7 +94,31 @@ def a_merge_with_no_reply_is_asked_for_again_at_once(patch):
     patch(steps, "LATE_WRITE_SECONDS", 0)
 
 
+def a_doubt_ends_before_the_lag_can(patch):
+    patch(doubt, "LAG_SECONDS", 30)
+
+
+def news_during_a_read_holds_no_pass(patch):
+    patch(JudgedHead, "doubts", lambda head, _connection: head.read_doubts)
+
+
+def the_ledger_skips_a_new_snapshot_if_the_decision_is_the_same(patch):
+    digest = ledger.digest
+    patch(ledger, "digest", lambda value: digest(value[:3] if type(value) is tuple else value))
+
+
 CASES = [
+    (
+        a_doubt_ends_before_the_lag_can,
+        WRONG_PASS,
+        near(WAVERING, {"lagging read": 0.3, "delayed delivery": 0.7}, gaps=((0,),), longest_lags=(600,)),
+    ),
+    (news_during_a_read_holds_no_pass, WRONG_PASS, near(WAVERING, {"stream of deliveries": 0.5})),
+    (
+        the_ledger_skips_a_new_snapshot_if_the_decision_is_the_same,
+        STALE_LEDGER,
+        near({"retitle": 1}, {"held request": 0.1}),
+    ),
     (writes_out_of_order, WRONG_PASS, near(SHARING, {"stalled request": 0.2}, most_pulls=2)),
     (a_finished_job_clears_a_newer_mark, WRONG_PASS, near(WAVERING, {"stalled request": 0.2})),
     (a_read_older_than_its_event_is_believed, WRONG_PASS, near(WAVERING, {"lagging read": 0.2})),
