@@ -85,11 +85,14 @@ class Merging:
 
     def overdue(self):
         """Give those that pass and are to be merged, and are neither in the queue nor told why not."""
-        pulls = self._repository.open_pulls if self._history.story.merge_when else []
+        # An override can pass a draft, or pass under an invalid policy. Neither is to be merged.
+        is_on = self._history.story.merge_when and self._history.record.policy.valid
+        pulls = self._repository.open_pulls if is_on else []
         return [
             pull
             for pull in pulls
             if self._labels <= set(pull.labels)
+            and not pull.draft
             and pull.check
             and pull.check.conclusion == "success"
             and not self._merges.is_queued(pull)
