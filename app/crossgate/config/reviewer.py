@@ -65,7 +65,7 @@ class Endpoint(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=Tru
     key: Annotated[SecretStr, Token] | None = None
     models: Words = ("*",)
     # What this endpoint calls a model.
-    names: Annotated[dict[str, str], BeforeValidator(_names)] = {}
+    names: Annotated[dict[str, str], NoDecode, BeforeValidator(_names)] = {}
 
     @property
     def api(self) -> Api:

@@ -19,6 +19,13 @@ class InlineComment(Struct, frozen=True):
     body: str
 
 
+class Thread(Struct, frozen=True):
+    path: str
+    author: Actor
+    body: str
+    replies: list[tuple[Actor, str]]
+
+
 class _Made(Struct):
     id: int
 
@@ -46,6 +53,25 @@ class _Reviewed(shapes.Shape):
 
 class _Blob(shapes.Shape):
     blob: shapes.Oid | None
+
+
+class _LineComment(shapes.Id):
+    path: str
+    body: str
+    reply_to: shapes.Id | None
+
+
+class _Commented(shapes.Shape):
+    author: shapes.Who | None
+    comments: shapes.Nodes[_LineComment]
+
+
+class _CommentedReviews(shapes.Shape):
+    reviews: shapes.Nodes[_Commented]
+
+
+class _Threads(shapes.Shape):
+    pull_request: _CommentedReviews
 
 
 class PullReviews:
@@ -76,6 +102,19 @@ class PullReviews:
     async def blob_at(self, sha: str, path: str) -> str | None:
         blob = (await self._query(_Blob, "BlobAt", expression=f"{sha}:{path}")).blob
         return blob.oid if blob else None
+
+    async def threads(self) -> list[Thread]:
+        """Give the threads that the last 100 reviews began. GitHub records each reply as part of a review."""
+        found = await self._query(_Threads, "Threads", number=self._number)
+        threads: dict[str, Thread] = {}
+        for review in found.pull_request.reviews.nodes:
+            author = shapes.actor(review.author)
+            for each in review.comments.nodes:
+                if each.reply_to is None:
+                    threads[each.id] = Thread(each.path, author, each.body, [])
+                elif thread := threads.get(each.reply_to.id):
+                    thread.replies.append((author, each.body))
+        return list(threads.values())
 
     async def comment(self, body: str) -> None:
         await self._write("POST", "/repos/{owner}/{repo}/issues/{number}/comments", {"body": body})

@@ -49,7 +49,9 @@ def find_attempts(present: CurrentPull, history: History, diffs: Diffs) -> Itera
     objecting -= {*withdrawals, *dismissers}
     for fact in sorted(history.of(AttemptMade), key=lambda fact: fact.attempt.at):
         coverage = diffs.coverage(fact.change, present.change)
-        attempt = replace(fact.attempt, findings=()) if coverage is Coverage.STALE else fact.attempt
+        attempt = fact.attempt
+        if coverage is Coverage.STALE:
+            attempt = replace(attempt, findings=(), dropped=(), fixed=())
         if (posting := postings.get(attempt.key)) is None:
             yield AttemptStatus(attempt, coverage)
             continue

@@ -3,6 +3,8 @@
 import zlib
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import PersonNeed, PersonRule
 from crossgate_checks.model.attempts import SLUG_PREFIX, Asked, Cause, ReviewAttempt, ReviewOutcome
@@ -54,7 +56,11 @@ class Builtin:
     ) -> None:
         self._snapshot, self._policy, self._catalog = snapshot, policy, catalog
         self._is_on = policy.review.builtin
-        self._runs = [each for each in snapshot.tried if self._is_on and each.attempt.asked is Asked.MODEL]
+        self._runs = [
+            self._as_it_counts(each, builders)
+            for each in snapshot.tried
+            if self._is_on and each.attempt.asked is Asked.MODEL
+        ]
         self.lacks_label = is_from_outside(snapshot) and not snapshot.vouched_for
         rejections = [each for each in self._runs if each.attempt.outcome is ReviewOutcome.REJECTED]
         self.rejected_rounds = len({each.attempt.diff for each in rejections})
@@ -107,6 +113,16 @@ class Builtin:
         ):
             if families:
                 yield PersonNeed(rule, tuple(str(reviewer_of(family)) for family in sorted(families)))
+
+    def _as_it_counts(self, run: AttemptStatus, builders: frozenset[str]) -> AttemptStatus:
+        """A family may be named as a builder after it has looked at the images for another's approval."""
+        attempt = run.attempt
+        lookers = {self._catalog.family_of(model, self._policy.models) for model in attempt.image_models}
+        # If the reviewer's own family is a builder, its approval does not count anyway, and another is asked.
+        approves = attempt.outcome is ReviewOutcome.APPROVED and self._family(attempt) not in builders
+        if approves and not lookers.isdisjoint(builders | {UNKNOWN}):
+            return replace(run, attempt=replace(attempt, outcome=ReviewOutcome.NOT_INDEPENDENT))
+        return run
 
     def _is_dismissed(self, rejection: AttemptStatus) -> bool:
         """An author's dismissal calls for a person. An app's or a reader's leaves the rejection standing."""

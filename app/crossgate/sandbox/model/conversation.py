@@ -87,24 +87,35 @@ class Conversation(ABC):
                 self.pull.announce(action, by, assignee=payloads.user(self.sandbox, account))
 
     def review(
-        self, by: str, state: str = "approved", *, at: Commit | None = None, body: str = "", threads: int = 0
+        self,
+        by: str,
+        state: str = "approved",
+        *,
+        at: Commit | None = None,
+        body: str = "",
+        threads: int | Sequence[tuple[str, str]] = 0,
     ) -> Review:
-        """Submit `approved`, `changes_requested` or `commented`, for the head unless `at` names another."""
+        """Submit `approved`, `changes_requested` or `commented`, for the head unless `at` names another.
+
+        `threads` is the number of threads that it begins, or the path and text of each.
+        """
         reviewer = self.sandbox.accounts[by]
         if reviewer is self.author and state != "commented":
             verb = "approve" if state == "approved" else "request changes on"
             raise GitHubRefusalError(f"Can not {verb} your own pull request")
-        comments = tuple(self._review_comment() for _ in range(threads))
+        begun = [("", "")] * threads if isinstance(threads, int) else threads
+        comments = tuple(self._review_comment(path, text) for path, text in begun)
         return self._submit(by, state.upper(), at or self.pull.head, body, comments)
 
-    def reply(self, by: str) -> Review:
+    def reply(self, by: str, body: str = "") -> Review:
         """Answer in the newest thread. GitHub records that as a review with no body and one comment."""
         starts = [each for review in self.reviews for each in review.comments if each.reply_to is None]
-        answer = self._review_comment(starts[-1] if starts else self._review_comment())
+        start = starts[-1] if starts else self._review_comment("", "")
+        answer = self._review_comment(start.path, body, start)
         return self._submit(by, "COMMENTED", self.pull.head, "", (answer,))
 
-    def _review_comment(self, reply_to: ReviewComment | None = None) -> ReviewComment:
-        return ReviewComment(f"PRRC_{next(self.sandbox.ids)}", reply_to)
+    def _review_comment(self, path: str, body: str, reply_to: ReviewComment | None = None) -> ReviewComment:
+        return ReviewComment(f"PRRC_{next(self.sandbox.ids)}", reply_to, path, body)
 
     def _submit(
         self, by: str, state: str, commit: Commit, body: str, comments: tuple[ReviewComment, ...]

@@ -12,6 +12,8 @@ class ReviewComment:
 
     id: str
     reply_to: "ReviewComment | None" = None
+    path: str = ""
+    body: str = ""
 
 
 @dataclass(frozen=True, slots=True)
