@@ -14,7 +14,7 @@ from typing import Any, cast
 
 from aiohttp import web
 
-from crossgate.intake.bodies import Pace
+from crossgate.intake.bodies import MAX_DELIVERY_BYTES, Pace
 from crossgate.intake.receiver import SIGNED
 from crossgate.web.base.request import SIGNED_IN
 
@@ -32,7 +32,7 @@ _READ_BYTES = 64 * 1024
 _LONG_BODY_BYTES = 1024 * 1024
 _LONG_READS_BYTES = 8 * 1024 * 1024
 # Few, so that a newcomer is read many times before later ones can push it out.
-_ACCEPTED_AT_ONCE = 16
+_ACCEPTED_AT_ONCE = 6
 _QUEUED_BY_THE_SYSTEM = 4096
 
 
@@ -115,6 +115,11 @@ class _Connection(asyncio.BufferedProtocol):
     def is_stranger(self) -> bool:
         return self._answered or not (self.request is not None and _is_verified(self.request))
 
+    @property
+    def standing(self) -> float:
+        """The lowest makes way. Among those that keep up, that is whoever has the least to lose."""
+        return self.pace.paid_until + self._received / MAX_DELIVERY_BYTES
+
     def is_late(self, now: float) -> bool:
         our_turn = self.request is not None and self.request.content.is_eof() and not self._answered
         return now > self._deadline and not our_turn
@@ -146,7 +151,7 @@ class _Door:
             strangers = [each for each in self.connections.values() if each.is_stranger]
             if len(strangers) > MAX_CONNECTIONS:
                 # The newer half may not have had time to send anything.
-                min(strangers[: MAX_CONNECTIONS // 2], key=lambda each: each.pace.paid_until).drop()
+                min(strangers[: MAX_CONNECTIONS // 2], key=lambda each: each.standing).drop()
 
     async def drop_the_late(self) -> None:
         while True:
