@@ -15,16 +15,42 @@ Files = Mapping[str, str | bytes | None]
 NO_COMMIT = "0" * 40
 
 
-class Link(bytes):
-    """A symbolic link's content, which is its target. It differs from a file that has the same bytes."""
+class _WithMode(bytes):
+    """Content that differs from a plain file with the same bytes."""
+
+    mode: str
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Link) and bytes(self) == bytes(other)
+        return type(other) is type(self) and bytes.__eq__(self, other)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
 
     __hash__ = bytes.__hash__
+
+
+class Link(_WithMode):
+    """A symbolic link's content, which is its target."""
+
+    mode = "120000"
+
+
+class Executable(_WithMode):
+    mode = "100755"
+
+
+class Submodule(_WithMode):
+    """Its content is what a diff shows, as in `Subproject commit 1f3a...`."""
+
+    mode = "160000"
+
+
+def mode_of(content: bytes) -> str:
+    return content.mode if isinstance(content, _WithMode) else "100644"
+
+
+def with_mode_of(model: bytes, content: bytes) -> bytes:
+    return type(model)(content)
 
 
 def with_links(files: Files | None, links: Mapping[str, str] | None) -> Files | None:

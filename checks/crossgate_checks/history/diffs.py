@@ -2,12 +2,14 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossgate_checks.history.facts import Change, Fingerprint, History, Push
+from crossgate_checks.history.modes import Modes, modes_digest
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.model.snapshot import Coverage
 
@@ -36,6 +38,21 @@ class FileDiff(Struct, frozen=True):
         return (lines.count("\n+"), lines.count("\n-")) != (self.additions, self.deletions)
 
 
+def with_modes(files: Iterable[FileDiff], modes: Mapping[str, Modes]) -> list[FileDiff]:
+    """Also give an empty patch to each file whose content is unchanged."""
+    return [
+        replace(
+            file,
+            mode=None if file.status == "removed" else known.after,
+            previous_mode=None if file.status == "added" else known.before,
+            patch="" if known.same_content and not file.patch else file.patch,
+        )
+        if (known := modes.get(file.filename))
+        else file
+        for file in files
+    ]
+
+
 def fingerprint(files: Sequence[FileDiff]) -> str | None:
     """Digest a diff without its line numbers, or give None if any of it is missing."""
     if len(files) >= MAX_COMPARED_FILES or any(file.is_truncated for file in files):
@@ -44,11 +61,19 @@ def fingerprint(files: Sequence[FileDiff]) -> str | None:
         (file.filename, file.previous_filename, file.status, _content(file))
         for file in sorted(files, key=lambda file: (file.filename, file.status))
     ]
-    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
+    # Most changes have no mode of note, and keep the digest under which their verdicts are stored.
+    modes = modes_digest((file.filename, Modes(file.previous_mode, file.mode, file.patch == "")) for file in files)
+    return hashlib.sha256(msgspec.json.encode(parts) + modes.encode()).hexdigest()
 
 
 def _content(file: FileDiff) -> str | None:
     return _LINE_NUMBERS.sub("@@", file.patch) if file.patch else file.sha
+
+
+def fingerprints_in(history: History) -> dict[tuple[str, str], Fingerprint]:
+    """Give the one that says most about each (base, head)."""
+    facts = sorted(history.of(Fingerprint), key=lambda fact: (fact.modes is not None, fact.digest is None))
+    return {(fact.base_sha, fact.head): fact for fact in facts}
 
 
 class Diffs:
@@ -56,7 +81,7 @@ class Diffs:
 
     def __init__(self, chain: Chain, history: History) -> None:
         self._chain = chain
-        self._digests = {(fact.base_sha, fact.head): fact.digest for fact in history.of(Fingerprint)}
+        self._known = fingerprints_in(history)
         self.wanted: set[tuple[str, str]] = set()
 
     def coverage(self, seen: Change, now: Change) -> Coverage:
@@ -76,6 +101,10 @@ class Diffs:
         if one.base_sha is None or other.base_sha is None:
             return False
         keys = (one.base_sha, one.head), (other.base_sha, other.head)
-        self.wanted.update(key for key in keys if key not in self._digests)
-        first, second = map(self._digests.get, keys)
-        return first is not None and first == second
+        self.wanted.update(key for key in keys if key not in self._known)
+        first, second = map(self._known.get, keys)
+        if not (first and second and first.digest and first.digest == second.digest):
+            return False
+        # Modes cost another request, so they are wanted only where all else is the same.
+        self.wanted.update(key for key in keys if self._known[key].modes is None)
+        return first.modes is not None and first.modes == second.modes

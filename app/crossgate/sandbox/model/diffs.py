@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from io import BytesIO
 
-from crossgate.sandbox.git import Commit, Tree, is_binary
+from crossgate.sandbox.git import Commit, Tree, is_binary, mode_of, object_id, with_mode_of
 
 MAX_PATCH_BYTES = 500_000
 MAX_RENAME_PAIRS = 2_500
@@ -39,6 +39,36 @@ class FileDiff:
 
     def count(self, sign: bytes) -> int:
         return sum(line.startswith(sign) for line in self.hunks)
+
+    def as_git_shows_it(self) -> bytes:
+        old, new, source = self.old, self.new, self.previous_path or self.path
+        if old is not None and new is not None and mode_of(old)[:2] != mode_of(new)[:2]:
+            halves = FileDiff(source, old, None), FileDiff(self.path, None, new)
+            return b"".join(half.as_git_shows_it() for half in halves)
+        before, after = (None if side is None else mode_of(side) for side in (old, new))
+        lines = [f"diff --git {_quoted(f'a/{source}')} {_quoted(f'b/{self.path}')}"]
+        if before != after and before and after:
+            lines += [f"old mode {before}", f"new mode {after}"]
+        elif before != after:
+            lines += [f"new file mode {after}" if after else f"deleted file mode {before}"]
+        ids = ["0" * 7 if side is None else object_id("blob", side)[:7] for side in (old, new)]
+        if self.previous_path:
+            lines += [f"similarity index {100 if ids[0] == ids[1] else 50}%"]
+            lines += [f"rename from {_quoted(source)}", f"rename to {_quoted(self.path)}"]
+        if ids[0] != ids[1]:
+            lines += [f"index {ids[0]}..{ids[1]}" + (f" {after}" if before == after else "")]
+            left = _quoted(f"a/{source}") if before else "/dev/null"
+            right = _quoted(f"b/{self.path}") if after else "/dev/null"
+            if self.hunks:
+                lines += [f"--- {left}", f"+++ {right}"]
+            elif old or new:
+                lines += [f"Binary files {left} and {right} differ"]
+        return "".join(f"{line}\n" for line in lines).encode() + b"".join(self.hunks)
+
+
+def _quoted(path: str) -> str:
+    text = "".join(chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in path.encode())
+    return path if text == path else f'"{text}"'
 
 
 def _lines(content: bytes) -> Lines:
@@ -116,7 +146,7 @@ def _merge_file(base: bytes | None, theirs: bytes | None, ours: bytes | None) ->
         return ours, True
     for start, end, replacement in sorted(mine + others, reverse=True):
         lines[start:end] = replacement
-    return b"".join(lines), False
+    return with_mode_of(theirs if mode_of(ours) == mode_of(base) else ours, b"".join(lines)), False
 
 
 def _merged(file: FileDiff, onto: Commit) -> tuple[bytes | None, bool]:

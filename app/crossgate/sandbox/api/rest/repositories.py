@@ -1,7 +1,9 @@
 """REST: reading repositories, pull requests and diffs, within GitHub's caps."""
 
+from aiohttp import web
+
 from crossgate.sandbox.clock import timestamp
-from crossgate.sandbox.git import Link, diverge, object_id
+from crossgate.sandbox.git import Submodule, diverge, mode_of, object_id
 from crossgate.sandbox.model import payloads, pull_payloads
 from crossgate.sandbox.model.accounts import Account
 from crossgate.sandbox.model.diffs import diff
@@ -28,20 +30,23 @@ def list_files(call: Call) -> list[Json]:
 
 
 @routes.add("GET", "/repos/{owner}/{repo}/compare/{basehead:.+}")
-def compare(call: Call) -> Json:
+def compare(call: Call) -> Json | web.Response:
     repository, ends, query = call.repository("contents"), call.http.match_info["basehead"], call.http.query
     base, head = map(repository.resolve, ends.partition("...")[::2])
     if base is None or head is None:
         raise not_found()
     merge_base, ahead, behind = diverge(base, head)
+    if call.http.headers.get("Accept", "").endswith(".diff"):
+        call.logged.name = "compare_as_diff"
+        return web.Response(body=b"".join(file.as_git_shows_it() for file in diff(merge_base, head)))
     listed = call.page(ahead) if "per_page" in query or "page" in query else ahead[-MAX_COMMITS:]
-    web = f"{payloads.web_url(repository)}/compare/{ends}"
+    page = f"{payloads.web_url(repository)}/compare/{ends}"
     answer = {
         "url": f"{payloads.api_url(repository)}/compare/{ends}",
-        "html_url": web,
-        "permalink_url": web,
-        "diff_url": f"{web}.diff",
-        "patch_url": f"{web}.patch",
+        "html_url": page,
+        "permalink_url": page,
+        "diff_url": f"{page}.diff",
+        "patch_url": f"{page}.patch",
         "base_commit": payloads.commit(repository, base),
         "merge_base_commit": payloads.commit(repository, merge_base),
         "status": ("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical"),
@@ -63,10 +68,9 @@ def get_tree(call: Call) -> Json:
         raise not_found()
     entries: dict[str, Json] = {}
     for path, content in commit.tree.items():
-        mode = "120000" if isinstance(content, Link) else "100644"
         entries[path] = {
-            "mode": mode,
-            "type": "blob",
+            "mode": mode_of(content),
+            "type": "commit" if isinstance(content, Submodule) else "blob",
             "sha": object_id("blob", content),
             "size": len(content),
         }

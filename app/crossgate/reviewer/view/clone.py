@@ -1,0 +1,90 @@
+"""Read commits of a local clone, whatever its work tree holds."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+
+from crossgate.base.git import GitError, git
+from crossgate.reviewer.view.commits import off_the_loop
+from crossgate.reviewer.view.listing import MAX_FILE_BYTES, Listing, Node
+from crossgate.reviewer.view.pack import Pack
+from crossgate.reviewer.view.protocol import Side
+
+_SETTINGS = ("-c", "core.fsmonitor=", "-c", "diff.suppressBlankEmpty=false")
+
+
+class Clone:
+    """Give it plumbing commands only: the others take diff drivers and more from git's settings."""
+
+    def __init__(self, root: str) -> None:
+        self._folder = git("rev-parse", "--absolute-git-dir", cwd=root)
+        self._environment = {name: value for name, value in os.environ.items() if name != "GIT_DIFF_OPTS"} | {
+            "GIT_DIR": self._folder,
+            # With no checkout and no index, git finds none of the change's .gitattributes or .gitmodules.
+            "GIT_WORK_TREE": self._folder,
+            "GIT_INDEX_FILE": "",
+            "GIT_NO_REPLACE_OBJECTS": "1",
+            "GIT_GRAFT_FILE": "",
+        }
+
+    def _start(self, arguments: Sequence[str], *, may_fetch: bool) -> subprocess.Popen[bytes]:
+        # A partial clone would fetch each file that it lacks with a request of its own.
+        offline = {} if may_fetch else {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+        pipe, environment = subprocess.PIPE, self._environment | offline
+        command = ["git", *_SETTINGS, *arguments]
+        return subprocess.Popen(command, cwd=self._folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
+
+    def run(self, *arguments: str, may_fetch: bool = True) -> bytes:
+        with self._start(arguments, may_fetch=may_fetch) as process:
+            output, complaint = process.communicate()
+        if process.returncode:
+            raise GitError(complaint.decode(errors="replace").strip())
+        return output
+
+    def ask(self, *arguments: str) -> str | None:
+        try:
+            return self.run(*arguments).decode().strip()
+        except GitError:
+            return None
+
+    def listing(self, commit: str, *, sizes: bool) -> Listing:
+        output = self.run("ls-tree", "-r", "-z", *(["-l"] if sizes else []), commit, may_fetch=False)
+        listing = {}
+        for entry in output.decode(errors="replace").split("\0")[:-1]:
+            details, _, path = entry.partition("\t")
+            mode, _, oid, *size = details.split()
+            listing[path] = Node(mode, oid, int(size[0]) if size and size[0].isdecimal() else 0)
+        return listing
+
+    def blob(self, name: str) -> bytes | None:
+        """Give None for one that is larger than MAX_FILE_BYTES."""
+        too_large = int(self.run("cat-file", "-s", name)) > MAX_FILE_BYTES
+        return None if too_large else self.run("cat-file", "blob", name)
+
+    def blobs(self, oids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """Leave out what a partial clone lacks."""
+        with self._start(("cat-file", "--batch"), may_fetch=False) as process:
+            assert process.stdin
+            assert process.stdout
+            for oid in oids:
+                process.stdin.write(f"{oid}\n".encode())
+                process.stdin.flush()
+                if not (heading := process.stdout.readline().split()):
+                    return
+                if heading[-1].isdigit():
+                    yield oid, process.stdout.read(int(heading[-1]) + 1)[:-1]
+
+
+class CloneContents:
+    def __init__(self, clone: Clone) -> None:
+        self._clone, self._pack = clone, Pack()
+        self.get, self.close = self._pack.get, self._pack.close
+
+    async def load(self, side: Side, files: Listing) -> None:
+        await off_the_loop(lambda: self._load(files))
+
+    def _load(self, files: Listing) -> None:
+        small = {node.oid for node in files.values() if node.size <= MAX_FILE_BYTES}
+        if lacking := [*small.difference(self._pack.places)]:
+            for oid, content in self._clone.blobs(lacking):
+                self._pack.add(oid, content)
