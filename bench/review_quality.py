@@ -17,7 +17,7 @@ from typing import NamedTuple
 from crossgate.config.catalog import current_catalog
 from crossgate.config.reviewer import ReviewSettings
 from crossgate.config.settings import SettingsError, from_environment
-from crossgate.local.review import file_diff
+from crossgate.reviewer.local import file_diff
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.submission import Submission

@@ -8,7 +8,7 @@ import cmarkgfm
 import jsonschema
 import pytest
 
-from crossgate.local.review import file_diff
+from crossgate.reviewer.local import file_diff
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.parts import split
 from crossgate.reviewer.reply import SCHEMAS

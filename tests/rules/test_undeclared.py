@@ -100,7 +100,7 @@ class Story:
             if not wanted:
                 self.compared = len(history.of(facts.Fingerprint))
                 return snapshot
-            history.learn(facts.Fingerprint(base, head, self.diffs[head]) for base, head in wanted)
+            history.learn(facts.Fingerprint(base, head, self.diffs[head], "") for base, head in wanted)
 
     def decided(self, **policy):
         return decide(self.snapshot(), load({"reviewers": APPS} | policy), CATALOG)

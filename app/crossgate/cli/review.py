@@ -4,7 +4,7 @@ import asyncio
 import shutil
 import time
 from collections.abc import Collection, Sequence
-from contextlib import aclosing
+from contextlib import AbstractAsyncContextManager, aclosing
 from typing import Annotated
 
 import typer
@@ -18,7 +18,8 @@ from crossgate.cli.refusals import refuse, refusing
 from crossgate.config.catalog import current_catalog
 from crossgate.config.reviewer import ReviewSettings
 from crossgate.config.settings import PREFIX, SettingsError, from_environment
-from crossgate.local import review
+from crossgate.local.review import evidence_since
+from crossgate.reviewer import local
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.submission import Submission
@@ -59,11 +60,12 @@ def _review_branch(base: str | None) -> list[ReviewAttempt]:
         refuse("this folder is not in a git work tree")
     effective = local_policy(root)
     exit_on_faults(effective.faults, ())
-    policy, start = effective.policy, review.fork_point(base)
-    submission = review.submission_since(start, root)
+    policy, start = effective.policy, local.fork_point(base)
+    head = git("rev-parse", "HEAD")
+    submission = local.submission_since(start, root, head)
     if not submission.files:
         refuse("the branch changes nothing; only commits are reviewed")
-    evidence = resolve_at_gate(list(review.evidence_since(start, catalog)), policy, catalog)
+    evidence = resolve_at_gate(list(evidence_since(start, catalog)), policy, catalog)
     builders = families_of(evidence)
     declared = {piece.evidence.source for piece in evidence if not piece.evidence.critic}
     undeclared = not declared.issuperset(git("rev-list", "--no-merges", f"{start}..HEAD", "--").split())
@@ -84,7 +86,8 @@ def _review_branch(base: str | None) -> list[ReviewAttempt]:
         typer.echo("The commits do not name every builder, so the reviewer could be of a builder's family.")
     if ask_git("status", "--porcelain"):
         typer.echo("Changes that are not committed are not reviewed.")
-    return asyncio.run(_run(settings, submission, models, policy, builders))
+    opened = local.with_repository(submission, root, start, head)
+    return asyncio.run(_run(settings, opened, models, policy, builders))
 
 
 def _usable_models(settings: ReviewSettings, policy: Policy) -> list[str]:
@@ -99,13 +102,13 @@ def _usable_models(settings: ReviewSettings, policy: Policy) -> list[str]:
 
 async def _run(
     settings: ReviewSettings,
-    submission: Submission,
+    opened: AbstractAsyncContextManager[Submission],
     models: Sequence[str],
     policy: Policy,
     builders: Collection[str],
 ) -> list[ReviewAttempt]:
     catalog, meter, attempts = current_catalog(), Meter(settings), list[ReviewAttempt]()
-    async with aclosing(Reviewer(settings, catalog, time.time)) as reviewer:
+    async with opened as submission, aclosing(Reviewer(settings, catalog, time.time)) as reviewer:
         for model in models:
             heard = (catalog.family_of(name, policy.models) for each in attempts for name in each.reported)
             attempts.append(await reviewer.review(submission, model, policy, {*builders, *heard}, meter))

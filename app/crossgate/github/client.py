@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -130,6 +130,29 @@ class Client(GitHubAPI):
                 _raise_unless_expected(error)
             return msgspec.convert(reply["data"], shape, strict=False)
 
+    async def stream(
+        self, path: str, accept: str, seconds: float = REQUEST_TIMEOUT_SECONDS
+    ) -> AsyncGenerator[bytes, None]:
+        """Give a reply piece by piece. aiohttp follows a redirect, and drops the token at another origin."""
+        self.budget.admit("core")
+        token = await self._credential.token() if self._credential else None
+        headers = {"accept": accept, "user-agent": self.requester}
+        if token:
+            headers["authorization"] = f"Bearer {token}"
+        url, timeout = self.link.address.rest + path, aiohttp.ClientTimeout(total=seconds)
+        try:
+            async with self.link.session.get(url, headers=headers, timeout=timeout) as reply:
+                first = (*reply.history, reply)[0]
+                self._note_reply(first.status, "core", first.headers, token)
+                if reply.status >= 300:
+                    self._raise_for(reply.status, "core", reply.headers, await reply.content.read(2**16))
+                self.budget.note_success()
+                async for chunk in reply.content.iter_any():
+                    yield chunk
+        except (aiohttp.ClientError, TimeoutError) as error:
+            self.link.metrics.requests.labels("core", "none").inc()
+            raise GitHubError(f"GitHub did not answer ({type(error).__name__})") from None
+
     async def _request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
     ) -> tuple[int, Mapping[str, str], bytes]:
@@ -145,14 +168,17 @@ class Client(GitHubAPI):
         except (aiohttp.ClientError, TimeoutError) as error:
             self.link.metrics.requests.labels(resource, "none").inc()
             raise GitHubError(f"GitHub did not answer ({type(error).__name__})") from None
-        self.link.metrics.requests.labels(resource, status).inc()
-        self.budget.note_reply(resource, reply_headers)
-        if status == 401 and self._credential and token:
-            self._credential.rejected(token)
+        self._note_reply(status, resource, reply_headers, token)
         if status >= 300 or (resource == "graphql" and b'"errors"' in reply):
             self._raise_for(status, resource, reply_headers, reply)
         self.budget.note_success()
         return status, reply_headers, reply
+
+    def _note_reply(self, status: int, resource: str, headers: Mapping[str, str], token: str | None) -> None:
+        self.link.metrics.requests.labels(resource, status).inc()
+        self.budget.note_reply(resource, headers)
+        if status == 401 and self._credential and token:
+            self._credential.rejected(token)
 
     def _raise_for(self, status: int, resource: str, headers: Mapping[str, str], reply: bytes) -> None:
         # gidgethub would drop the body, and cannot name a status such as 520.

@@ -1,14 +1,12 @@
 """Read what is too large, or too raw, for a JSON reply that is parsed on the event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator
 from contextlib import aclosing
-from functools import partial
 from typing import BinaryIO
 
 import msgspec
 
-from crossgate.github.errors import GitHubError, NotFoundError
+from crossgate.github.errors import GitHubError
 from crossgate.github.repository import Repository
 from crossgate.github.trees import Tree
 from crossgate_checks.history.modes import Modes, modes_in
@@ -39,7 +37,9 @@ async def _read(repository: Repository, path: str, accept: str, most: int) -> by
 async def read_modes(repository: Repository, base: str, head: str) -> dict[str, Modes] | None:
     """Give the modes of the files that `head` changes, or None if the diff is too large."""
     try:
-        diff = await _read(repository, f"compare/{base}...{head}", "application/vnd.github.diff", MAX_DIFF_BYTES)
+        diff = await _read(
+            repository, f"compare/{base}...{head}", "application/vnd.github.diff", MAX_DIFF_BYTES
+        )
     except GitHubError as error:
         if error.status in _TOO_LARGE:
             return None
@@ -61,7 +61,9 @@ async def read_blob(repository: Repository, oid: str, most: int) -> bytes | None
     return await _read(repository, f"git/blobs/{oid}", "application/vnd.github.raw+json", most)
 
 
-async def save_archive(repository: Repository, commit: str, file: BinaryIO, most: int, seconds: float) -> bool:
+async def save_archive(
+    repository: Repository, commit: str, file: BinaryIO, most: int, seconds: float
+) -> bool:
     """Write the commit's zip archive to a file, and say whether it ended within `most` bytes."""
     url = f"/repos/{repository.name}/zipball/{commit}"
     async with aclosing(repository.client.stream(url, _JSON, seconds)) as chunks:

@@ -28,7 +28,12 @@ class _CommitId(Struct):
     node_id: str
 
 
+class _Sha(Struct):
+    sha: str
+
+
 class _Comparison(Struct):
+    merge_base_commit: _Sha
     total_commits: int
     commits: list[_CommitId]
     files: list[FileDiff] = []
@@ -143,7 +148,12 @@ class Repository:
 
     async def diff(self, base: str, head: str) -> list[FileDiff]:
         """Give at most 300 files, pinned to these commits."""
-        return (await self._compare(base, head, per_page=1)).files
+        return (await self.compare(base, head))[1]
+
+    async def compare(self, base: str, head: str) -> tuple[str, list[FileDiff]]:
+        """Give the merge base, and the diff from it."""
+        comparison = await self._compare(base, head, per_page=1)
+        return comparison.merge_base_commit.sha, comparison.files
 
     async def commits_between(self, base: str, head: str) -> tuple[list[shapes.Commit], bool]:
         """Give the first MAX_COMMITS commits, and whether those are all."""

@@ -20,6 +20,7 @@ class TreeEntry(Struct, gc=False):
     mode: str
     type: str
     sha: str
+    size: int = 0
 
 
 class Tree(Struct):
@@ -36,6 +37,15 @@ async def list_tree(repository: Repository, commit: str) -> Tree:
 
 async def read_files(repository: Repository, commit: str, paths: Sequence[str]) -> list[shapes.File]:
     """Read files that the commit is known to have."""
+    files = [file for file in await look_for_files(repository, commit, paths) if file]
+    if len(files) < len(paths):
+        raise StaleReadError
+    return files
+
+
+async def look_for_files(
+    repository: Repository, commit: str, paths: Sequence[str]
+) -> list[shapes.File | None]:
     owner, _, name = repository.name.partition("/")
     files = []
     for start in range(0, len(paths), _FILES_PER_QUERY):
@@ -50,8 +60,5 @@ async def read_files(repository: Repository, commit: str, paths: Sequence[str]) 
             name=name,
             **fields,
         )
-        for place in range(len(batch)):
-            if (file := reply.repository.get(f"f{place}")) is None:
-                raise StaleReadError
-            files.append(file)
+        files += [reply.repository.get(f"f{place}") for place in range(len(batch))]
     return files

@@ -15,6 +15,7 @@ from crossgate.reading import contents, observe
 from crossgate.reading.access import WRITERS, read_access
 from crossgate.reading.doubt import LAG_SECONDS, PUSHER_SECONDS, Doubt, DoubtReason, lag_since
 from crossgate.reading.findings import read_findings
+from crossgate.reading.fingerprints import read_fingerprint
 from crossgate.reading.inheritance import inherited_from, predecessors, shows_predecessor_open
 from crossgate.reading.policies import repairs_policy
 from crossgate.reading.pushers import trace_pushes
@@ -23,7 +24,6 @@ from crossgate.reading.revisions import read_revisions
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.attempts import rejections_in
-from crossgate_checks.history.diffs import fingerprint
 from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, PullState
 from crossgate_checks.history.present import CurrentPull, is_older_than_known, lacks_delivered
 from crossgate_checks.history.pushes import Chain
@@ -239,8 +239,6 @@ class Reader:
                 return snapshot
             for base, head in sorted(wanted):
                 try:
-                    history.learn(
-                        [Fingerprint(base, head, fingerprint(await self.repository.diff(base, head)))]
-                    )
+                    history.learn([await read_fingerprint(self.repository, history, base, head)])
                 except NotFoundError:  # It may be back later, so this is not stored.
                     history.assume(Fingerprint(base, head, None))

@@ -49,14 +49,18 @@ def default_commit(clone: Clone) -> str | None:
 def submission_since(start: str, root: str, head: str = "HEAD") -> Submission:
     """Give the commits' words and their diff. `with_repository` adds the rest."""
     clone = Clone(root)
-    messages = clone.run("rev-list", "--no-commit-header", "--reverse", "--format=%B", f"{start}..{head}", "--")
+    messages = clone.run(
+        "rev-list", "--no-commit-header", "--reverse", "--format=%B", f"{start}..{head}", "--"
+    )
     title, _, body = messages.decode(errors="replace").strip().partition("\n")
     files = list(_files(clone, start, head))
     return Submission(title, body.strip(), files, unread=pointers_among(files))
 
 
 @asynccontextmanager
-async def with_repository(submission: Submission, root: str, start: str, head: str) -> AsyncIterator[Submission]:
+async def with_repository(
+    submission: Submission, root: str, start: str, head: str
+) -> AsyncIterator[Submission]:
     """Add the images, the guidelines, and a view that lasts as long as the block."""
     clone = Clone(root)
     before = clone.listing(start, sizes=False)
@@ -85,7 +89,11 @@ async def _guidelines(clone: Clone, files: Sequence[FileDiff]) -> list[Guideline
 
     async def read(paths: Sequence[str]) -> dict[str, str]:
         blobs = {path: clone.blob(listing[path].oid) for path in paths}
-        return {path: blob.decode(errors="replace") for path, blob in blobs.items() if blob and not is_binary(blob)}
+        return {
+            path: blob.decode(errors="replace")
+            for path, blob in blobs.items()
+            if blob and not is_binary(blob)
+        }
 
     return await gather_guidelines(files, listing, read)
 

@@ -54,7 +54,9 @@ class Archive:
         try:
             async with self._turns, asyncio.timeout(seconds):
                 with tempfile.TemporaryFile() as file:
-                    if not await contents.save_archive(self._repository, self._commit, file, most, 2 * seconds):
+                    if not await contents.save_archive(
+                        self._repository, self._commit, file, most, 2 * seconds
+                    ):
                         return listing.TOO_LARGE
                     return await self._unzip(file)
         except TimeoutError:

@@ -1,7 +1,6 @@
 """Read a pull request's change, and the repository around it, for the built-in reviewer."""
 
 import asyncio
-from collections import ChainMap
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
 from functools import partial
@@ -23,8 +22,9 @@ from crossgate.reviewer.view.listing import MAX_FILE_BYTES, Listing, Node
 from crossgate.reviewer.view.opaque import look_into
 from crossgate.reviewer.view.protocol import Side
 from crossgate.reviews.archives import ArchiveContents, Archives
-from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, with_modes
-from crossgate_checks.history.modes import PLAIN, Modes
+from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint, with_modes
+from crossgate_checks.history.facts import Fingerprint
+from crossgate_checks.history.modes import PLAIN, Modes, modes_digest
 
 _KEPT_SECONDS = 3600
 _KEPT_ENTRIES = 2 * listing.MAX_ENTRIES
@@ -41,6 +41,13 @@ class Compared(Struct, frozen=True):
     @property
     def files(self) -> list[FileDiff]:
         return with_modes(self.listed, self.modes or {})
+
+    def fact(self, base: str) -> Fingerprint:
+        if self.modes is None:
+            return Fingerprint(base, self.commits["head"], None)
+        return Fingerprint(
+            base, self.commits["head"], fingerprint(self.listed), modes_digest(self.modes.items())
+        )
 
 
 async def compare(repository: Repository, base: str, head: str) -> Compared:
@@ -159,4 +166,6 @@ def _unlisted(pull: shapes.Pull, change: Compared) -> tuple[str, ...]:
     if len(change.listed) >= MAX_COMPARED_FILES:
         # A later diff with one more file would look the same, and take over an approval.
         return (f"any past the {MAX_COMPARED_FILES} that GitHub lists",)
-    return ("the files' modes (the diff is too large for GitHub to give them)",) if change.modes is None else ()
+    return (
+        ("the files' modes (the diff is too large for GitHub to give them)",) if change.modes is None else ()
+    )

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
@@ -11,18 +12,18 @@ from sqlalchemy import Connection
 from crossgate.base.logs import log
 from crossgate.gate.judge import Judgement
 from crossgate.github.errors import GitHubError
-from crossgate.github.reviews import PullReviews
 from crossgate.jobs.context import Context, Job, OwnershipLostError
 from crossgate.reading.reader import Reading
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.submission import OpenFinding, Submission
+from crossgate.reviews.code import Code, compare
 from crossgate.reviews.messenger import is_final
 from crossgate.store.db.rows import digest
 from crossgate.store.records import reviews
 from crossgate.store.repositories import RepositoryRow
-from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint
-from crossgate_checks.history.facts import AttemptMade, Fact, Fingerprint
+from crossgate_checks.history.diffs import fingerprint
+from crossgate_checks.history.facts import AttemptMade, Fact
 from crossgate_checks.model.attempts import VERDICTS, Asked, Finding, ReviewAttempt, ReviewOutcome, ReviewPlan
 
 Record = Callable[[Connection, Sequence[Fact]], None]
@@ -33,6 +34,7 @@ class Runs:
         self._context = context
         self._reviewer = Reviewer(context.settings, context.catalog, context.clock)
         self.close = self._reviewer.aclose
+        self._code = Code()
         self._turns: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
 
     async def run(
@@ -48,19 +50,20 @@ class Runs:
             await database.write(record, facts)
             return facts
 
-        try:
-            files = await self._context.repository(row).diff(base, change.head)
-            submission = await self._submission(row, reading, files)
-        except GitHubError as error:
+        async def unreadable(error: GitHubError) -> list[AttemptMade]:
             if not is_final(error, job):
-                raise
-            return await conclude(
-                [self._setback(model, ReviewOutcome.FAILED, f"the diff cannot be read: {error}")]
-            )
-        whole = fingerprint(files)
-        reading.history.learn([Fingerprint(base, change.head, whole)])
+                raise error
+            why = f"the diff cannot be read: {error}"
+            return await conclude([self._setback(model, ReviewOutcome.FAILED, why)])
+
+        repository = self._context.repository(row)
+        try:
+            compared = await compare(repository, base, change.head)
+        except GitHubError as error:
+            return await unreadable(error)
+        reading.history.learn([compared.fact(base)])
         # A diff that GitHub cut short has no fingerprint, and is known by what is shown and its blob ids.
-        diff = whole or digest(files)
+        diff = (compared.modes is not None and fingerprint(compared.files)) or digest(compared.files)
         run = reviews.Run(
             at=self._context.clock(),
             installation_id=row.installation_id,
@@ -69,9 +72,17 @@ class Runs:
             diff=diff,
             model=model,
         )
-        async with self._turns.setdefault((row.id, diff), asyncio.Lock()):
+        async with self._turns.setdefault((row.id, diff), asyncio.Lock()), AsyncExitStack() as stack:
             if given := await self._given_before(run, plan):
                 return await conclude(given)
+            try:
+                opened = self._code.submission(repository, reading.read, compared)
+                submission = await stack.enter_async_context(opened)
+            except GitHubError as error:
+                return await unreadable(error)
+            submission = replace(
+                submission, earlier=[OpenFinding(each) for each in _earlier_findings(reading)]
+            )
             booked = await database.write(reviews.begin, run, self._caps(judgement))
             if isinstance(booked, str):
                 return await conclude([self._setback(model, ReviewOutcome.BUDGET, booked)])
@@ -140,24 +151,6 @@ class Runs:
     def _setback(self, model: str, outcome: ReviewOutcome, detail: str) -> ReviewAttempt:
         return ReviewAttempt(
             Asked.MODEL, model, outcome, datetime.fromtimestamp(self._context.clock(), UTC), detail
-        )
-
-    async def _submission(self, row: RepositoryRow, reading: Reading, files: list[FileDiff]) -> Submission:
-        pull = reading.read.pull_request
-        github = PullReviews(self._context.repository(row), pull.number)
-        shown = []
-        for file in files:
-            # GitHub gives no patch for a plain rename, nor for a binary file that was renamed and changed.
-            old = file.previous_filename if file.patch is None and file.sha else None
-            unchanged = old and await github.blob_at(pull.base_ref_oid, old) == file.sha
-            shown.append(replace(file, patch="") if unchanged else file)
-        more = pull.changed_files - len(files)
-        unlisted = (f"{more:,} more (GitHub does not list them)",) if more > 0 else ()
-        if len(files) >= MAX_COMPARED_FILES and not unlisted:
-            # A later diff with one more file would look the same, and take over an approval.
-            unlisted = (f"any past the {MAX_COMPARED_FILES} that GitHub lists",)
-        return Submission(
-            pull.title, pull.body, shown, [OpenFinding(each) for each in _earlier_findings(reading)], unlisted
         )
 
 

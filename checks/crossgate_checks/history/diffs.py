@@ -62,7 +62,9 @@ def fingerprint(files: Sequence[FileDiff]) -> str | None:
         for file in sorted(files, key=lambda file: (file.filename, file.status))
     ]
     # Most changes have no mode of note, and keep the digest under which their verdicts are stored.
-    modes = modes_digest((file.filename, Modes(file.previous_mode, file.mode, file.patch == "")) for file in files)
+    modes = modes_digest(
+        (file.filename, Modes(file.previous_mode, file.mode, file.patch == "")) for file in files
+    )
     return hashlib.sha256(msgspec.json.encode(parts) + modes.encode()).hexdigest()
 
 

@@ -123,7 +123,10 @@ class Fingerprint(_Fact, frozen=True):
 
     base_sha: str
     head: str
+    # Of the paths and patches.
     digest: str | None
+    # None until they are read.
+    modes: str | None = None
 
 
 class Reviewed(_Fact, frozen=True):

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 PLAIN, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 _HEADING = re.compile(
-    rb"^diff --git (.*)((?:\n(?:old|new|deleted|rename|copy|similarity|dissimilarity|index) .*)*)", re.MULTILINE
+    rb"^diff --git (.*)((?:\n(?:old|new|deleted|rename|copy|similarity|dissimilarity|index) .*)*)",
+    re.MULTILINE,
 )
 _BEFORE = re.compile(rb"\n(?:old mode|deleted file mode|index \S+) (\d+)")
 _AFTER = re.compile(rb"\n(?:new mode|new file mode|index \S+) (\d+)")
@@ -31,13 +32,15 @@ class Modes(Struct, frozen=True):
 
 
 def modes_in(diff: bytes) -> dict[str, Modes]:
-    """Give them by each file's new path. No line of a patch can pass for a heading: each starts with a sign."""
+    """Give them by each file's new path. Each line of a patch starts with a sign, so none is a heading."""
     found: dict[str, Modes] = {}
     for names, details in _HEADING.findall(diff):
         renamed = _NEW_NAME.search(details)
         # Otherwise the line is `a/NAME b/NAME`, and the name may have spaces.
         path = _unquoted(renamed[1]) if renamed else _unquoted(names[len(names) // 2 + 1 :])[2:]
-        before, after = (match[1].decode() if (match := each.search(details)) else None for each in (_BEFORE, _AFTER))
+        before, after = (
+            match[1].decode() if (match := each.search(details)) else None for each in (_BEFORE, _AFTER)
+        )
         # A change of type, as from a file to a link, is a removal and then an addition.
         earlier = found.get(path, Modes(None, None))
         found[path] = Modes(before or earlier.before, after or earlier.after, b"\nindex " not in details)

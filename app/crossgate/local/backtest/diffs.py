@@ -9,6 +9,7 @@ from typing import NamedTuple
 from crossgate.base.git import GitError
 from crossgate.local.git import Git
 from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint
+from crossgate_checks.history.modes import modes_in
 
 _DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 # GitHub shows no diff this large.
@@ -19,7 +20,7 @@ _NEW_BLOB = re.compile(r"^index \w+\.\.(\w+)", re.MULTILINE)
 class Entry(NamedTuple):
     # A rename has two.
     paths: tuple[str, ...]
-    # The file's ids before and after.
+    # The file's modes and ids before and after.
     blobs: str
 
 
@@ -42,9 +43,9 @@ class Differ:
         fields = iter(self._lister.ask(f"{after} {before}").split("\0")[:-1])
         entries = []
         for heading in fields:
-            *_, old, new, status = heading.split()
+            blobs, _, status = heading.rpartition(" ")
             paths = (next(fields), next(fields)) if status.startswith("R") else (next(fields),)
-            entries.append(Entry(paths, f"{old} {new}"))
+            entries.append(Entry(paths, blobs))
         return frozenset(entries)
 
     def fingerprints(self, changes: Collection[tuple[str, str]]) -> dict[tuple[str, str], str | None]:
@@ -85,11 +86,14 @@ def _file_diff(text: str) -> FileDiff:
     heading, marker, hunks = text.partition("\n@@")
     names, _, details = heading.partition("\n")
     blob = _NEW_BLOB.search(details)
+    (modes,) = modes_in(f"diff {heading}".encode()).values()
     return FileDiff(
         filename=names,
         status=next((word for word in ("new", "deleted") if details.startswith(f"{word} file")), "modified"),
         additions=hunks.count("\n+"),
         deletions=hunks.count("\n-"),
         sha=blob[1] if blob else None,
-        patch=f"@@{hunks}" if marker else None,
+        patch=f"@@{hunks}" if marker else "" if modes.same_content else None,
+        mode=modes.after,
+        previous_mode=modes.before,
     )

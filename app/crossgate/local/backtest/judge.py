@@ -59,7 +59,8 @@ class Judge:
         """Give that of each (base, head). They can be compared only if they are made together."""
         starts = {(base, head): self._start(pull, base, head) for base, head in keys}
         digests = self._clone.differ.fingerprints([(start, key[1]) for key, start in starts.items() if start])
-        return [facts.Fingerprint(*key, digests.get((start, key[1]))) for key, start in starts.items()]
+        # These digests take in the modes already.
+        return [facts.Fingerprint(*key, digests.get((start, key[1])), "") for key, start in starts.items()]
 
     def _start(self, pull: MergedPull, base: str, head: str) -> str:
         if base == pull.base:

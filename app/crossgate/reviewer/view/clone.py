@@ -32,7 +32,9 @@ class Clone:
         offline = {} if may_fetch else {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
         pipe, environment = subprocess.PIPE, self._environment | offline
         command = ["git", *_SETTINGS, *arguments]
-        return subprocess.Popen(command, cwd=self._folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
+        return subprocess.Popen(
+            command, cwd=self._folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe
+        )
 
     def run(self, *arguments: str, may_fetch: bool = True) -> bytes:
         with self._start(arguments, may_fetch=may_fetch) as process:

@@ -61,7 +61,9 @@ async def look_into(files: Sequence[FileDiff], read: ReadSide) -> tuple[list[Cha
                 unread[file.filename] = f"larger than {MAX_FILE_BYTES // 10**6} MB"
             elif len(content) + sum(len(each.data) for each in found.values()) > room:
                 unread[file.filename] = f"past the limit of {MAX_IMAGES_BYTES // 10**6} MB of images"
-            elif media_type := next((name for name, start in _SIGNATURES.items() if start.match(content)), ""):
+            elif media_type := next(
+                (name for name, start in _SIGNATURES.items() if start.match(content)), ""
+            ):
                 found[side] = Image(media_type, content)
                 continue
             break

@@ -32,5 +32,5 @@ def unzip(archive: BinaryIO, pack: BinaryIO, file_bytes: int, room: int) -> dict
 if __name__ == "__main__":
     os.nice(19)
     descriptor, file_bytes, room = map(int, sys.argv[1:])
-    with open(descriptor, "wb") as pack:
+    with os.fdopen(descriptor, "wb") as pack:
         print(json.dumps(unzip(sys.stdin.buffer, pack, file_bytes, room)))

@@ -14,6 +14,7 @@ from crossgate.sandbox.api import auth
 from crossgate.sandbox.api.graphql import execute
 from crossgate.sandbox.api.rest import (
     app,
+    archives,
     checks,
     manifest,
     members,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 ROUTES = [
     *app.routes,
+    *archives.routes,
     *checks.routes,
     *manifest.routes,
     *members.routes,

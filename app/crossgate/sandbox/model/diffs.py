@@ -67,7 +67,9 @@ class FileDiff:
 
 
 def _quoted(path: str) -> str:
-    text = "".join(chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in path.encode())
+    text = "".join(
+        chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in path.encode()
+    )
     return path if text == path else f'"{text}"'
 
 
