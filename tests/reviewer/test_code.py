@@ -167,6 +167,7 @@ async def test_a_failed_download_is_a_passing_fault_and_a_large_one_is_refused(m
         for most in (100, 10):  # The archive is larger than its files.
             monkeypatch.setattr(listing, "MAX_REPOSITORY_BYTES", most)
             await pushed(world, pull, Change(BY_CLAUDE))
+            assert listing.TOO_LARGE in pull.check.summary
         assert world.sandbox.count("get_archive") == 2
     assert (type(results[0]), results[0].passing) == (EngineError, True)
     assert (type(results[1]), str(results[1])) == (ViewError, listing.TOO_LARGE)

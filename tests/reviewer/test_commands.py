@@ -94,7 +94,7 @@ def test_odd_files_are_shown_once_or_left_out(branch, endpoint, crossgate):
     commit(branch, BY_CLAUDE, {"link": b"\0", "lib/a": b"diff --git once\n", "gap.py": b"a\n\nb\nc\n"})
     endpoint.script(approve)
     status, output = crossgate("review", "base")
-    assert (status, "link (binary" in output, "run.sh (binary, or with no text" in output) == (1, True, True)
+    assert (status, "link (binary" in output, "run.sh (" in output) == (1, True, False)
     sent = text_of(endpoint.requests[0])
     assert (sent.count("diff --git"), "4 +c" in sent) == (1, True)
 

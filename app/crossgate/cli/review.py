@@ -60,7 +60,7 @@ def _review_branch(base: str | None) -> list[ReviewAttempt]:
         refuse("this folder is not in a git work tree")
     effective = local_policy(root)
     exit_on_faults(effective.faults, ())
-    policy, start = effective.policy, local.fork_point(base)
+    policy, start = local.with_default_instructions(effective.policy, root, catalog), local.fork_point(base)
     head = git("rev-parse", "HEAD")
     submission = local.submission_since(start, root, head)
     if not submission.files:

@@ -13,7 +13,9 @@ from crossgate.reviewer.view.guidelines import gather_guidelines
 from crossgate.reviewer.view.listing import Listing, why_no_view
 from crossgate.reviewer.view.opaque import look_into, pointers_among
 from crossgate.reviewer.view.protocol import Side
+from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.diffs import FileDiff
+from crossgate_checks.policy import POLICY_PATHS, Policy, PolicyFile, effective_policy
 
 # In full, since a tag could have one of these names.
 _DEFAULT_BRANCHES = (
@@ -41,9 +43,21 @@ def fork_point(base: str | None) -> str:
     )
 
 
-def default_commit(clone: Clone) -> str | None:
+def _default_commit(clone: Clone) -> str | None:
     found = (clone.ask("rev-parse", "--verify", "--quiet", name) for name in _DEFAULT_BRANCHES)
     return next(filter(None, found), None)
+
+
+def with_default_instructions(policy: Policy, root: str, catalog: Catalog) -> Policy:
+    """The work tree's `review.instructions` are part of the change, which must not instruct its reviewer."""
+    clone, instructions = Clone(root), ""
+    if commit := _default_commit(clone):
+        names = (path for path in POLICY_PATHS if clone.ask("rev-parse", "--verify", f"{commit}:{path}"))
+        files = tuple(PolicyFile.from_bytes(path, clone.blob(f"{commit}:{path}") or b"") for path in names)
+        instructions = effective_policy(files, (), catalog).policy.review.instructions
+    return policy.model_copy(
+        update={"review": policy.review.model_copy(update={"instructions": instructions})}
+    )
 
 
 def submission_since(start: str, root: str, head: str = "HEAD") -> Submission:
@@ -83,7 +97,7 @@ async def with_repository(
 
 
 async def _guidelines(clone: Clone, files: Sequence[FileDiff]) -> list[Guideline]:
-    if (commit := default_commit(clone)) is None:
+    if (commit := _default_commit(clone)) is None:
         return []
     listing = clone.listing(commit, sizes=False)
 

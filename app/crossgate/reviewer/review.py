@@ -193,6 +193,7 @@ class _Run:
         summary = " ".join(_distinct(reply.summary for reply in sound))
         if len(findings) > MAX_FINDINGS:
             summary = f"{MAX_FINDINGS} of {len(findings)} findings are shown. {summary}"
+        no_view = submission.view.trouble if submission.view else submission.no_view
         refused = any(answer.refused_tools for answer in self._readings)
         return ReviewAttempt(
             Asked.MODEL,
@@ -211,7 +212,7 @@ class _Run:
             )[:MAX_FINDINGS],
             unconfirmed=sum(each.severity == "serious" and each not in self._confirmed for each in standing),
             fixed=self._fixed(findings),
-            diff_only="the engine takes no tools" if refused else submission.no_view,
+            diff_only="the engine takes no tools" if refused else no_view,
             guidelines=tuple(
                 kept.path if kept == whole else f"{kept.path} (cut short)"
                 for kept, whole in zip(

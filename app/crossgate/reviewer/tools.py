@@ -110,7 +110,7 @@ class Toolbox:
                 return [f"The file has {excerpt.total_lines} lines.", *numbered]
             case _Search(text, under, side):
                 found = await self._view.search(side, text, _from_root(under), _MATCHES + 1)
-                self.showed_code |= bool(found)
+                self.showed_code |= any(each.line for each in found)
                 count = f"More than {_MATCHES}" if len(found) > _MATCHES else len(found)
                 rows = (f"{_quoted(each.path)}:{each.line}: {each.text}" for each in found[:_MATCHES])
                 return [f"{count} lines match.", *rows]

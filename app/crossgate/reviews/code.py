@@ -26,6 +26,8 @@ from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerp
 from crossgate_checks.history.facts import Fingerprint
 from crossgate_checks.history.modes import PLAIN, Modes, modes_digest
 
+# A repository's id, and a commit's or a blob's.
+_Key = tuple[int | None, str]
 _KEPT_SECONDS = 3600
 _KEPT_ENTRIES = 2 * listing.MAX_ENTRIES
 _KEPT_CHARACTERS = 5_000_000
@@ -61,13 +63,13 @@ class Code:
     def __init__(self) -> None:
         self._archives = Archives()
         # A pull request's pushes mostly keep their base, and its neighbours share it.
-        self._listings = TTLCache[tuple[int | None, str], Listing | None](
+        self._listings: TTLCache[_Key, Listing | None] = TTLCache(
             _KEPT_ENTRIES, _KEPT_SECONDS, getsizeof=lambda files: len(files or ()) + 1
         )
-        self._guidelines = TTLCache[tuple[int | None, str], str](
+        self._guidelines: TTLCache[_Key, str] = TTLCache(
             _KEPT_CHARACTERS, _KEPT_SECONDS, getsizeof=lambda text: len(text) + 100
         )
-        self._turns = WeakValueDictionary[tuple[int | None, str], asyncio.Lock]()
+        self._turns = WeakValueDictionary[_Key, asyncio.Lock]()
 
     @asynccontextmanager
     async def submission(

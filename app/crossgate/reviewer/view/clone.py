@@ -78,6 +78,8 @@ class Clone:
 
 
 class CloneContents:
+    trouble = ""
+
     def __init__(self, clone: Clone) -> None:
         self._clone, self._pack = clone, Pack()
         self.get, self.close = self._pack.get, self._pack.close

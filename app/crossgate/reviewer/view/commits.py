@@ -21,6 +21,8 @@ async def off_the_loop(work: Callable[[], T]) -> T:
 
 
 class Contents(Protocol):
+    trouble: str
+
     async def load(self, side: Side, files: Listing) -> None:
         """Get as many of these as can be had."""
 
@@ -30,6 +32,10 @@ class Contents(Protocol):
 class CommitsView:
     def __init__(self, listings: Mapping[Side, Listing], contents: Contents) -> None:
         self._listings, self._contents = listings, contents
+
+    @property
+    def trouble(self) -> str:
+        return self._contents.trouble
 
     async def read(self, side: Side, path: str, first: int, last: int) -> Excerpt:
         if (node := self._listings[side].get(path)) is None:

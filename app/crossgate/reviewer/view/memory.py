@@ -6,6 +6,8 @@ from crossgate.reviewer.view.protocol import Entry, Excerpt, Match, Side, ViewEr
 
 
 class MemoryView:
+    trouble = ""
+
     def __init__(self, head: Mapping[str, str], base: Mapping[str, str] | None = None) -> None:
         self._sides = {"head": head, "base": base or {}}
 

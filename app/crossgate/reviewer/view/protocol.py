@@ -20,6 +20,7 @@ class Excerpt(Struct, frozen=True):
 
 class Match(Struct, frozen=True):
     path: str
+    # 0 where the text only says that the file was not searched.
     line: int
     text: str
 
@@ -31,6 +32,10 @@ class Entry(Struct, frozen=True):
 
 class View(Protocol):
     """Arguments come from a model, so they may be anything. No link is followed."""
+
+    @property
+    def trouble(self) -> str:
+        """Say why no file could be read, if that came to light only when one was asked for."""
 
     async def read(self, side: Side, path: str, first: int, last: int) -> Excerpt:
         """Give the lines from `first` to `last`, both included and counted from 1, without their ends."""
