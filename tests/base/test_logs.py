@@ -9,7 +9,7 @@ from crossgate.sandbox.model.apps import App
 
 PROGRAM = """
 import logging, sys, warnings
-from crossgate.logs import log, log_to_stderr
+from crossgate.base.logs import log, log_to_stderr
 log_to_stderr("info")
 text = sys.argv[1]
 log.debug("below the level")
