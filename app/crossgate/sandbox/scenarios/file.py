@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from crossgate.sandbox.git import Files, with_links
+from crossgate.sandbox.scenarios.reviewer import Answer, Models
 from crossgate.sandbox.scenarios.stage import FilePath, Name, PolicyText, Step, Strict
 from crossgate.sandbox.scenarios.steps import STEPS, WrittenCommit
 from crossgate_checks.policy import POLICY_PATHS
@@ -35,6 +36,7 @@ class WrittenScenario(Strict):
     org_policy: PolicyText = None
     files: dict[FilePath, str | None] | None = None
     links: dict[FilePath, Name] | None = None
+    models: Answer | None = None
 
 
 class WrittenFile(Strict):
@@ -82,7 +84,9 @@ def _scenario(given: object, shared_policy: str | None, document: Document, here
         policy = shared_policy if files.keys().isdisjoint(POLICY_PATHS) else None
     if policy is not None:
         files[POLICY_PATHS[0]] = policy
-    steps = (_step(step, document, (*here, "steps", index)) for index, step in enumerate(written.steps))
+    steps = [_step(step, document, (*here, "steps", index)) for index, step in enumerate(written.steps)]
+    if written.models:
+        steps.insert(0, (document.line((*here, "models")), Models(answer=written.models)))
     return Scenario(written.name, with_links(files, written.links) or {}, written.org_policy, tuple(steps))
 
 

@@ -58,6 +58,8 @@ class Stage:
     repository: Repository
     # What GitHub refused without ending the story. It is told only if something fails later.
     remarks: list[str] = field(default_factory=list)
+    # What the built-in reviewer's models answer. None: it has no engine.
+    models: str | None = None
 
     def pull(self, number: int) -> Pull:
         if number not in self.repository.pulls:
@@ -84,3 +86,7 @@ class Step(Strict):
 
     @abstractmethod
     async def play(self, stage: Stage) -> None: ...
+
+
+class Action(Step):
+    by: Login = "author"

@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from crossgate.gate.overrides import RefusedError
-from crossgate.reading.doubt import PUSHER_SECONDS
 from crossgate.sandbox.git import Change, with_links
 from crossgate.sandbox.model.errors import GitHubRefusalError
 from crossgate.sandbox.scenarios.check import Check
 from crossgate.sandbox.scenarios.expect import Expect
+from crossgate.sandbox.scenarios.reviewer import Models
+from crossgate.sandbox.scenarios.running import Restart, Sweep, Wait
 from crossgate.sandbox.scenarios.stage import (
+    Action,
     AnyCase,
     FilePath,
     Login,
@@ -39,10 +41,6 @@ class WrittenCommit(Strict):
     @classmethod
     def _from_message(cls, written: Any) -> Any:
         return {"message": written} if isinstance(written, str) else written
-
-
-class Action(Step):
-    by: Login = "author"
 
 
 class Commits(Action):
@@ -264,18 +262,6 @@ class Webhooks(Step):
             webhooks.release(reverse=self.order == "reversed", twice=self.order == "twice")
 
 
-class Sweep(Action):
-    async def play(self, stage: Stage) -> None:
-        # A sweep comes minutes later, when a lost delivery is no longer waited for.
-        stage.harness.sandbox.clock.advance(PUSHER_SECONDS)
-        await stage.harness.sweep()
-
-
-class Restart(Action):
-    async def play(self, stage: Stage) -> None:
-        await stage.harness.restart()
-
-
 STEPS: dict[str, type[Step]] = {
     "open": Open,
     "push": Push,
@@ -299,6 +285,8 @@ STEPS: dict[str, type[Step]] = {
     "set_policy": SetPolicy,
     "set_permission": SetPermission,
     "webhooks": Webhooks,
+    "models": Models,
+    "wait": Wait,
     "sweep": Sweep,
     "restart": Restart,
     "expect": Expect,
