@@ -1,49 +1,59 @@
-"""What a sweep of 2,000 unchanged pull requests in 100 repositories takes from an hour's rate limits.
+"""What 1,000 quiet repositories, each with an approved pull request, take from an hour's 5,000 points.
 
-The sandbox charges points by GitHub's formula; GraphQL and REST each have 5,000 an hour. The app first
-evaluates every pull request, with the write throttle off. It is then restarted with all its defaults, and
-sweeps. For the dearest sweep, every evaluation is dated back a day, so that each repository also has its
-share read again.
+The sandbox charges points by GitHub's formula, and its clock is simulated. The hour begins with a restart,
+and has four sweeps. For the dearest hour, the clock is first moved on a day, so that every pull request's
+daily reading is due. `--scale 10` gives 10,000 repositories. The app shares its process with the sandbox,
+and the two run under a cap on memory.
 """
 
+import resource
 import sys
 
+import structlog
+
 from bench.figures import judged
-from bench.rig import rigged, scale_option
+from bench.memory_cap import cap_memory
+from bench.rig import scale_option
+from crossgate.sandbox.harness import harness
 from crossgate.sweeps.installations import ROTATION_SECONDS
+from tests.support.pulls import POLICY, POLICY_PATH
+from tests.support.spending import points, quiet_organisation, rest_requests
 
-PULLS = 2000
-POINTS_AN_HOUR = 5000
-
-
-async def show_sweep(rig, name, figures):
-    sandbox = rig.sandbox
-    sandbox.requests.clear()
-    await rig.start()
-    await rig.idle()
-    await rig.stop()
-    assert sandbox.count("OpenPulls") == len(sandbox.repositories)
-    print(
-        f"{name}: {len(sandbox.repositories)} repositories listed, {sandbox.count('Pull')} pull requests read"
-    )
-    for resource, api in (("graphql", "GraphQL"), ("core", "REST")):
-        points = sum(request.points for request in sandbox.requests if request.resource == resource)
-        figures.under(f"  {api}", points / POINTS_AN_HOUR * 100, 5, "%")
-    figures.exactly("  writes", sandbox.count("create_check_run"), 0)
+REPOSITORIES = 1000
+SWEEP_SECONDS = 900
 
 
 async def measure(count, figures):
-    async with rigged() as rig:
-        await rig.start(writes_per_minute=0)
-        await rig.fill(count)
-        await rig.stop()
-        await show_sweep(rig, "usual sweep", figures)
-        rig.sql(f"UPDATE pulls SET evaluated_at = evaluated_at - {ROTATION_SECONDS}")
-        await show_sweep(rig, "dearest sweep", figures)
+    share = count / REPOSITORIES
+    async with harness() as world:
+        sandbox = world.sandbox
+        defaults, _ = await quiet_organisation(world, count)
+        for name, idle_seconds in (("a usual hour", 3600), ("the dearest hour", ROTATION_SECONDS)):
+            await world.stop()
+            sandbox.clock.advance(idle_seconds)
+            sandbox.requests.clear()
+            await world.start(sweep_seconds=SWEEP_SECONDS)
+            await world.settle(within=3.5 * SWEEP_SECONDS)
+            assert sandbox.count("list_installations") == 4
+            read, rest = sandbox.count("Pull"), rest_requests(world).total()
+            print(f"{name}: {read} pull requests read, {rest} REST requests")
+            figures.at_most("  points", points(world), 500 * share)
+            figures.exactly("  checks written", sandbox.count("create_check_run"), 0)
+        sandbox.requests.clear()
+        defaults.commit_files({POLICY_PATH: f"# Reworded\napprovals: 1\n{POLICY}"})
+        await world.settle(within=20)
+        print("an edit of the organisation's policy that changes no meaning")
+        figures.at_most("  points", points(world), 50 * share)
+        figures.exactly("  checks written", sandbox.count("create_check_run"), 0)
+    print(
+        f"peak memory, with the sandbox: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB"
+    )
 
 
 def main():
-    return judged(measure, scale_option(__doc__)(PULLS))
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("error"))
+    cap_memory()
+    return judged(measure, scale_option(__doc__)(REPOSITORIES))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from crossgate.github import shapes
 from crossgate.reading.reader import Reading
 from crossgate.reading.relatives import Index
-from crossgate.store import history, marks, relatives
+from crossgate.store import history, marks, pulls, relatives
 from crossgate.store.db.database import Database
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate_checks.history.facts import History, PullState, Push, Relative
@@ -21,6 +21,9 @@ class StoredIndex(Index):
 
     async def with_heads(self, shas: Collection[str]) -> set[tuple[int, str]]:
         return await self.database.look_up(relatives.with_heads, self.repository_id, shas)
+
+    async def on_head(self, sha: str) -> set[int]:
+        return await self.database.read(pulls.on_head, self.repository_id, sha)
 
     async def fact_counts(self, numbers: Collection[int]) -> dict[int, int]:
         return await self.database.read(relatives.fact_counts, self.repository_id, numbers)

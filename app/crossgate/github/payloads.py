@@ -133,6 +133,8 @@ class CommentEvent(Event):
 class Check(Struct):
     head_sha: Sha
     app: Identified | None = None
+    name: str = ""
+    conclusion: str | None = None
 
 
 class CheckEvent(Event):
@@ -143,6 +145,16 @@ class CheckEvent(Event):
 class StatusEvent(Event):
     sha: Sha
     state: str
+    context: str = ""
+
+
+class Named(Struct):
+    name: str
+
+
+class ListingEvent(Event):
+    repositories_added: list[Named] = []
+    repositories_removed: list[Named] = []
 
 
 class MergeGroup(Struct):

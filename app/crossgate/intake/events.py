@@ -38,6 +38,8 @@ _IDLE_PULL_ACTIONS = {
     "locked",
     "unlocked",
 }
+_HARMLESS_PULL_ACTIONS = {"auto_merge_enabled", "auto_merge_disabled", "enqueued", "dequeued"}
+_GREEN = ("success", "neutral", "skipped")
 _SWITCHES = {
     "closed": ("open", ON, OFF),
     "reopened": ("open", OFF, ON),
@@ -72,6 +74,10 @@ class Notice:
     revert: ReportedRevert | None = None
     # Another app's check has started, where other notices of merges tell that one has ended.
     check_started: bool = False
+    # The name of another app's check that has ended well; empty for a whole suite.
+    green_check: str | None = None
+    # The app that left a review with no verdict.
+    remarked_by: str | None = None
 
 
 def _installation_mark(event: payloads.Event, depth: Depth = Depth.USUAL) -> Mark:
@@ -146,8 +152,9 @@ def _from_pull(event: payloads.PullEvent, catalog: Catalog) -> Notice | None:
         notice.revert = ReportedRevert(pull.updated_at.timestamp(), number=pull.number)
     if transition := _transition(event):
         notice.learnt.append(facts.Transition(event.pull_request.updated_at, *transition))
-    if event.action == "edited" and event.changes and not (event.changes.body or event.changes.base):
-        notice.mark = replace(notice.mark, news=0)  # No verdict depends on the title.
+    retitled = event.action == "edited" and event.changes and not (event.changes.body or event.changes.base)
+    if retitled or event.action in _HARMLESS_PULL_ACTIONS:
+        notice.mark = replace(notice.mark, news=0)  # No verdict depends on these.
     return notice
 
 
@@ -161,6 +168,9 @@ def _from_review(event: payloads.ReviewEvent) -> Notice:
         notice.learnt.append(facts.Reviewed(review.id, state, review.submitted_at, seen))
     elif event.action == "submitted" and review.submitted_at and actor(event.sender).bot:
         notice.learnt.append(facts.Remarked(review.id, review.submitted_at))
+        notice.remarked_by = actor(event.sender).login.lower()
+    elif event.action == "submitted" and review.state.lower() == "commented" and not actor(event.sender).bot:
+        notice.mark = replace(notice.mark, news=0)  # A person's remark decides nothing.
     return notice
 
 
@@ -200,14 +210,17 @@ def _from_push(event: payloads.PushEvent, catalog: Catalog) -> Notice | None:
     return notice
 
 
-def _about_other_check(event: payloads.Event, sha: str, *, started: bool) -> Notice:
+def _about_other_check(
+    event: payloads.Event, sha: str, name: str, result: str | None, *, started: bool
+) -> Notice:
     notice = _in_repository(event, Kind.MERGE, sha, Depth.THOROUGH)
     notice.check_started = started
+    notice.green_check = name if result in _GREEN else None
     return notice
 
 
 def _from_status(event: payloads.StatusEvent) -> Notice:
-    return _about_other_check(event, event.sha, started=event.state == "pending")
+    return _about_other_check(event, event.sha, event.context, event.state, started=event.state == "pending")
 
 
 def _from_access(event: payloads.AccessEvent) -> Notice | None:
@@ -224,8 +237,11 @@ def _from_installation(event: payloads.Event) -> Notice:
     return Notice(_installation_mark(event))
 
 
-def _from_listing(event: payloads.Event) -> Notice:
-    return Notice(_installation_mark(event).about(Kind.INSTALLATION, LISTING_ONLY))
+def _from_listing(event: payloads.ListingEvent) -> Notice:
+    """Only the repository with the organisation's policy can change the verdicts in the others."""
+    names = {each.name for each in (*event.repositories_added, *event.repositories_removed)}
+    news = int(ORGANISATION_REPOSITORY in names or not names)
+    return Notice(_installation_mark(event).about(Kind.INSTALLATION, LISTING_ONLY, news=news))
 
 
 def _from_repository(event: payloads.Event) -> Notice:
@@ -234,7 +250,7 @@ def _from_repository(event: payloads.Event) -> Notice:
     # The default branch may be another now, or a pause's reason in public view.
     if event.action in ("edited", "publicized"):
         return _in_repository(event, Kind.REPOSITORY)
-    return _from_listing(event)
+    return Notice(_installation_mark(event).about(Kind.INSTALLATION, LISTING_ONLY, news=0))
 
 
 class Translator:
@@ -250,7 +266,7 @@ class Translator:
             "repository": (payloads.Event, _from_repository),
             **dict.fromkeys(("check_run", "check_suite"), (payloads.CheckEvent, self._from_check)),
             **dict.fromkeys(("installation", "installation_target"), (payloads.Event, _from_installation)),
-            "installation_repositories": (payloads.Event, _from_listing),
+            "installation_repositories": (payloads.ListingEvent, _from_listing),
             **dict.fromkeys(ACCESS_EVENTS, (payloads.AccessEvent, _from_access)),
         }
         self._meanings: dict[
@@ -292,7 +308,9 @@ class Translator:
         if check.app.id != self._app_id:
             if event.action not in ("created", "completed"):
                 return None
-            return _about_other_check(event, check.head_sha, started=event.action == "created")
+            return _about_other_check(
+                event, check.head_sha, check.name, check.conclusion, started=event.action == "created"
+            )
         if event.action != "rerequested":
             return None
         notice = _in_repository(event, Kind.REPOSITORY, depth=Depth.REWRITE)

@@ -15,6 +15,7 @@ from crossgate.store import groups, history, marks, merging, pulls, repositories
 from crossgate.store.autonomy import reported_reverts
 from crossgate.store.db.database import Database, StoreError
 from crossgate.store.marks import Depth, Kind, Lane, Mark, Scope
+from crossgate_checks.history.facts import OwnLogin
 
 # GitHub gives up after 10 seconds.
 _COMMIT_SECONDS = 8
@@ -139,6 +140,7 @@ class Committer:
 
 
 def store_notices(connection: Connection, notices: Sequence[Notice], now: float) -> None:
+    notices = [notice for notice in notices if not _is_own_remark(connection, notice)]
     _carry_imports_over(connection, notices)
     # Marks go first: their row locks keep an evaluation that is finishing from dropping a head added here.
     reverts = [(n.repository.id, n.mark, n.revert) for n in notices if n.repository and n.revert]
@@ -175,6 +177,14 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
             repositories.note_policy_push(connection, id, notice.policy_push, of_organisation=of_organisation)
 
 
+def _is_own_remark(connection: Connection, notice: Notice) -> bool:
+    """The review that Crossgate posts only shows a verdict that is stored already."""
+    if notice.remarked_by is None:
+        return False
+    past = history.load(connection, notice.mark.scope, int(notice.mark.key))
+    return OwnLogin(notice.remarked_by) in past.of(OwnLogin)
+
+
 def _carry_imports_over(connection: Connection, notices: Sequence[Notice]) -> None:
     """A push that leaves the imports as they were costs no read, now or at the next evaluation."""
     pushes = [(notice.listed_push, notice) for notice in notices if notice.listed_push]
@@ -188,7 +198,8 @@ def _marks(connection: Connection, notice: Notice) -> list[Mark]:
     mark = notice.mark
     if mark.kind is Kind.MERGE:  # Another app's check matters only to a merge that waits for it.
         waiting = merging.waiting_on(connection, mark.scope, mark.key)
-        return [mark] if any(each.awaits_a_start or not notice.check_started for each in waiting) else []
+        heeded = (each.heeds(started=notice.check_started, green=notice.green_check) for each in waiting)
+        return [mark] if any(heeded) else []
     if notice.keeps_imports or (
         notice.only_for_imports and not steering.has_open_pulls(connection, mark.scope)
     ):

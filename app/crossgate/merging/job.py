@@ -154,24 +154,21 @@ class Merger:
         def store(connection: Connection) -> None:
             if step.action is Action.EVALUATE:
                 self._evaluate_again(connection, job.mark, waiting)
-            elif "setback" in changes:  # New words alone are no reason to look up anyone's access again.
-                self._evaluate_again(connection, job.mark, waiting, Depth.USUAL, news=0)
+            elif "setback" in changes:
+                # New words alone take no pass away, and are no reason to look up anyone's access again.
+                again = job.mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=Depth.USUAL, news=0)
+                marks.add(connection, [again], self._context.clock())
+                if not steps.deliveries_will_tell(waiting.setback, step.setback):
+                    merging.stop_wanting(connection, waiting.repository_id, waiting.number)
             if changes:
                 merging.save(connection, waiting, **changes)
 
         if changes or step.action is Action.EVALUATE:
             await self._context.database.write(store)
 
-    def _evaluate_again(
-        self,
-        connection: Connection,
-        mark: Mark,
-        waiting: Waiting,
-        depth: Depth = Depth.THOROUGH,
-        news: int = 1,
-    ) -> None:
+    def _evaluate_again(self, connection: Connection, mark: Mark, waiting: Waiting) -> None:
         """The evaluation says whether it is still to be merged."""
-        again = mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=depth, news=news)
+        again = mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=Depth.THOROUGH)
         marks.add(connection, [again], self._context.clock())
         merging.stop_wanting(connection, waiting.repository_id, waiting.number)
 

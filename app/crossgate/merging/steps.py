@@ -92,14 +92,25 @@ def after_reading(waiting: Waiting, facts: MergeFacts, now: float) -> MergeStep:
         return MergeStep(Action.WAIT, obstacle, attempt)
 
     setback = _setback_by_checks(waiting, facts.checks, now)
-    if setback != shown:  # The evaluation that shows it brings the next look.
-        return MergeStep(Action.WAIT, setback, attempt)
+    if setback != shown:  # Otherwise the evaluation that shows it brings the next look.
+        return MergeStep(Action.WAIT, setback, attempt, may_lag=deliveries_will_tell(shown, setback))
     if setback and setback.until:
         return MergeStep(Action.WAIT, setback, attempt, setback.until - now)
     if facts.checks.failed or facts.checks.running or not facts.allowed:
         return MergeStep(Action.WAIT, setback, attempt, may_lag=True)
     tries = attempt.tries + 1 if attempt else 1
     return MergeStep(Action.MERGE, setback, MergeAttempt(waiting.head, facts.circumstances, 0, tries))
+
+
+def deliveries_will_tell(shown: MergeSetback | None, setback: MergeSetback | None) -> bool:
+    """Say whether a new setback lasts until a check's delivery, so that no read need follow its title.
+
+    While the title names a running check, the others' success is not heeded, so the next one to be named
+    may have ended unheard.
+    """
+    if setback and setback.obstacle is Obstacle.CHECK_RUNNING:
+        return not (shown and shown.obstacle is Obstacle.CHECK_RUNNING)
+    return setback is not None and setback.obstacle is Obstacle.CHECK_FAILED
 
 
 def after_polling(

@@ -19,11 +19,14 @@ class MergeWishes(Listener):
 
     def published(self, connection: Connection, head: JudgedHead) -> None:
         mark, sha, any_wanted = head.cause, head.own.head, False
+        before = merging.waiting_on(connection, mark.scope, sha) if head.own.policy.merge else []
+        # A check that is running or has failed will send a delivery, and until then a read shows nothing new.
+        held = {(each.number, each.base) for each in before if each.waits_on_a_check and not mark.depth}
         for number, judgement in head.judged.items():
             if judgement.policy.merge is None:
                 continue
             wanted = is_to_merge(head.decisions[number])
-            any_wanted |= wanted
+            any_wanted |= wanted and (number, judgement.reading.snapshot.base) not in held
             if mark.depth is Depth.REWRITE or not wanted:
                 merging.forget_answer(connection, mark.scope, number)
             if wanted:

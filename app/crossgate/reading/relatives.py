@@ -26,12 +26,17 @@ from crossgate_checks.model.snapshot import ReviewState, Snapshot
 
 # The count of facts that no pull request has, so that it is read again.
 _IN_DOUBT = -1
+# A read lists only so many of the other open pull requests.
+_RECENT = 30
 
 
 class Index:
     """What the store knows of other pull requests. This one is for where there is no store."""
 
     async def with_heads(self, shas: Collection[str]) -> set[tuple[int, str]]:
+        return set()
+
+    async def on_head(self, sha: str) -> set[int]:
         return set()
 
     async def fact_counts(self, numbers: Collection[int]) -> dict[int, int]:
@@ -73,6 +78,8 @@ async def find_sources(
     heads |= await index.with_heads(own)
     known = {(source.number, source.commit) for source in sources_of(present, history)}
     neighbours = {each.number for each in read.recent.nodes if each.head_ref_oid == pull.head_ref_oid}
+    if len(read.recent.nodes) == _RECENT:
+        neighbours |= await index.on_head(pull.head_ref_oid)
     for number, sha in sorted(heads - known):
         # Those on one head are judged together, which is all that it takes until one has an objection.
         if number == pull.number or (number in neighbours and _is_quiet(await load_history(number))):

@@ -8,10 +8,11 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from crossgate.gate.heads import JudgedHead
-from crossgate.gate.judge import Ended, Judgement, judge
+from crossgate.gate.judge import Ended, Judgement
 from crossgate.gate.listener import Listener
 from crossgate.github.reviews import PullReviews
 from crossgate.jobs.context import Context, Job
+from crossgate.reviews.handover import Handover
 from crossgate.reviews.messenger import Messenger
 from crossgate.reviews.runs import Runs
 from crossgate.store import history, marks
@@ -40,6 +41,7 @@ class ReviewJobs(Listener):
         self.close = self._runs.close
         self._running: dict[tuple[int, int], tuple[Judgement, asyncio.Task[list[AttemptMade]]]] = {}
         self._account: OwnLogin | None = None
+        self._handover = Handover(context)
 
     def decided(self, connection: Connection, head: JudgedHead) -> bool:
         """Queue what each decision plans. A review need not wait for the check that announces it."""
@@ -52,6 +54,7 @@ class ReviewJobs(Listener):
 
     def judged(self, repository_id: int, number: int, now: Judgement | Ended) -> None:
         """Cancel a review that is outdated. One process owns a repository, so the review runs here."""
+        self._handover.offer(repository_id, number, now)
         if running := self._running.get((repository_id, number)):
             began, task = running
             plan = None if isinstance(now, Ended) or _sides(now) != _sides(began) else now.decision.obtaining
@@ -60,7 +63,7 @@ class ReviewJobs(Listener):
 
     async def __call__(self, job: Job) -> None:
         context, again_at = self._context, None
-        judgement = await judge(context, job.mark, int(job.mark.key))
+        judgement = await self._handover.judge(job.mark)
         if isinstance(judgement, Judgement) and (plan := judgement.decision.obtaining):
             await self._carry_out(job, judgement.row, judgement, plan)
             again_at = _first_deadline(plan)

@@ -41,10 +41,16 @@ class Waiting(Struct, frozen=True):
     setback: MergeSetback | None
 
     @property
-    def awaits_a_start(self) -> bool:
-        """Whether a check that starts makes the title untrue."""
-        stalled = Obstacle.CHECK_AWAITED, Obstacle.CHECK_FAILED
-        return self.setback is not None and self.setback.obstacle in stalled
+    def waits_on_a_check(self) -> bool:
+        held = Obstacle.CHECK_RUNNING, Obstacle.CHECK_FAILED
+        return self.setback is not None and self.setback.obstacle in held
+
+    def heeds(self, *, started: bool, green: str | None) -> bool:
+        """Say whether a check that starts or ends can change the title. `green` names one that ended well."""
+        obstacle, subject = (self.setback.obstacle, self.setback.subject) if self.setback else (None, None)
+        if started:
+            return obstacle in (Obstacle.CHECK_AWAITED, Obstacle.CHECK_FAILED)
+        return green in (None, subject) or obstacle is not Obstacle.CHECK_RUNNING
 
 
 _HERE = table.c.repository_id == bindparam("repository")

@@ -1,0 +1,49 @@
+"""A review job that starts right after the evaluation which planned it uses that evaluation's read."""
+
+from dataclasses import replace
+
+from cachetools import TTLCache
+from msgspec import structs
+from sqlalchemy import Connection
+
+from crossgate.gate.judge import Ended, Judgement, judge
+from crossgate.jobs.context import Context
+from crossgate.store import history
+from crossgate.store.marks import Mark
+from crossgate_checks.history.facts import AttemptMade, Posted, Withdrawn
+
+_KEPT_SECONDS = 10
+_MOST_KEPT = 100
+
+
+class Handover:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._offered = TTLCache[tuple[int, int], Judgement](_MOST_KEPT, _KEPT_SECONDS, context.clock)
+
+    def offer(self, repository_id: int, number: int, now: Judgement | Ended) -> None:
+        self._offered.pop((repository_id, number), None)
+        if isinstance(now, Judgement) and (plan := now.decision.obtaining) and plan.has_work:
+            self._offered[repository_id, number] = now
+
+    async def judge(self, mark: Mark) -> Judgement | Ended:
+        context, number = self._context, int(mark.key)
+        offered = self._offered.pop((mark.scope, number), None)
+        if offered and not mark.attempts:
+            offered = await context.database.read(_brought_up_to_date, mark, offered)
+            if offered:
+                return offered
+        return await judge(context, mark, number)
+
+
+def _brought_up_to_date(connection: Connection, mark: Mark, judgement: Judgement) -> Judgement | None:
+    """An earlier review job may have done a part of the plan since, which must not be done twice."""
+    stored, seen = history.load(connection, mark.scope, judgement.number), judgement.reading.history
+    has_moved_on = any(
+        fact not in seen.of(kind) for kind in (AttemptMade, Withdrawn) for fact in stored.of(kind)
+    )
+    if has_moved_on or judgement.has_news(connection, mark) or not (plan := judgement.decision.obtaining):
+        return None
+    posted = {fact.key for fact in stored.of(Posted) if fact not in seen.of(Posted)}
+    plan = structs.replace(plan, post=tuple(key for key in plan.post if key not in posted))
+    return replace(judgement, decision=structs.replace(judgement.decision, obtaining=plan))
