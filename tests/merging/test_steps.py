@@ -60,7 +60,12 @@ def table(rows):
         "a failure is named first": (
             waiting(RUNNING),
             {"checks": OtherChecks(failed=("lint",), running=("tests",))},
-            wait(setback("check-failed", "lint")),
+            wait(setback("check-failed", "lint"), may_lag=True),
+        ),
+        "the next name may have ended unheard, so another read follows its title": (
+            waiting(RUNNING),
+            {"checks": OtherChecks(running=("lint",))},
+            wait(setback("check-running", "lint")),
         ),
         "a name that is still true stays": (
             waiting(RUNNING),
@@ -75,7 +80,7 @@ def table(rows):
         "a late start still holds it": (
             waiting(GAVE_UP),
             {"checks": OtherChecks(running=("tests",))},
-            wait(RUNNING),
+            wait(RUNNING, may_lag=True),
         ),
     }
 )
