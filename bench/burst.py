@@ -9,6 +9,7 @@ import sys
 from bench.figures import judged
 from bench.load import as_request, post_all
 from bench.rig import PAIRS, rigged, scale_option
+from crossgate.sandbox.faults import CHECK_WRITES
 
 DELIVERIES = 1000
 # The last reply must come within the second too.
@@ -33,7 +34,7 @@ async def measure(count, figures):
             seconds.append((await post_all(rig.app.url, requests, 64, over=SPREAD_SECONDS)).seconds)
             await rig.idle()
             assert rig.sandbox.count("Pull"), "the deliveries must lead to a read"
-            writes.append(rig.sandbox.count("create_check_run"))
+            writes.append(sum(map(rig.sandbox.count, CHECK_WRITES)))
             reads.append(len(rig.sandbox.requests) - writes[-1])
     print(f"{count:,} deliveries were answered within {max(seconds):.2f} s")
     figures.at_most("reads", max(reads), 12)

@@ -18,6 +18,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from crossgate.sandbox.clock import Clock
+from crossgate.sandbox.faults import CHECK_WRITES
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.world import Sandbox
 from tests.support.pulls import BY_CLAUDE, CODEX, POLICY, POLICY_PATH
@@ -173,7 +174,7 @@ class Rig:
     async def _on_reply(self, request):
         if self.round_trip:
             await asyncio.sleep(request.at + self.round_trip - self.sandbox.clock())
-        if request.name == "create_check_run":
+        if request.name in CHECK_WRITES:
             written = self._awaited_checks.pop(request.variables["repo"], None)
             if written:
                 written.set_result(time.perf_counter())

@@ -10,7 +10,8 @@ REASON = "A key leaked"
 
 
 def ever_quoted(repository):
-    return any(REASON in f"{run.title} {run.summary}" for run in repository.checks.runs)
+    runs = (repository.checks.by_id(run.id) for run in repository.checks.runs)
+    return any(REASON in f"{run.title} {run.summary}" for run in runs)
 
 
 @pytest.mark.parametrize("private", [True, False])

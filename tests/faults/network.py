@@ -79,13 +79,14 @@ class Network:
         name = asked.get("operationName") or f"{method} {url.split('/', 3)[3].partition('?')[0]}"
         number = asked.get("variables", {}).get("number")
         job, merge = asyncio.current_task(), self._history.merging.asked_in(method, url, asked)
-        sha, is_success = asked.get("head_sha"), asked.get("conclusion") == "success"
+        run = self._run_at(url) if method == "PATCH" else None
+        sha, is_success = run.sha if run else asked.get("head_sha"), asked.get("conclusion") == "success"
         is_write = merge or sha
         if name == "Pull":
             self._note_read(job, number)
         if sha:
             name = f"write {asked.get('conclusion', 'in_progress')} on {sha[:7]}"
-            name += f" ({asked['output']['title']})"
+            name += f" ({asked.get('output', {}).get('title')})" + " in place" * bool(run)
         say = self._history.speaker(f"{name} #{number}" if number else name)
         self._history.models.note_request(url, asked)
         known = self._known_to(job) if is_write else None
@@ -102,9 +103,12 @@ class Network:
             raise TimeoutError
         if self.strikes("failed request"):
             self._sandbox.faults.fail(self._dice.choice(list(Failure)), seconds=20)
+        # Only a run that is open takes a result, and only the newest is seen.
+        newest = self._record.repository.checks.latest(sha) if run else None
+        counts = not run or (newest.id == run.id and newest.conclusion is None)
         reply = await send()
         say(f"answered {reply[0]}")
-        if sha and reply[0] == 201:
+        if sha and counts and reply[0] in (200, 201):
             if is_success:  # It replaces any write that overtook it, so it must be right for that one's read.
                 for floors in self._written[sha][earlier:]:
                     self._history.check_success(
@@ -123,6 +127,9 @@ class Network:
         if name == "Pull" and b'"pullRequest":{' in reply[2]:
             self.last_reads[number] = reply[2]
         return reply
+
+    def _run_at(self, url):
+        return self._record.repository.checks.by_id(int(url.rpartition("/")[2]))
 
     async def maybe_hold(self, say, words):
         if not self.app_is_dead:

@@ -78,7 +78,7 @@ async def test_a_read_from_before_a_policy_push_gives_no_pass(world):
 
 async def test_a_pass_whose_reply_was_lost_is_still_withdrawn(world):
     pull = await waiting_pull(world)
-    world.sandbox.faults.fail("disconnect", "create_check_run", applied=True)
+    world.sandbox.faults.fail("disconnect", "update_check_run", applied=True)
     pull.review(CODEX)
     await world.settle()
     assert pull.check.conclusion == "success"

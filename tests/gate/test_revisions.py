@@ -35,7 +35,7 @@ async def test_an_edit_costs_one_read_and_stores_only_an_excerpt(lite):
     lite.sandbox.faults.on_request = note
     pull.edit(body=BY_GPT)
     await lite.settle()
-    assert asked == ["Pull", "create_check_run"]
+    assert asked == ["Pull", "update_check_run"]
     assert (await lite.decision(pull)).builders == ("anthropic", "openai")
     assert max(len(row.data) for row in contents(lite.settings["database_url"])["facts"]) < 1000
 

@@ -78,7 +78,10 @@ async def test_a_pass_is_not_written_if_a_dismissal_came_while_it_waited(monkeyp
         await world.sandbox.webhooks.flush()
         world.sandbox.clock.advance(backlog_seconds)
         await world.settle(within=2 * LAG_SECONDS)  # A new repository is listed again.
-        assert [run.conclusion for run in pull.repository.checks.on(pull.head.sha)] == [None, None]
+        assert [run.conclusion for run in pull.repository.checks.runs if run.sha == pull.head.sha] == [
+            None,
+            None,
+        ]
         assert await world.service.gate.next_due() is None
 
 

@@ -11,7 +11,7 @@ async def test_a_review_that_changes_the_check_costs_one_read_and_one_write(worl
     pull.review(CODEX)
     await world.settle()
     assert pull.check.conclusion == "success"
-    assert requests(world) == ["Pull", "create_check_run"]
+    assert requests(world) == ["Pull", "update_check_run"]
     assert world.sandbox.requests[0].points == 1
 
 

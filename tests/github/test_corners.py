@@ -4,7 +4,9 @@ import json
 from types import SimpleNamespace
 
 from crossgate.reading.contents import read_paths
+from crossgate.reading.gaps import Gaps
 from crossgate.sandbox.git import Change
+from crossgate_checks.history.facts import History
 from tests.local.test_check import check
 from tests.support.pulls import add_repository, standings, waiting_pull
 
@@ -46,6 +48,6 @@ async def test_check_does_not_promise_to_try_again(lite):
 
 
 async def test_files_that_github_neither_lists_nor_counts_are_a_gap():
-    gaps = []
+    gaps = Gaps(History(), "head")
     await read_paths(None, SimpleNamespace(files=None, changed_files=0), gaps)
-    assert gaps == ["GitHub does not list the changed files"]
+    assert gaps.found == ["GitHub does not list the changed files"]

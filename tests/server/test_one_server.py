@@ -48,7 +48,7 @@ async def test_sigkill_under_load_loses_no_acknowledged_delivery(rig, database_u
 async def test_a_stop_answers_the_delivery_in_hand_and_ends_the_write_in_flight(rig, file):
     server = await rig.start(f"sqlite:///{file}")
     (pull,) = await rig.pulls(1, approved=False)
-    rig.hold("create_check_run", 1)
+    rig.hold("update_check_run", 1)
     pull.review(CODEX)
     await rig.deliver()
     await until(lambda: rig.held)
@@ -107,7 +107,7 @@ async def test_logs_are_json_that_carries_the_delivery_and_no_credential(rig, po
     url = postgres.new_database().replace("crossgate@", "crossgate:hunter2@")
     server = await rig.start(url, log_level="debug")
     (pull,) = await rig.pulls(1, approved=False)
-    rig.sandbox.faults.fail("disconnect", "create_check_run")
+    rig.sandbox.faults.fail("disconnect", "update_check_run")
     pull.review(CODEX)
     (approval,) = rig.take_deliveries()
     await rig.deliver([approval])

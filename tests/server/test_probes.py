@@ -33,7 +33,9 @@ async def test_metrics_count_what_happened(world):
     assert values["verdicts_total", "cross-family-approval", "pass"] == 1
     assert values["github_requests_total", "graphql", "200"] == len(graphql)
     assert values["rate_limit_remaining", "graphql"] == 5000 - sum(request.points for request in graphql)
-    assert values["event_to_check_seconds_count",] == sandbox.count("create_check_run")
+    assert values["event_to_check_seconds_count",] == sandbox.count("create_check_run") + sandbox.count(
+        "update_check_run"
+    )
     assert (values["marks", "event"], values["database_up",]) == (0, 1)
 
 

@@ -64,7 +64,7 @@ async def test_a_frozen_replica_is_replaced_and_its_late_pass_is_withdrawn(rig, 
     pulls = await settled_pulls(rig, url, approved=False)
     for pull in pulls:
         pull.review(CODEX)
-    await give_work_to(frozen, other, rig, "create_check_run", len(pulls))
+    await give_work_to(frozen, other, rig, "update_check_run", len(pulls))
     frozen.process.send_signal(signal.SIGSTOP)
     frozen_at = time.monotonic()
     for pull in pulls:

@@ -4,7 +4,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from crossgate.autonomy.outcomes import note_reverts, record_merge
-from crossgate.github.errors import NotFoundError, StaleReadError
+from crossgate.github.errors import NotFoundError, NotGivenError, StaleReadError
 from crossgate.github.landed import Landed, MergedPull, landed_since
 from crossgate.github.repository import Repository
 from crossgate.jobs.context import Context
@@ -114,7 +114,7 @@ async def _messages(repository: Repository, since: str, tip: str) -> tuple[dict[
         return {}, True
     try:
         commits, whole = await repository.commits_between(since, tip)
-    except NotFoundError:  # The branch's history was replaced.
+    except (NotFoundError, NotGivenError):  # The branch's history was replaced, or cannot be read.
         return {}, False
     return {commit.oid: commit.message for commit in commits}, whole
 

@@ -5,12 +5,13 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from crossgate.gate import shared_work
+from crossgate.gate import shared_work, unread
 from crossgate.gate.heads import JudgedHead, judge_head
 from crossgate.gate.judge import Ended, judge
 from crossgate.gate.listener import Listener
 from crossgate.gate.neighbours import Kept, Neighbours
 from crossgate.gate.next_step import Step
+from crossgate.gate.policies import PolicyHiddenError
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.gate.recording import record_decision, remember
 from crossgate.gate.spent_budget import stands_unread
@@ -136,7 +137,11 @@ class Evaluator:
         context = self._context
         row, heads = await context.database.write(self._heads_to_hold, job.mark, error)
         decision = unreadable(cause_of(error), observe=row.observes)
+        may_pass = not isinstance(error, PolicyHiddenError)
+        overridden = may_pass and await unread.publish_override(context, self._publisher, job, row)
         for sha in heads:
+            if sha == overridden:
+                continue
             record = partial(self._record_unreadable, job.mark, sha, decision)
             posting = Posting(sha, report(decision, context.catalog), number, context.clock(), record=record)
             async with self._publisher.turn(row.id, sha):

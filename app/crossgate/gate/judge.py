@@ -113,6 +113,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
         asked_at=read_at,
         index=StoredIndex(context.database, row.id),
         doubts_access=doubts_access,
+        failures=cause.attempts,
     )
     ended = partial(Ended, row=row, number=number, read_at=read_at, marked=marked)
     try:
@@ -136,7 +137,8 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
     snapshot = await with_autonomy(context.database, row.id, reading.snapshot, policy, paused)
     imports = await current_imports(context, row, read, cause)
     snapshot = with_imports(snapshot, imports, context.catalog)
-    snapshot = await with_review_access(snapshot, policy, context.settings, reader.repository)
+    gaps = reader.gaps(read.pull_request, reading.history)
+    snapshot = await with_review_access(snapshot, policy, context.settings, reader.repository, gaps)
 
     return Judgement(
         row=row,

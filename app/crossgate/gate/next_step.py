@@ -62,13 +62,49 @@ def _unconfirmed(last_write: CheckRow) -> list[Doubt]:
 def _differs(text: CheckText, shown: shapes.Checked | None, last: CheckRow, read_at: float) -> bool:
     if last.pending:
         return True
-    run = shown.newest_run if shown else None
-    lacks_last_write = (run.database_id if run else 0) < (last.run_id or 0)
-    if shown is None or (lacks_last_write and read_at < last.written_at + LAG_SECONDS):
-        return digest(text) != last.digest
-    if run is None:
-        return True
-    if run.status != "COMPLETED" and run.started_at and read_at > run.started_at.timestamp() + RENEW_SECONDS:
+    is_new, run = digest(text) != last.digest, shown.newest_run if shown else None
+    if shown is None:
+        return is_new
+    if _may_lack_last_write(run, last, read_at):
+        if is_new or run is None:
+            return is_new
+        in_doubt = read_at < last.doubt_until + LAG_SECONDS
+        if run.database_id != last.run_id:  # A late write may have made an older run the one that counts.
+            return in_doubt and run.conclusion in ("SUCCESS", "NEUTRAL") and not text.lets_merge
+        if run.status != "COMPLETED" and (text.conclusion or not in_doubt):
+            return False
+    if run is None or (run.status != "COMPLETED" and _is_old(run, read_at)):
         return True
     conclusion = run.conclusion.lower() if run.conclusion else None
     return (run.status.lower(), conclusion, run.title, run.summary) != astuple(text)
+
+
+def _may_lack_last_write(run: shapes.Run | None, last: CheckRow, read_at: float) -> bool:
+    return (run.database_id if run else 0) <= (last.run_id or -1) and read_at < last.written_at + LAG_SECONDS
+
+
+def _is_old(run: shapes.Run, read_at: float) -> bool:
+    return run.started_at is not None and read_at > run.started_at.timestamp() + RENEW_SECONDS
+
+
+class OpenRun(Struct, frozen=True):
+    """A run that may be open. Left so, it would go stale in two weeks, and could then outrank a newer one."""
+
+    id: int
+    # If not, it is cancelled and a new run is made.
+    takes_verdict: bool
+
+
+def open_run(
+    text: CheckText, shown: shapes.Checked | None, last: CheckRow, read_at: float, *, rewrite: bool = False
+) -> OpenRun | None:
+    run = shown.newest_run if shown else None
+    if run and run.database_id < (last.run_id or 0):
+        run = None
+    run_id = run.database_id if run else last.run_id
+    has_passed = run_id == last.run_id and last.passing and not last.pending
+    if run_id is None or has_passed or (run and run.status == "COMPLETED"):
+        return None
+    # A pass with no reply may yet land on it, so only a pass, or its end, may follow.
+    pass_on_its_way = last.pending and last.passing and not text.lets_merge
+    return OpenRun(run_id, not (rewrite or pass_on_its_way or (run and _is_old(run, read_at))))

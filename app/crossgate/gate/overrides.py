@@ -1,17 +1,26 @@
 """What a repository's admin can do to a verdict, on the record: override it, or retract evidence."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from crossgate.gate import unread
 from crossgate.gate.judge import Ended, Judgement, judge
+from crossgate.gate.policies import PolicyHiddenError
+from crossgate.github import payloads
+from crossgate.github.errors import GitHubError
 from crossgate.jobs.context import Context
-from crossgate.store import history, marks, repositories
+from crossgate.store import history, marks, pulls, repositories
 from crossgate.store.marks import Depth, Kind, Mark
+from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
+from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import may_override
-from crossgate_checks.history.facts import Fact, Overridden, Retracted
-from crossgate_checks.model.snapshot import Actor, Retraction
+from crossgate_checks.decision import Verdict
+from crossgate_checks.history.facts import Change, Fact, Overridden, PullState, Retracted
+from crossgate_checks.model.snapshot import GHOST, Actor, Retraction
 
 MAX_REASON_LENGTH = 500
 
@@ -39,7 +48,17 @@ async def override(
 ) -> None:
     """Pass the change that the admin was shown, which is named by its head and base branch."""
     reason = checked_reason(reason)
-    row, judgement = await _authorise(context, repository_id, number, by)
+    row = await _administered(context, repository_id, by)
+    try:
+        judgement = await _authorise(context, row, number, by)
+    except GitHubError as error:
+        last = await context.database.read(ledger.latest, row.id, number)
+        if isinstance(error, PolicyHiddenError) or not (last and last.decision.verdict is Verdict.ERROR):
+            raise
+        await _override_unread(
+            context, row, number, Overridden(by, reason, _now(context), Change(head, base, None))
+        )
+        return
     if judgement.head != head:
         raise RefusedError("The pull request has a newer commit than the one shown. Look at it again.")
     if judgement.reading.snapshot.base != base:
@@ -48,30 +67,74 @@ async def override(
     await context.database.write(_record, _mark(row, number), fact, context.clock())
 
 
+class _Opened(payloads.Pull):
+    user: payloads.Account | None = None
+
+
+async def _override_unread(context: Context, row: RepositoryRow, number: int, made: Overridden) -> None:
+    """REST often gives the head, base and opener of a pull request that GraphQL does not give."""
+    repository, shown = context.repository(row), None
+    with suppress(GitHubError):
+        url = "/repos/{owner}/{repo}/pulls/{number}"
+        shown = await repository.client.fetch(_Opened, url, **repository.url_names, number=str(number))
+
+    def store(connection: Connection) -> None:
+        past = history.load(connection, row.id, number)
+        if shown:
+            change = Change(shown.head.sha, shown.base.ref, shown.base.sha)
+            labels = tuple(sorted(label.name for label in shown.labels))
+            past.learn([PullState(shown.updated_at, change, shown.state == "open", shown.draft, labels)])
+        fact = replace(
+            made,
+            opener=payloads.actor(shown.user) if shown else _opener(connection, row, number, context.catalog),
+        )
+        if isinstance(refusal := unread.weigh(connection, row, number, past, fact, context.catalog), str):
+            raise RefusedError(refusal)
+        history.save(connection, row.id, number, past.unsaved)
+        pulls.index(connection, [(row.id, made.change.head, number)])
+        _record(connection, _mark(row, number), fact, context.clock())
+
+    await context.database.write(store)
+
+
+def _opener(connection: Connection, row: RepositoryRow, number: int, catalog: Catalog) -> Actor:
+    for entry in ledger.with_snapshots(connection, row.id, number):
+        if entry.snapshot:
+            return entry.snapshot.opener
+    if ledger.active_policies(connection, row.id).effective(catalog).policy.override == "admin-not-author":
+        raise RefusedError(
+            "GitHub does not say who opened it, and the policy does not let an author override."
+        )
+    return GHOST
+
+
 async def retract(
     context: Context, repository_id: int, number: int, by: Actor, key: str, reason: str
 ) -> None:
     reason = checked_reason(reason)
-    row, judgement = await _authorise(context, repository_id, number, by)
+    row = await _administered(context, repository_id, by)
+    judgement = await _authorise(context, row, number, by)
     if all(piece.key != key for piece in judgement.reading.snapshot.evidence):
         raise RefusedError("The pull request has no such piece of evidence.")
     fact = Retracted(Retraction(key, by, reason, _now(context)))
     await context.database.write(_record, _mark(row, number), fact, context.clock())
 
 
-async def _authorise(
-    context: Context, repository_id: int, number: int, by: Actor
-) -> tuple[RepositoryRow, Judgement]:
+async def _administered(context: Context, repository_id: int, by: Actor) -> RepositoryRow:
     row = await installed_repository(context, repository_id)
     if by.bot or await context.repository(row).permission(by.login) != "admin":
         raise RefusedError("Only an admin of the repository can do this.")
+    return row
+
+
+async def _authorise(context: Context, row: RepositoryRow, number: int, by: Actor) -> Judgement:
     judgement = await judge(context, _mark(row, number), number)
     if isinstance(judgement, Ended):
         raise RefusedError("The pull request is not open.")
     policy = judgement.policy
     if not may_override(by, judgement.reading.snapshot, policy):
         raise RefusedError(f"The policy (override: {policy.override}) does not allow you to do this.")
-    return row, judgement
+    return judgement
 
 
 async def installed_repository(context: Context, repository_id: int) -> RepositoryRow:

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from crossgate.base.logs import log
-from crossgate.gate.next_step import Step, next_step
+from crossgate.gate.next_step import Step, next_step, open_run
 from crossgate.gate.policies import PolicyHiddenError
 from crossgate.github import shapes
-from crossgate.github.errors import GitHubError, RateLimitedError
+from crossgate.github.errors import GitHubError, RateLimitedError, StaleReadError
+from crossgate.github.repository import Repository
 from crossgate.jobs.context import Context, Job, OwnershipLostError
 from crossgate.reading.doubt import LATE_WRITE_SECONDS, Doubt
 from crossgate.store import checks
@@ -69,8 +70,7 @@ class Publisher:
             return
         if not job.still_owned():
             raise OwnershipLostError
-        external_id = str(posting.number or "merge-group")
-        run_id = await repository.post_check(posting.sha, text, external_id, self._details_url(row, posting))
+        run_id = await self._write(job, repository, row, posting, text, last)
         now = self._context.clock()
 
         def confirm(connection: Connection) -> None:
@@ -82,6 +82,28 @@ class Publisher:
         if job.mark.lane is Lane.EVENT:
             self._context.metrics.event_to_check.observe(now - job.mark.marked_at)
         log.info("check written", repository=row.name, sha=posting.sha, result=text.conclusion or text.status)
+
+    async def _write(
+        self,
+        job: Job,
+        repository: Repository,
+        row: RepositoryRow,
+        posting: Posting,
+        text: CheckText,
+        last: CheckRow,
+    ) -> int:
+        links = str(posting.number or "merge-group"), self._details_url(row, posting)
+        rewrite = job.mark.depth is Depth.REWRITE
+        if run := open_run(text, posting.shown, last, posting.read_at, rewrite=rewrite):
+            if not run.takes_verdict:
+                await repository.cancel_check(run.id)
+            elif await repository.update_check(run.id, text, *links):
+                return run.id
+            if text.lets_merge and await self._context.database.read(_is_held, posting, last):
+                raise StaleReadError  # That request took time, and a dismissal may have come in it.
+            if not job.still_owned():
+                raise OwnershipLostError
+        return await repository.post_check(posting.sha, text, *links)
 
     def _prepare(
         self, connection: Connection, mark: Mark, row: RepositoryRow, posting: Posting
@@ -103,6 +125,11 @@ class Publisher:
     def _details_url(self, row: RepositoryRow, posting: Posting) -> str | None:
         public_url = self._context.settings.public_url
         return f"{public_url}/pulls/{row.id}/{posting.number}" if public_url and posting.number else None
+
+
+def _is_held(connection: Connection, posting: Posting, last: CheckRow) -> bool:
+    doubts = posting.doubts(connection)
+    return next_step(posting.text, None, last, doubts, posting.read_at, rewrite=True).held_by is not None
 
 
 def _give_way(connection: Connection, posting: Posting, last: CheckRow) -> bool:

@@ -13,7 +13,8 @@ from crossgate.github.errors import (
     RepositoryNotFoundError,
 )
 from crossgate.jobs.context import Context
-from crossgate.reading.steering import NOT_GIVEN, default_head, is_refusal, read_imports
+from crossgate.reading.gaps import is_refusal
+from crossgate.reading.steering import NOT_GIVEN, default_head, read_imports
 from crossgate.store import steering
 from crossgate.store.marks import Depth, Kind, Mark
 from crossgate.store.repositories import RepositoryRow

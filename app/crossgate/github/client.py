@@ -6,13 +6,11 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import resources
 from typing import Any, Protocol, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import gidgethub
-import msgspec
 from gidgethub.aiohttp import GitHubAPI
 from yarl import URL
 
@@ -20,11 +18,18 @@ from crossgate.base.clock import Clock
 from crossgate.base.metrics import Metrics
 from crossgate.github.address import Address
 from crossgate.github.budget import Budget
-from crossgate.github.errors import GitHubError, NotFoundError, RepositoryNotFoundError
+from crossgate.github.content_budget import ContentBudget, makes_content
+from crossgate.github.documents import PageSizes
+from crossgate.github.documents import document as text_of
+from crossgate.github.errors import GitHubError, NotFoundError, RepositoryNotFoundError, TooSlowError
+from crossgate.github.salvage import salvage, withhold
 
 T = TypeVar("T")
 REQUEST_TIMEOUT_SECONDS = 20
 _RATE_LIMIT = re.compile(r"rate limit|abuse detection", re.IGNORECASE)
+_TOO_SLOW = re.compile(r"timeout|timed out|resource limits", re.IGNORECASE)
+# Asking again gives these GraphQL errors again.
+_LASTING = ("FORBIDDEN", "NOT_FOUND", "UNPROCESSABLE")
 # An organisation need not have a `.github` repository, nor show it to this installation.
 _OPTIONAL_PATH = ["repository", "owner", "defaults"]
 # A check's app may be private, and its workflow needs a permission that this app may lack.
@@ -102,33 +107,51 @@ class Client(GitHubAPI):
         super().__init__(link.session, "crossgate", base_url=link.address.rest)
         self.link = link
         self.budget = budget or Budget(link.clock)
+        self.page_sizes = PageSizes(link.clock)
+        self._content = ContentBudget(link.clock)
         self._credential = credential
 
     async def fetch(self, shape: type[T], url: str, /, **names: Any) -> T:
         with _understood():
-            return msgspec.convert(await self.getitem(url, names), shape)
+            return salvage(await self.getitem(url, names), shape)
 
     async def each(self, shape: type[T], url: str, key: str = "items", /, **names: Any) -> AsyncIterator[T]:
         """Walk a paged list. `key` names the list where the reply is an object."""
         with _understood():
             async for item in self.getiter(url, names, iterable_key=key):
-                yield msgspec.convert(item, shape)
+                yield salvage(item, shape)
 
     async def send(self, shape: type[T], method: str, url: str, data: Any, /, **names: Any) -> T:
         call: Any = {"POST": self.post, "PUT": self.put, "PATCH": self.patch}[method]
         with _understood():
-            return msgspec.convert(await call(url, names, data=data), shape)
+            return salvage(await call(url, names, data=data), shape)
 
-    async def query(self, shape: type[T], operation: str, document: str = "read", /, **variables: Any) -> T:
-        """Run a named operation of a .graphql file here. gidgethub's `graphql()` would ask github.com."""
+    async def query(
+        self,
+        shape: type[T],
+        operation: str,
+        document: str = "read",
+        /,
+        *,
+        partly: bool = False,
+        **variables: Any,
+    ) -> T:
+        """Run a named operation of a .graphql file here. gidgethub's `graphql()` would ask github.com.
+
+        A null where the shape has none is an error, unless the caller can do with the reply `partly`.
+        """
         address = self.link.address
-        text = _document(document, address.is_enterprise_server)
+        text = text_of(document, address.is_enterprise_server, self.page_sizes.halvings(operation, variables))
         request = {"query": text, "operationName": operation, "variables": variables}
-        with _understood():
-            reply = await self.post(address.graphql, data=request)
-            for error in reply.get("errors") or ():
-                _raise_unless_expected(error)
-            return msgspec.convert(reply["data"], shape, strict=False)
+        try:
+            with _understood():
+                reply = await self.post(address.graphql, data=request)
+                for error in reply.get("errors") or ():
+                    _heed(error, reply.get("data"), partly=partly)
+                return salvage(reply["data"] or {}, shape, partly=partly, strict=False)
+        except TooSlowError:
+            self.page_sizes.halve(operation, variables)
+            raise
 
     async def stream(
         self, path: str, accept: str, seconds: float = REQUEST_TIMEOUT_SECONDS
@@ -145,7 +168,9 @@ class Client(GitHubAPI):
                 first = (*reply.history, reply)[0]
                 self._note_reply(first.status, "core", first.headers, token)
                 if reply.status >= 300:
-                    self._raise_for(reply.status, "core", reply.headers, await reply.content.read(2**16))
+                    self._raise_for(
+                        self.budget, reply.status, "core", reply.headers, await reply.content.read(2**16)
+                    )
                 self.budget.note_success()
                 async for chunk in reply.content.iter_any():
                     yield chunk
@@ -160,6 +185,10 @@ class Client(GitHubAPI):
             raise GitHubError("GitHub pointed to another host")
         resource = "graphql" if url == self.link.address.graphql else "core"
         self.budget.admit(resource)
+        pauses = self.budget
+        if makes_content(method, url):
+            self._content.spend()
+            pauses = self._content.refusals
         token = await self._credential.token() if self._credential else None
         if token:
             headers = {**headers, "authorization": f"Bearer {token}"}
@@ -167,11 +196,14 @@ class Client(GitHubAPI):
             status, reply_headers, reply = await super()._request(method, url, headers, body)
         except (aiohttp.ClientError, TimeoutError) as error:
             self.link.metrics.requests.labels(resource, "none").inc()
-            raise GitHubError(f"GitHub did not answer ({type(error).__name__})") from None
+            kind = TooSlowError if isinstance(error, TimeoutError) else GitHubError
+            raise kind(f"GitHub did not answer ({type(error).__name__})") from None
         self._note_reply(status, resource, reply_headers, token)
+        # A byte that is not UTF-8 becomes a JSON escape, which `salvage` notices.
+        reply = reply.decode(errors="surrogateescape").encode(errors="backslashreplace")
         if status >= 300 or (resource == "graphql" and b'"errors"' in reply):
-            self._raise_for(status, resource, reply_headers, reply)
-        self.budget.note_success()
+            self._raise_for(pauses, status, resource, reply_headers, reply)
+        pauses.note_success()
         return status, reply_headers, reply
 
     def _note_reply(self, status: int, resource: str, headers: Mapping[str, str], token: str | None) -> None:
@@ -180,18 +212,20 @@ class Client(GitHubAPI):
         if status == 401 and self._credential and token:
             self._credential.rejected(token)
 
-    def _raise_for(self, status: int, resource: str, headers: Mapping[str, str], reply: bytes) -> None:
+    def _raise_for(
+        self, pauses: Budget, status: int, resource: str, headers: Mapping[str, str], reply: bytes
+    ) -> None:
         # gidgethub would drop the body, and cannot name a status such as 520.
         try:
             body = json.loads(reply)
-            message = str(body.get("message") or body.get("errors") or "")
+            message = salvage(str(body.get("message") or body.get("errors") or ""), str)
         except (ValueError, AttributeError):
             body, message = None, ""
         limited = "RATE_LIMIT" in message or _RATE_LIMIT.search(message)
         if status == 429 or (status in (200, 403) and (limited or "retry-after" in headers)):
-            raise self.budget.note_refusal(resource, headers)
+            raise pauses.note_refusal(resource, headers)
         if status >= 300:
-            kind = NotFoundError if status == 404 else GitHubError
+            kind = {404: NotFoundError, 502: TooSlowError, 504: TooSlowError}.get(status, GitHubError)
             raise kind(f"GitHub answered {status} {message[:200]}".strip(), status, body)
 
 
@@ -203,20 +237,22 @@ def _understood() -> Iterator[None]:
         raise GitHubError(f"GitHub's reply could not be understood ({error!s:.200})") from error
 
 
-def _raise_unless_expected(error: dict[str, Any]) -> None:
-    kind, path = error.get("type"), error.get("path")
-    message = f"GitHub answered: {error.get('message')!s:.200}"
+def _heed(error: dict[str, Any], data: Any, *, partly: bool) -> None:
+    kind, path = error.get("type"), error.get("path") or []
+    message = salvage(f"GitHub answered: {error.get('message')!s:.200}", str)
     if kind in ("NOT_FOUND", "FORBIDDEN") and path == _OPTIONAL_PATH:
         return
-    if kind == "FORBIDDEN" and (path or [])[-2:] in _HIDDEN_SOURCES:
+    if kind == "FORBIDDEN" and path[-2:] in _HIDDEN_SOURCES:
         return
-    if kind == "NOT_FOUND":
+    if partly and kind in _LASTING and _is_about_a_part(path):
+        withhold(data, path)
+    elif kind == "NOT_FOUND":
         raise RepositoryNotFoundError(message) if path == ["repository"] else NotFoundError(message)
-    raise GitHubError(message, body=error)
+    else:
+        raise (TooSlowError if _TOO_SLOW.search(message) else GitHubError)(message, body=error)
 
 
-@cache
-def _document(name: str, enterprise_server: bool) -> str:
-    lines = resources.files(__package__).joinpath(f"{name}.graphql").read_text("utf-8").splitlines()
-    kept = (line for line in lines if not (enterprise_server and line.endswith("# not on Enterprise Server")))
-    return " ".join(word for line in kept for word in line.partition("#")[0].split())
+def _is_about_a_part(path: list[str | int]) -> bool:
+    """Say whether it names a list's item or a pull request's field, and not the subject or its policy."""
+    in_pull = path[:2] == ["repository", "pullRequest"] and len(path) > 2
+    return in_pull or any(isinstance(step, int) for step in path)

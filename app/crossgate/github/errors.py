@@ -14,6 +14,15 @@ class NotFoundError(GitHubError):
     """It does not exist, or this token cannot see it."""
 
 
+class NotGivenError(GitHubError):
+    def __init__(self, what: str = "a value that is needed") -> None:
+        super().__init__(f"GitHub does not give {what}")
+
+
+class TooSlowError(GitHubError):
+    """The request timed out, as a large query does."""
+
+
 class RepositoryNotFoundError(GitHubError):
     """The repository was renamed, transferred, deleted or taken out of the installation."""
 

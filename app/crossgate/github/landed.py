@@ -1,21 +1,20 @@
 """Reading the pull requests that were merged lately."""
 
 from datetime import datetime
+from functools import partial
 
-from crossgate.github.repository import MAX_PAGES, Repository
-from crossgate.github.shapes import Branch, Id, Listed, Nodes, Shape
+from crossgate.github.repository import Repository
+from crossgate.github.shapes import Branch, Closed, Id, Listed, Nodes, Shape
 
 
 class _Message(Shape):
     message: str
 
 
-class MergedPull(Shape):
+class MergedPull(Closed):
     number: int
     body: str
     head_ref_name: str
-    updated_at: datetime
-    closed_at: datetime
     commits: Nodes[Listed[_Message]]
 
 
@@ -27,12 +26,13 @@ class Landed(Id):
 
 async def landed_since(repository: Repository, since: float) -> tuple[Landed, bool]:
     """Give at least those that changed since then, and whether that is all of them."""
-    landed = await repository.read_from("merge", Landed, "Landed")
+    read = partial(repository.read_from, "merge", Landed, "Landed", partly=True)
+    landed = await read()
     pulls = landed.page
-    for _ in range(MAX_PAGES):
-        if not pulls.page_info.has_next_page or pulls.nodes[-1].updated_at.timestamp() < since:
-            return landed, True
-        more = await repository.read_from("merge", Landed, "Landed", after=pulls.page_info.end_cursor)
-        pulls.nodes += more.page.nodes
-        pulls.page_info = more.page.page_info
+    for _ in range(repository.most_pages("Landed")):
+        if not pulls.page_info.has_next_page or any(
+            p.updated_at.timestamp() < since for p in pulls.nodes[-1:]
+        ):
+            return landed, not pulls.flawed
+        pulls.extend((await read(after=pulls.page_info.end_cursor)).page)
     return landed, False

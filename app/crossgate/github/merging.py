@@ -1,16 +1,15 @@
 """Reading whether a pull request can be merged, and asking for it by the route that this GitHub has."""
 
 from contextlib import suppress
-from functools import partial
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from crossgate.github.errors import GitHubError, NotFoundError, StaleReadError
+from crossgate.github.errors import GitHubError, NotFoundError, NotGivenError, StaleReadError
 from crossgate.github.repository import MAX_PAGES, Repository
 from crossgate.github.rollup import WithChecks
-from crossgate.github.shapes import Branch, Id, Listed, Nodes, PullHead, Shape, TimelineItem
+from crossgate.github.shapes import Branch, Id, Listed, Nodes, PullHead, Shape, Stack, TimelineItem
 
 _PULL = "/repos/{owner}/{repo}/pulls/{number}"
 _REFUSALS = (400, 403, 404, 405, 409, 422)
@@ -38,6 +37,8 @@ class Candidate(WithChecks):
     labelled: Nodes[TimelineItem]
     commits: Nodes[Listed[WithChecks]] | None = None
     force_pushes: Nodes[_ForcePush] | None = None
+    stack: Stack | None = None
+    flawed: bool = False
 
 
 class _Lower(PullHead):
@@ -90,9 +91,19 @@ class MergeReply(Struct):
 
 async def readiness(repository: Repository, number: int, base: str, previous: str | None = None) -> Readiness:
     """Given the previous head, the same request also reads which checks are to be expected."""
-    read = partial(repository.read_from, "merge", Readiness, "Readiness", number=number, base=base)
+
+    async def read(**variables: object) -> Readiness:
+        found = await repository.read_from(
+            "merge", Readiness, "Readiness", partly=True, number=number, base=base, **variables
+        )
+        # What is lost of the earlier heads only shortens a wait, but any of these could forbid the merge.
+        pull, rollup = found.pull_request, found.pull_request.status_check_rollup
+        if pull.flawed or pull.labelled.flawed or found.below.flawed or (rollup and rollup.contexts.flawed):
+            raise NotGivenError("all of its checks, labels and neighbours")
+        return found
+
     first = page = await read(previous=previous, precedents=previous is not None)
-    for _ in range(MAX_PAGES):
+    for _ in range(repository.most_pages("Readiness", number=number)):
         rollup, whole = page.pull_request.status_check_rollup, first.pull_request.status_check_rollup
         if not (rollup and whole and rollup.contexts.page_info.has_next_page):
             return first
@@ -115,16 +126,29 @@ async def ask_to_merge(
         if message:
             order["commit_title"], order["commit_message"] = message
     try:
+        if pull.is_merge_queue_enabled and not pull.stack and await _enqueue(repository, pull):
+            return MergeReply("enqueued")
         if not client.link.address.is_enterprise_server:
             order |= {"merge_action": "default", "bypass_rules": False}
             return await client.send(MergeReply, "PUT", _PULL + "/merge-async", order, **names)
-        if pull.is_merge_queue_enabled:
-            await client.query(object, "Enqueue", "merge", id=pull.id, head=pull.head_ref_oid)
-            return MergeReply("enqueued")
         await client.send(object, "PUT", _PULL + "/merge", order, **names)
         return MergeReply("merged")
     except GitHubError as error:
         return _answer_in(error)
+
+
+async def _enqueue(repository: Repository, pull: Candidate) -> bool:
+    """The asynchronous route can refuse an app that the mutation takes. Say False if it is the only hope."""
+    client = repository.client
+    try:
+        await client.query(object, "Enqueue", "merge", id=pull.id, head=pull.head_ref_oid)
+    except GitHubError as error:
+        # The mutation needs the permission to write pull requests, and that route does not.
+        is_forbidden = isinstance(error.body, dict) and error.body.get("type") == "FORBIDDEN"
+        if client.link.address.is_enterprise_server or not is_forbidden:
+            raise
+        return False
+    return True
 
 
 def _answer_in(error: GitHubError) -> MergeReply:

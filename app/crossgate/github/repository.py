@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from crossgate.github import shapes
 from crossgate.github.client import Client
-from crossgate.github.errors import GitHubError, NotFoundError, RepositoryNotFoundError
+from crossgate.github.errors import GitHubError, NotFoundError, NotGivenError, RepositoryNotFoundError
 from crossgate.github.payloads import Account
 from crossgate_checks.history.diffs import FileDiff
 from crossgate_checks.policy import POLICY_PATHS
@@ -47,6 +47,10 @@ class _Made(Struct):
     id: int
 
 
+class _Result(Struct):
+    conclusion: str | None
+
+
 class Activity(Struct):
     before: str
     after: str
@@ -71,7 +75,7 @@ class Repository:
 
     async def _query(self, document: str, shape: type[T], operation: str, **variables: Any) -> T:
         wrapped = shapes.InRepository[shape]  # type: ignore[valid-type]
-        found = await self.client.query(wrapped, operation, document, **self._query_names, **variables)
+        found = await self.client.query(wrapped, operation, document, **variables | self._query_names)
         return found.repository
 
     async def read_from(self, document: str, shape: type[R], operation: str, **variables: Any) -> R:
@@ -91,10 +95,16 @@ class Repository:
 
     async def pull(self, number: int, branch: str) -> shapes.PullRead:
         """Read a pull request's first pages. `branch` is its head branch, as last known."""
-        read = await self._read(shapes.PullRead, "Pull", number=number, branch=branch, **self._own_runs)
+        ask = partial(self._read, shapes.PullRead, "Pull", partly=True, number=number, **self._own_runs)
+        read = await ask(branch=branch)
         if (actual := read.pull_request.head_ref_name) != branch:
-            read = await self._read(shapes.PullRead, "Pull", number=number, branch=actual, **self._own_runs)
+            read = await ask(branch=actual)
         return self._verified(read)
+
+    def most_pages(self, operation: str, **variables: Any) -> int:
+        """Smaller pages reach as far as whole ones."""
+        names = {} if "id" in variables else self._query_names
+        return MAX_PAGES << self.client.page_sizes.halvings(operation, names | variables)
 
     async def read_on(
         self,
@@ -105,31 +115,37 @@ class Repository:
         **variables: Any,
     ) -> bool:
         """Add a connection's further pages to it, and say whether all that is wanted is now there."""
-        for _ in range(MAX_PAGES):
+        for _ in range(self.most_pages(operation, **variables)):
             if not connection.page_info.has_next_page or (connection.nodes and enough(connection.nodes[-1])):
                 return True
             wrapped = shapes.InNode[shape]  # type: ignore[valid-type]
             more = await self.client.query(
-                wrapped, operation, after=connection.page_info.end_cursor, **variables
+                wrapped, operation, partly=True, after=connection.page_info.end_cursor, **variables
             )
-            connection.nodes += more.node.page.nodes
-            connection.page_info = more.node.page.page_info
+            connection.extend(more.node.page)
         return not connection.page_info.has_next_page
 
     async def open_pulls(self) -> shapes.Listing:
-        listing = page = self._verified(await self._read(shapes.Listing, "OpenPulls"))
+        listing = page = self._verified(await self._read(shapes.Listing, "OpenPulls", partly=True))
         while page.page.page_info.has_next_page:
-            page = await self._read(shapes.Listing, "OpenPulls", after=page.page.page_info.end_cursor)
+            page = await self._read(
+                shapes.Listing, "OpenPulls", partly=True, after=page.page.page_info.end_cursor
+            )
             listing.page.nodes += page.page.nodes
         return listing
 
     async def queue(self, branch: str, sha: str) -> shapes.QueueRead:
-        return self._verified(
-            await self._read(shapes.QueueRead, "Queue", branch=branch, sha=sha, **self._own_runs)
+        read = await self._read(
+            shapes.QueueRead, "Queue", partly=True, branch=branch, sha=sha, **self._own_runs
         )
+        if read.flawed or (read.merge_queue and read.merge_queue.entries.flawed):
+            raise NotGivenError("the whole merge queue")
+        return self._verified(read)
 
     async def checks_on(self, sha: str) -> shapes.Checked | None:
-        return (await self._read(shapes.CommitRead, "CommitChecks", sha=sha, **self._own_runs)).commit
+        return (
+            await self._read(shapes.CommitRead, "CommitChecks", partly=True, sha=sha, **self._own_runs)
+        ).commit
 
     async def policy_at(self, sha: str) -> shapes.PolicyFiles:
         yml, yaml = (f"{sha}:{path}" for path in POLICY_PATHS)
@@ -171,6 +187,8 @@ class Repository:
             found = await self.client.query(
                 shapes.Nodes[shapes.Commit], "CommitsById", ids=ids[start : start + 100]
             )
+            if found.flawed:
+                raise NotGivenError("all of its commits")
             commits += found.nodes
         return commits
 
@@ -194,15 +212,35 @@ class Repository:
             return "none"
 
     async def post_check(self, sha: str, text: CheckText, external_id: str, details_url: str | None) -> int:
-        """Always make a new run: GitHub keeps a completed one's result, whatever a PATCH says."""
-        run = {
-            "name": CHECK_NAME,
-            "head_sha": sha,
-            "status": text.status,
-            "conclusion": text.conclusion,
-            "external_id": external_id,
-            "details_url": details_url,
-            "output": {"title": text.title, "summary": text.summary},
-        }
-        given = {key: value for key, value in run.items() if value is not None}
-        return (await self.client.send(_Made, "POST", _REPO + "/check-runs", given, **self.url_names)).id
+        run = {"name": CHECK_NAME, "head_sha": sha, **_run(text, external_id, details_url)}
+        return (await self.client.send(_Made, "POST", _REPO + "/check-runs", run, **self.url_names)).id
+
+    async def update_check(
+        self, run_id: int, text: CheckText, external_id: str, details_url: str | None
+    ) -> bool:
+        """Say whether the run now has this result. A completed one keeps its own, whatever a PATCH says."""
+        found = await self._patch_check(run_id, _run(text, external_id, details_url))
+        return found is not None and found.conclusion == text.conclusion
+
+    async def cancel_check(self, run_id: int) -> None:
+        await self._patch_check(run_id, {"status": "completed", "conclusion": "cancelled"})
+
+    async def _patch_check(self, run_id: int, changes: dict[str, Any]) -> _Result | None:
+        url = _REPO + "/check-runs/{id}"
+        try:
+            return await self.client.send(_Result, "PATCH", url, changes, **self.url_names, id=str(run_id))
+        except GitHubError as error:
+            if error.status in (403, 404, 422):  # It is gone, or was made by an app that this one replaced.
+                return None
+            raise
+
+
+def _run(text: CheckText, external_id: str, details_url: str | None) -> dict[str, Any]:
+    run = {
+        "status": text.status,
+        "conclusion": text.conclusion,
+        "external_id": external_id,
+        "details_url": details_url,
+        "output": {"title": text.title, "summary": text.summary},
+    }
+    return {key: value for key, value in run.items() if value is not None}

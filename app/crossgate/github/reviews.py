@@ -82,7 +82,7 @@ class PullReviews:
     async def _query(self, shape: type[T], operation: str, **variables: Any) -> T:
         wrapped = shapes.InRepository[shape]  # type: ignore[valid-type]
         names = {"owner": self._names["owner"], "name": self._names["repo"]}
-        return (await self._client.query(wrapped, operation, "reviews", **names, **variables)).repository
+        return (await self._client.query(wrapped, operation, "reviews", **variables | names)).repository
 
     async def _write(self, method: str, url: str, data: dict[str, Any], **names: str) -> int:
         await self._client.budget.pace_write()

@@ -23,6 +23,12 @@ class Nodes(Shape, Generic[N]):
     nodes: list[N]
     total_count: int = 0
     page_info: PageInfo = field(default_factory=PageInfo)
+    # Something in it was null or would not decode.
+    flawed: bool = False
+
+    def extend(self, page: "Nodes[N]") -> None:
+        self.nodes += page.nodes
+        self.page_info, self.flawed = page.page_info, self.flawed or page.flawed
 
 
 class Who(Shape):
@@ -239,8 +245,19 @@ class Updated(PullHead):
     updated_at: datetime
 
 
-class Relative(Updated):
-    closed_at: datetime
+class Closed(Shape):
+    updated_at: datetime
+    given_closed_at: datetime | None = field(name="closedAt")
+
+    @property
+    def closed_at(self) -> datetime:
+        """Closing updates a pull request, so it was no later than this."""
+        return self.given_closed_at or self.updated_at
+
+
+class Relative(Closed):
+    number: int
+    head_ref_oid: str
     merge_commit: Oid | None
     head_repository: Id | None
 
@@ -257,9 +274,11 @@ class PullRead(Repo):
     closed: Nodes[Relative]
     merged: Nodes[Relative]
     pull_request: Pull
+    # Something that is in none of its lists was null or would not decode.
+    flawed: bool = False
 
     @property
-    def listed(self) -> list[Updated]:
+    def listed(self) -> list[Updated | Relative]:
         return [*self.recent.nodes, *self.ended.nodes, *self.closed.nodes, *self.merged.nodes]
 
 
@@ -290,6 +309,7 @@ class Listing(Repo):
 class QueueRead(Repo):
     commit: Checked | None
     merge_queue: MergeQueue | None
+    flawed: bool = False
 
 
 class CommitRead(Shape):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from msgspec import Struct
 
@@ -51,7 +52,7 @@ async def look_for_files(
     for start in range(0, len(paths), _FILES_PER_QUERY):
         batch = paths[start : start + _FILES_PER_QUERY]
         padded = [*batch, *[_NO_FILE] * (_FILES_PER_QUERY - len(batch))]
-        fields = {f"f{place}": f"{commit}:{path}" for place, path in enumerate(padded)}
+        fields: dict[str, Any] = {f"f{place}": f"{commit}:{path}" for place, path in enumerate(padded)}
         reply = await repository.client.query(
             shapes.InRepository[dict[str, shapes.File | None]],
             "Blobs",

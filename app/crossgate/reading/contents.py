@@ -1,42 +1,89 @@
 """Complete a first read: further pages, and the commits and files that GraphQL caps or leaves vague."""
 
+from collections.abc import Callable
+from typing import Any
+
 from crossgate.github import shapes
 from crossgate.github.errors import NotFoundError, StaleReadError
 from crossgate.github.repository import MAX_COMMITS, Repository
-from crossgate_checks.history.diffs import MAX_COMPARED_FILES
+from crossgate.reading.gaps import Gaps
+from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff
 
 # A pull request's own list of commits ends here, silently.
 _LISTED_COMMITS = 250
+_COMMITS = "all of its commits"
 
 
-async def read_lists(repository: Repository, pull: shapes.Pull, gaps: list[str]) -> None:
-    whole = {
-        "labels": await repository.read_on(pull.labels, shapes.Name, "MoreLabels", id=pull.id),
-        "reviews": await repository.read_on(pull.reviews, shapes.Review, "MoreReviews", id=pull.id),
-        "events": await repository.read_on(pull.timeline, shapes.TimelineItem, "MoreTimeline", id=pull.id),
-    }
-    gaps += [f"more {name} than Crossgate reads" for name, is_whole in whole.items() if not is_whole]
-    # A comment that is not read can only cost an approval, so it is no gap.
-    await repository.read_on(pull.comments, shapes.Comment, "MoreComments", id=pull.id)
+async def read_list(
+    repository: Repository,
+    gaps: Gaps,
+    name: str,
+    connection: shapes.Nodes[Any],
+    shape: type,
+    operation: str,
+    enough: Callable[[Any], bool] = lambda _last: False,
+    **variables: str,
+) -> bool:
+    """Read the further pages, and say whether all that is wanted is there. If not, that is a gap."""
+    what = f"all of its {name}"
+    with gaps.reading(what):
+        whole = await repository.read_on(connection, shape, operation, enough, **variables)
+        if not whole:
+            gaps.add(f"more {name} than Crossgate reads")
+        gaps.heed(what, connection)
+        return whole and not connection.flawed
+    return False
 
 
-async def read_commits(repository: Repository, pull: shapes.Pull, gaps: list[str]) -> list[shapes.Commit]:
+async def read_reviews(repository: Repository, pull: shapes.Pull, gaps: Gaps) -> bool:
+    return await read_list(
+        repository, gaps, "reviews", pull.reviews, shapes.Review, "MoreReviews", id=pull.id
+    )
+
+
+async def read_lists(repository: Repository, read: shapes.PullRead, gaps: Gaps) -> None:
+    pull = read.pull_request
+    await read_list(repository, gaps, "labels", pull.labels, shapes.Name, "MoreLabels", id=pull.id)
+    await read_list(
+        repository, gaps, "events", pull.timeline, shapes.TimelineItem, "MoreTimeline", id=pull.id
+    )
+    await read_reviews(repository, pull, gaps)
+    with gaps.reading("all of its comments"):
+        # One past the limit can only cost an approval, so it is no gap.
+        await repository.read_on(pull.comments, shapes.Comment, "MoreComments", id=pull.id)
+    gaps.heed("all of its assignees", pull.assignees)
+    # The lists of all recent pull requests only add to what deliveries and sweeps have told.
+    gaps.heed("all the earlier pull requests from its branch", read.closed)
+    if read.flawed:
+        gaps.lacks("all of its text and details")
+
+
+async def read_commits(repository: Repository, pull: shapes.Pull, gaps: Gaps) -> list[shapes.Commit]:
+    with gaps.reading(_COMMITS):
+        return await _all_commits(repository, pull, gaps)
+    return [node.commit for node in pull.commits.nodes]
+
+
+async def _all_commits(repository: Repository, pull: shapes.Pull, gaps: Gaps) -> list[shapes.Commit]:
     if pull.commits.total_count >= _LISTED_COMMITS:
         commits, whole = await repository.commits_between(pull.base_ref_oid, pull.head_ref_oid)
     else:
         await repository.read_on(pull.commits, shapes.Listed[shapes.Commit], "MoreCommits", id=pull.id)
         listed, whole = [node.commit for node in pull.commits.nodes], True
+        if pull.commits.flawed:
+            gaps.lacks(_COMMITS)
+            return listed
         if len(listed) != pull.commits.total_count:
             raise StaleReadError
         crowded = {c.oid: c for c in await repository.commits_by_id([c.id for c in listed if _is_cut(c)])}
         commits = [crowded.get(commit.oid, commit) for commit in listed]
     lacks_head = (commits or pull.changed_files) and all(c.oid != pull.head_ref_oid for c in commits)
     if not whole:
-        gaps.append(f"more than {MAX_COMMITS:,} commits")
+        gaps.add(f"more than {MAX_COMMITS:,} commits")
     elif lacks_head and pull.state == "OPEN":
         raise StaleReadError
     if any(map(_is_cut, commits)):
-        gaps.append("a commit with more than 100 authors")
+        gaps.add("a commit with more than 100 authors")
     return commits
 
 
@@ -44,20 +91,28 @@ def _is_cut(commit: shapes.Commit) -> bool:
     return commit.authors.total_count > len(commit.authors.nodes)
 
 
-async def read_paths(repository: Repository, pull: shapes.Pull, gaps: list[str]) -> tuple[str, ...]:
+async def read_paths(repository: Repository, pull: shapes.Pull, gaps: Gaps) -> tuple[str, ...]:
     shown = pull.files.nodes if pull.files else []
     paths = {file.path for file in shown}
     if pull.files is None and not pull.changed_files:  # With no list, a count of none proves nothing.
-        gaps.append("GitHub does not list the changed files")
+        gaps.add("GitHub does not list the changed files")
+    if (
+        pull.files and len(shown) >= pull.changed_files
+    ):  # A null can be made up for, but a broken name cannot.
+        gaps.heed("the names of all its files", pull.files)
     if len(shown) < pull.changed_files or any(file.change_type == "RENAMED" for file in shown):
-        if pull.changed_files >= MAX_COMPARED_FILES:
-            files = [file async for file in repository.files(pull.number)]
-        else:
-            try:
-                files = await repository.diff(pull.base_ref_oid, pull.head_ref_oid)
-            except NotFoundError:
-                files = []
-        if len(files) < pull.changed_files:
-            gaps.append(f"GitHub lists only {len(files):,} of the {pull.changed_files:,} changed files")
-        paths.update(name for file in files for name in (file.filename, file.previous_filename) if name)
+        with gaps.reading("the names of all its files"):
+            files = await _all_files(repository, pull)
+            if len(files) < pull.changed_files:
+                gaps.add(f"GitHub lists only {len(files):,} of the {pull.changed_files:,} changed files")
+            paths.update(name for file in files for name in (file.filename, file.previous_filename) if name)
     return tuple(sorted(paths))
+
+
+async def _all_files(repository: Repository, pull: shapes.Pull) -> list[FileDiff]:
+    if pull.changed_files >= MAX_COMPARED_FILES:
+        return [file async for file in repository.files(pull.number)]
+    try:
+        return await repository.diff(pull.base_ref_oid, pull.head_ref_oid)
+    except NotFoundError:
+        return []

@@ -14,6 +14,8 @@ LAG_SECONDS = 600
 LATE_WRITE_SECONDS = 120
 # How long a delivery may take to name a pusher, before the opener is taken instead.
 PUSHER_SECONDS = 120
+# How long what GitHub would not give is still asked for, with no event to prompt it.
+RETRY_SECONDS = 300
 # A listing, or an answer on someone's access, carries no time, so a stale one cannot be told from a
 # fresh one. It is read again after this long, and once more when LAG_SECONDS have passed.
 SECOND_LOOK_SECONDS = 60
@@ -28,6 +30,7 @@ class DoubtReason(StrEnum):
     SAME_SECOND = "GitHub announced two states within one second, and has not shown which came last"
     NEWER_DELIVERY = "something changed while it was being read"
     WRITE_UNCONFIRMED = "an earlier write to the check got no reply, and may still take effect"
+    NOT_GIVEN = "GitHub would not give a part of it"
     PUSHER_UNKNOWN = "GitHub has not said who pushed"
 
 

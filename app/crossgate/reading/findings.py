@@ -3,6 +3,8 @@
 from crossgate.github import shapes
 from crossgate.github.repository import Repository
 from crossgate.github.shapes import actor
+from crossgate.reading.contents import read_list
+from crossgate.reading.gaps import Gaps
 from crossgate.reading.observe import findings_in
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.facts import Findings, History, RemarkRead
@@ -10,15 +12,22 @@ from crossgate_checks.history.present import CurrentPull
 
 
 async def read_findings(
-    repository: Repository, pull: shapes.Pull, present: CurrentPull, history: History, catalog: Catalog
-) -> bool:
-    """Learn them, and say whether all were read. Remarks cost a request only where one could matter."""
+    repository: Repository,
+    pull: shapes.Pull,
+    present: CurrentPull,
+    history: History,
+    catalog: Catalog,
+    gaps: Gaps,
+) -> None:
+    """Remarks cost a request only where one could matter."""
     for comment in pull.comments.nodes:
         history.learn(findings_in(actor(comment.author), comment.body, comment.created_at, catalog))
+    if present.clean_comments:  # Findings only ever take one of these back.
+        gaps.heed("all of its comments", pull.comments, pull.remarks)
     if not _has_unread_remark(pull, present, history):
-        return True
+        return
     remarks = shapes.Nodes[shapes.Remark]([], page_info=shapes.PageInfo(has_next_page=True))
-    whole = await repository.read_on(remarks, shapes.Remark, "Remarks", id=pull.id)
+    whole = await read_list(repository, gaps, "reviews", remarks, shapes.Remark, "Remarks", id=pull.id)
     for remark in remarks.nodes:
         author = actor(remark.author)
         if catalog.comments.can_approve(author) and not _is_reply(remark):
@@ -27,7 +36,6 @@ async def read_findings(
             history.learn([Findings(author.id, remark.submitted_at, head, lasting)])
     if whole:
         history.learn(RemarkRead(remark.full_database_id) for remark in remarks.nodes)
-    return whole
 
 
 def _has_unread_remark(pull: shapes.Pull, present: CurrentPull, history: History) -> bool:

@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from crossgate.github import shapes
 from crossgate.github.repository import Repository
+from crossgate.reading.contents import read_list
+from crossgate.reading.gaps import Gaps
 from crossgate_checks.history.facts import Commit, History, Inherited
 from crossgate_checks.model.snapshot import Snapshot
 
@@ -17,7 +19,7 @@ async def predecessors(
     read: shapes.PullRead,
     commits: list[shapes.Commit],
     history: History,
-    gaps: list[str],
+    gaps: Gaps,
 ) -> list[tuple[int, str]]:
     """Give the number of each, and its branch where that is known."""
     pull = read.pull_request
@@ -32,15 +34,17 @@ async def predecessors(
     # A rebase changes a merge's SHA but keeps the time at which the branch's work began.
     began = min([pull.created_at, *(commit.authored_date for commit in commits)])
     own = {commit.sha for commit in history.of(Commit)}
-    if not await repository.read_on(
+    await read_list(
+        repository,
+        gaps,
+        "merged pull requests",
         read.merged,
         shapes.Relative,
         "MoreMerged",
         lambda last: last.updated_at < began,
         id=read.id,
         branch=pull.head_ref_name,
-    ):
-        gaps.append("more pull requests were merged into its branch than Crossgate reads")
+    )
     return found + [
         (merged.number, "")
         for merged in read.merged.nodes

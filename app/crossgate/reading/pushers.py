@@ -6,11 +6,13 @@ from crossgate.github import shapes
 from crossgate.github.errors import NotFoundError
 from crossgate.github.payloads import actor
 from crossgate.github.repository import Activity, Repository
+from crossgate.reading.gaps import Gaps
 from crossgate_checks.history.facts import Anchor, EarlyPusher, Fact, History, Push
 from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
 
 _MAX_EARLY_PUSHES = 100
+PUSHERS = "who pushed"
 _MOVES = ("HeadRefForcePushedEvent", "BaseRefChangedEvent", "AutomaticBaseChangeSucceededEvent")
 
 
@@ -20,13 +22,15 @@ async def trace_pushes(
     present: CurrentPull,
     history: History,
     wait_until: datetime | None,
+    gaps: Gaps,
 ) -> None:
     """Account for every push. A head first seen after `wait_until` may still get its delivery."""
     chain = Chain(present, history)
     if chain.is_complete and not _may_have_early_pushers(present, chain):
         return
     if not present.from_fork:
-        history.learn(await _from_activity(repository, pull, present))
+        with gaps.reading(PUSHERS):
+            history.learn(await _from_activity(repository, pull, present))
         chain = Chain(present, history)
     first_seen = chain.arrivals[present.change.head]
     if chain.is_complete or (wait_until is not None and first_seen > wait_until):

@@ -1,6 +1,7 @@
 """Read one pull request until its snapshot is whole."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -9,29 +10,41 @@ from math import inf
 from msgspec.structs import replace
 
 from crossgate.github import shapes
-from crossgate.github.errors import NotFoundError, StaleReadError
+from crossgate.github.errors import NotFoundError, NotGivenError, StaleReadError
 from crossgate.github.repository import Repository
 from crossgate.reading import contents, observe
-from crossgate.reading.access import WRITERS, read_access
+from crossgate.reading.access import about_access, has_write_access, read_access
 from crossgate.reading.doubt import LAG_SECONDS, PUSHER_SECONDS, Doubt, DoubtReason, lag_since
 from crossgate.reading.findings import read_findings
 from crossgate.reading.fingerprints import read_fingerprint
+from crossgate.reading.gaps import Gaps
 from crossgate.reading.inheritance import inherited_from, predecessors, shows_predecessor_open
 from crossgate.reading.policies import repairs_policy
-from crossgate.reading.pushers import trace_pushes
+from crossgate.reading.pushers import PUSHERS, trace_pushes
 from crossgate.reading.relatives import Index, Look, describe, find_sources, follow
 from crossgate.reading.revisions import read_revisions
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.attempts import rejections_in
-from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, PullState
-from crossgate_checks.history.present import CurrentPull, is_older_than_known, lacks_delivered
+from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, PullState, UpdatedAt
+from crossgate_checks.history.present import (
+    CurrentPull,
+    is_older_than_known,
+    lacks_change_request,
+    lacks_delivered,
+    unshown_comment,
+)
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.reviews import believable_reviews
 from crossgate_checks.history.same_second import is_overtaken, other_states
 from crossgate_checks.model.snapshot import GHOST, Snapshot
 
 _MAX_GENERATIONS = 20
+_PARTLY_READ = Doubt(DoubtReason.NOT_GIVEN, 0, 0, 0)
+
+
+def _about_relative(number: int) -> str:
+    return f"all of #{number}, whose work it holds"
 
 
 @dataclass(frozen=True)
@@ -58,12 +71,17 @@ class Reader:
     index: Index = field(default_factory=Index)
     # Someone's access may have changed, so no stored answer about it holds.
     doubts_access: bool = False
+    # How many reads of it have just failed in a row. None where a failed one is not tried again.
+    failures: int | None = None
     # What was seen of the other pull requests, so that one read serves inheritance and objections.
     _looks: dict[int, Look] = field(default_factory=dict)
 
     def same_second_doubts(self, state: PullState, history: History) -> tuple[Doubt, ...]:
         since, others = state.at.timestamp(), other_states(state, history)
         return self._current(lag_since(since, DoubtReason.SAME_SECOND, other) for other in others)
+
+    def gaps(self, pull: shapes.Pull, history: History) -> Gaps:
+        return Gaps(history, pull.head_ref_oid, self.failures, self.asked_at)
 
     def _current(self, doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
         return tuple(doubt for doubt in doubts if self.asked_at < doubt.watch_until)
@@ -72,9 +90,15 @@ class Reader:
         """Read a pull request, or raise StaleReadError if GitHub shows an older state than is known."""
         read = await self.repository.pull(number, branch)
         pull = read.pull_request
-        await self.repository.read_on(pull.reviews, shapes.Review, "MoreReviews", id=pull.id)
-        state = observe.state_of(pull)
-        if is_older_than_known(state, {review.full_database_id for review in pull.reviews.nodes}, history):
+        whole = await contents.read_reviews(self.repository, pull, self.gaps(pull, history))
+        state, shown = observe.state_of(pull), {review.full_database_id for review in pull.reviews.nodes}
+        if is_older_than_known(state, shown if whole else None, history):
+            raise StaleReadError
+        if not whole and pull.state == "OPEN" and lacks_change_request(shown, history):
+            raise NotGivenError("a change request that it announced. Dismiss that review")
+        # A later comment may have followed a reopening. For an open one, the same is a doubt.
+        commented = (fact.at for fact in history.of(UpdatedAt) if fact.at > state.at)
+        if pull.state == "CLOSED" and any(self.asked_at < at.timestamp() + LAG_SECONDS for at in commented):
             raise StaleReadError
         may_lag = pull.state != "MERGED" and self.asked_at < state.at.timestamp() + LAG_SECONDS
         if may_lag and is_overtaken(state, history):
@@ -85,6 +109,8 @@ class Reader:
         yield from self.same_second_doubts(present.state, history)
         if lacks_delivered(present, history) or (present.state.is_open and shows_predecessor_open(read)):
             yield lag_since(present.state.at.timestamp())
+        if announced := unshown_comment(present, history):
+            yield lag_since(announced.timestamp())
 
     async def complete(
         self,
@@ -93,8 +119,9 @@ class Reader:
         opener_can_write: bool | None = None,
         heirs: tuple[int, ...] = (),
     ) -> Reading:
-        pull, gaps = read.pull_request, list[str]()
-        await contents.read_lists(self.repository, pull, gaps)
+        pull = read.pull_request
+        gaps = self.gaps(pull, history)
+        await contents.read_lists(self.repository, read, gaps)
         commits = await contents.read_commits(self.repository, pull, gaps)
         present = await self._present(read, commits, opener_can_write, gaps)
         history.learn([present.state, *observe.timeline_facts(pull)])
@@ -102,8 +129,11 @@ class Reader:
         history.learn(observe.commit_fact(commit, self.catalog) for commit in commits)
         patient = self.awaits_deliveries and present.state.is_open
         pushed_before = datetime.fromtimestamp(self.asked_at - PUSHER_SECONDS, UTC) if patient else None
-        await trace_pushes(self.repository, pull, present, history, pushed_before)
-        gaps += observe.erasures(pull, history)
+        await trace_pushes(self.repository, pull, present, history, pushed_before, gaps)
+        if gaps.ever_lacked(PUSHERS) and Chain(present, history).pusher_assumed:
+            gaps.lacks(PUSHERS)
+        for erasure in observe.erasures(pull, history):
+            gaps.add(erasure)
         await self._read_replaced_heads(present, history, gaps)
         await self._inherit(read, commits, history, gaps, (*heirs, pull.number))
         history.learn(list(believable_reviews(present, history, Chain(present, history))))
@@ -111,24 +141,26 @@ class Reader:
             self.repository,
             present,
             history,
+            gaps,
             afresh=self.doubts_access,
             may_be_refused=not self.awaits_deliveries,
         )
         await find_sources(read, commits, present, history, self.index, self.load_history)
         doubts, relatives_facts = list[Doubt](), dict[int, int]()
         if not heirs:
-            if not await read_findings(self.repository, pull, present, history, self.catalog):
-                gaps.append("more reviews than Crossgate reads")
-            look_at = partial(self._look_at, heirs=(pull.number,))
+            await read_findings(self.repository, pull, present, history, self.catalog, gaps)
+            look_at = partial(self._look_at, heirs=(pull.number,), gaps=gaps)
             doubts, relatives_facts = await follow(
                 read, present, history, self.index, look_at, doubt_access=self.doubts_access
             )
 
-        snapshot = await self._assemble(replace(present, gaps=tuple(dict.fromkeys(gaps))), history)
-        if await repairs_policy(self.repository, read, snapshot.paths, self.catalog):
-            snapshot = replace(snapshot, repairs_policy=True)
+        snapshot = await self._assemble(present, history, gaps)
+        with gaps.reading("the policy that it proposes"):
+            if await repairs_policy(self.repository, read, snapshot.paths, self.catalog):
+                snapshot = replace(snapshot, repairs_policy=True)
+        snapshot = replace(snapshot, gaps=tuple(dict.fromkeys([*gaps.found, *snapshot.gaps])))
         snapshot = replace(snapshot, approving_by_rule=observe.approving_by_rule(read))
-        doubts += self._doubts(read, present, history)
+        doubts += [*self._doubts(read, present, history), *gaps.doubts]
         if snapshot.awaiting_pusher:  # The verdict waits by itself, so this holds nothing.
             arrived = Chain(present, history).arrivals[snapshot.head].timestamp()
             until = max(arrived + PUSHER_SECONDS, self.asked_at) + 1
@@ -136,15 +168,15 @@ class Reader:
         return Reading(read, present, history, snapshot, self._current(doubts), relatives_facts)
 
     async def _present(
-        self, read: shapes.PullRead, commits: list[shapes.Commit], can_write: bool | None, gaps: list[str]
+        self, read: shapes.PullRead, commits: list[shapes.Commit], can_write: bool | None, gaps: Gaps
     ) -> CurrentPull:
         pull = read.pull_request
         opener = shapes.actor(pull.author)
-        if can_write is None:
+        if can_write is None or gaps.ever_lacked(about_access(opener)):
             # GitHub answers `none` for every app, and policy asks only whether an app works from a fork.
             is_person = not opener.bot and opener != GHOST
-            can_write = opener.bot or (
-                is_person and await self.repository.permission(opener.login) in WRITERS
+            can_write = opener.bot or bool(
+                is_person and await has_write_access(self.repository, opener, gaps)
             )
         return CurrentPull(
             repository=read.name_with_owner,
@@ -163,7 +195,7 @@ class Reader:
             rules_digest=read.rules.oid if read.rules else None,
         )
 
-    async def _read_replaced_heads(self, present: CurrentPull, history: History, gaps: list[str]) -> None:
+    async def _read_replaced_heads(self, present: CurrentPull, history: History, gaps: Gaps) -> None:
         """Gather the commits of heads that were pushed over before any evaluation saw them."""
         chain = Chain(present, history)
         bases = {
@@ -175,15 +207,14 @@ class Reader:
         for head, base in sorted(bases.items(), key=lambda each: each[1] is None):
             if any(commit.sha == head for commit in history.of(Commit)):
                 continue
-            try:
+            commits, whole = list[shapes.Commit](), False
+            with gaps.reading(f"the replaced head {head[:7]}"), suppress(NotFoundError):
                 commits, whole = await self.repository.commits_between(
                     base or present.change.base_sha or "", head
                 )
-            except NotFoundError:
-                commits, whole = [], False
             found = [observe.commit_fact(commit, self.catalog) for commit in commits]
             if not whole:
-                gaps.append(f"the commits of the replaced head {head[:7]} cannot all be read")
+                gaps.add(f"the commits of the replaced head {head[:7]} cannot all be read")
             elif not commits:
                 found = [Commit(head)]
             if base:
@@ -197,7 +228,7 @@ class Reader:
         read: shapes.PullRead,
         commits: list[shapes.Commit],
         history: History,
-        gaps: list[str],
+        gaps: Gaps,
         heirs: tuple[int, ...],
     ) -> None:
         # One that was stored without its work is read again.
@@ -206,9 +237,13 @@ class Reader:
             if number in done:
                 continue
             if len(heirs) > _MAX_GENERATIONS:
-                gaps.append(f"more than {_MAX_GENERATIONS} earlier pull requests lead into this one")
+                gaps.add(f"more than {_MAX_GENERATIONS} earlier pull requests lead into this one")
                 return
-            earlier = await self._read_other(number, branch, heirs)
+            earlier = None
+            with gaps.reading(_about_relative(number)):
+                earlier = await self._read_other(number, branch, heirs)
+            if earlier is None:
+                continue
             ended, merge = earlier.read.pull_request.closed_at, earlier.read.pull_request.merge_commit
             passed_on = replace(
                 inherited_from(earlier.snapshot), ended_at=ended, commits=earlier.present.commits
@@ -224,21 +259,34 @@ class Reader:
         first = await self.first_read(number, branch, past)
         other = await self.complete(first, past, opener_can_write=True, heirs=heirs)
         relative = describe(first, other.present, past, other.snapshot)
-        self._looks[number] = Look(replace(relative, fact_count=count), other.doubts)
+        lists = first.pull_request.reviews, first.pull_request.labels, first.pull_request.timeline
+        # Its objections may not all have been read, so it is read again each time.
+        is_partial = any(each.flawed or each.page_info.has_next_page for each in lists)
+        doubts = (*other.doubts, _PARTLY_READ) if is_partial else other.doubts
+        self._looks[number] = Look(replace(relative, fact_count=count), doubts)
         return other
 
-    async def _look_at(self, number: int, heirs: tuple[int, ...]) -> Look:
+    async def _look_at(self, number: int, heirs: tuple[int, ...], gaps: Gaps) -> Look:
+        what = _about_relative(number)
         if number not in self._looks:
-            await self._read_other(number, "", heirs)
+            with gaps.reading(what), suppress(NotFoundError):
+                await self._read_other(number, "", heirs)
+        if number not in self._looks:  # It is deleted or a gap, so it stands as it was last read.
+            raise NotFoundError(what)
+        if _PARTLY_READ in self._looks[number].doubts:
+            gaps.lacks(what)
         return self._looks[number]
 
-    async def _assemble(self, present: CurrentPull, history: History) -> Snapshot:
+    async def _assemble(self, present: CurrentPull, history: History, gaps: Gaps) -> Snapshot:
         while True:
             snapshot, wanted = assemble(present, history, self.catalog)
             if not wanted:
                 return snapshot
             for base, head in sorted(wanted):
-                try:
-                    history.learn([await read_fingerprint(self.repository, history, base, head)])
-                except NotFoundError:  # It may be back later, so this is not stored.
+                found = None
+                with gaps.reading(f"the diff of {head[:7]}"), suppress(NotFoundError):
+                    found = await read_fingerprint(self.repository, history, base, head)
+                if found is None:  # It may be back later, so this is not stored.
                     history.assume(Fingerprint(base, head, None))
+                else:
+                    history.learn([found])

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Generator
 
 from crossgate.github import shapes, trees
-from crossgate.github.errors import GitHubError, NotFoundError
+from crossgate.github.errors import GitHubError
 from crossgate.github.repository import Repository
+from crossgate.reading.gaps import is_refusal
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.steering.imports import Imports
 from crossgate_checks.steering.search import Blob, ImportSearch, Parsed, Texts
@@ -20,11 +21,6 @@ NOT_GIVEN = Imports(
 
 def default_head(read: shapes.Repo) -> str | None:
     return read.default_branch_ref.target.oid if read.default_branch_ref else None
-
-
-def is_refusal(error: GitHubError) -> bool:
-    """Say whether asking again at once would get the same answer."""
-    return isinstance(error, NotFoundError) or error.status in (409, 422)
 
 
 async def read_imports(

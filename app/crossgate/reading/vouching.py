@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from crossgate.config.reviewer import ReviewSettings
 from crossgate.github.repository import Repository
 from crossgate.github.reviews import PullReviews
+from crossgate.reading.gaps import Gaps
 from crossgate_checks.model.snapshot import GHOST, Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.values import bare
@@ -12,14 +13,14 @@ from crossgate_checks.rules.builtin_review import is_from_outside
 
 
 async def with_review_access(
-    snapshot: Snapshot, policy: Policy, settings: ReviewSettings, repository: Repository
+    snapshot: Snapshot, policy: Policy, settings: ReviewSettings, repository: Repository, gaps: Gaps
 ) -> Snapshot:
     review = policy.review
     labelled = (review.builtin or review.summon) and review.label in map(bare, snapshot.labels)
     if labelled and is_from_outside(snapshot):
-        snapshot = replace(
-            snapshot, vouched_for=await _by_a_writer(repository, snapshot.number, review.label)
-        )
+        with gaps.reading("who added its labels"):  # Then nobody vouched, and it needs a person already.
+            vouched_for = await _by_a_writer(repository, snapshot.number, review.label)
+            snapshot = replace(snapshot, vouched_for=vouched_for)
     return replace(snapshot, offered_models=settings.offered_models)
 
 

@@ -47,9 +47,11 @@ class Transition(_Fact, frozen=True):
 
 
 class UpdatedAt(_Fact, frozen=True, tag="Touched"):
-    """GitHub's `updated_at` had reached `at`."""
+    """GitHub's `updated_at` on the issue had reached `at`. That of the pull request may never."""
 
     at: datetime
+    # When the comment that told of it was made.
+    comment_at: datetime | None = None
 
 
 class Anchor(_Fact, frozen=True):
@@ -278,6 +280,16 @@ class Overridden(_Fact, frozen=True):
     reason: str
     at: datetime
     change: Change
+    # Given only if the pull request could not be read, when policy must be told who opened it.
+    opener: Actor | None = None
+
+
+class NotGiven(_Fact, frozen=True):
+    """On this head, GitHub failed to give this part so often that it was taken for a gap."""
+
+    what: str
+    head: str
+    at: datetime
 
 
 class Retracted(_Fact, frozen=True):
@@ -315,6 +327,7 @@ Fact = (
     | Remarked
     | RemarkRead
     | Overridden
+    | NotGiven
     | Retracted
 )
 F = TypeVar("F", bound=_Fact)

@@ -57,20 +57,30 @@ class CurrentPull(Struct, frozen=True, kw_only=True):
         return self.state.change
 
 
-def is_older_than_known(state: PullState, review_ids: set[int], history: History) -> bool:
-    """Say whether a read is older than something that was already delivered or read."""
-    known: list[PullState | UpdatedAt] = [*history.of(PullState), *history.of(UpdatedAt)]
-    if any(fact.at > state.at for fact in known):
+def is_older_than_known(state: PullState, review_ids: set[int] | None, history: History) -> bool:
+    """Say whether a read is older than what was delivered or read. The ids are None if some are missing."""
+    if any(fact.at > state.at for fact in history.of(PullState)):
         return True
-    return any(fact.at >= state.at and fact.review_id not in review_ids for fact in history.of(Reviewed))
+    return review_ids is not None and any(
+        fact.at >= state.at and fact.review_id not in review_ids for fact in history.of(Reviewed)
+    )
+
+
+def lacks_change_request(review_ids: set[int], history: History) -> bool:
+    delivered = {f.review_id for f in history.of(Reviewed) if f.state is ReviewState.CHANGES_REQUESTED}
+    return bool(delivered - review_ids - {fact.review_id for fact in history.of(Dismissal)})
 
 
 def lacks_delivered(present: CurrentPull, history: History) -> bool:
-    """Say whether a review or clean comment is known that the read does not show, whatever its time says."""
+    """Say whether a review is known that the read does not show, whatever its time says."""
     known = {fact.review_id for fact in history.of(Dismissal)}
     known.update(fact.review_id for fact in history.of(Remarked) if fact.at >= present.state.at)
-    if known - {review.id for review in present.reviews}:
-        return True
+    return bool(known - {review.id for review in present.reviews})
+
+
+def unshown_comment(present: CurrentPull, history: History) -> datetime | None:
+    """Give the time of the latest delivery of a clean comment that the read may be older than."""
     shown = {comment.at for comment in present.clean_comments}
     shown.update(fact.created_at for fact in history.of(CommentWithdrawn))
-    return UpdatedAt(present.state.at) in history.of(UpdatedAt) and present.state.at not in shown
+    unshown = (fact.at for fact in history.of(UpdatedAt) if (fact.comment_at or fact.at) not in shown)
+    return max((at for at in unshown if at >= present.state.at), default=None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from crossgate.base.clock import DAY
@@ -65,7 +65,7 @@ class Checks:
         self.sandbox = repository.sandbox
         # By SHA, then by app id; a workflow run's own suite is under its id, negated.
         self.suites: dict[str, dict[int, CheckSuite]] = {}
-        # Every run that was made here, oldest first.
+        # Every run that was made here, oldest first. One that the app updates while open is added again.
         self.runs: list[CheckRun] = []
         self._workflows: dict[str, int] = {}
 
@@ -137,14 +137,23 @@ class Checks:
             self._announce_run("completed", run)
         return run
 
-    def update(self, run: CheckRun, conclusion: str | None, *, status: str, **fields: str) -> None:
+    def by_id(self, id: int) -> CheckRun | None:
+        return next((run for run in reversed(self.runs) if run.id == id), None)
+
+    def update(self, run: CheckRun, conclusion: str | None, *, status: str, **fields: str) -> CheckRun:
         """A completed run takes the new text, says that all went well, and keeps its result."""
+        run = self.by_id(run.id) or run
         if run.conclusion:
             vars(run).update(fields)
-            return
+            return run
+        if run.suite.app is self.sandbox.app:  # Lagging reads and `runs` keep it as it was.
+            run = replace(run)
+            run.suite.runs = [run if each.id == run.id else each for each in run.suite.runs]
+            self.runs.append(run)
         self._apply(run, status, conclusion, fields)
         if conclusion:
             self._announce_run("completed", run)
+        return run
 
     def _apply(self, run: CheckRun, status: str, conclusion: str | None, fields: dict[str, str]) -> None:
         vars(run).update(fields, status=status)

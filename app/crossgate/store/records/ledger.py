@@ -114,6 +114,11 @@ def latest(connection: Connection, repository_id: int, number: int) -> Entry | N
     return next(iter(entries(connection, decisions.c.id == decision_id)), None)
 
 
+def with_snapshots(connection: Connection, repository_id: int, number: int) -> list[Entry]:
+    this = decisions.c.repository_id == repository_id, decisions.c.number == number
+    return entries(connection, *this, decisions.c.policy_id.is_not(None))
+
+
 def of_open_pulls(connection: Connection, repository_id: int) -> list[Entry]:
     """Give the latest decision on each."""
     current = select(pull_table.c.decision_id).where(

@@ -9,7 +9,9 @@ from aiohttp import web
 from markupsafe import Markup
 
 from crossgate.gate.overrides import MAX_REASON_LENGTH, RefusedError
+from crossgate.gate.unread import present_change
 from crossgate.github.errors import GitHubError
+from crossgate.store import history
 from crossgate.store.dashboard import pull_page
 from crossgate.store.dashboard.search import LARGEST_ID
 from crossgate.web.base.query import Parameter, Query, up_to
@@ -24,7 +26,7 @@ from crossgate.web.base.request import (
 )
 from crossgate.web.pages.policy_keys import policy_keys
 from crossgate_checks.catalog import Catalog
-from crossgate_checks.decision import Decision
+from crossgate_checks.decision import Decision, Verdict
 from crossgate_checks.report.summary import summary
 from crossgate_checks.report.title import next_step
 from crossgate_checks.rules.overrides import may_override
@@ -64,6 +66,9 @@ async def _show(
     allowed = (
         entry.snapshot and effective and may_override(user.viewer.actor, entry.snapshot, effective.policy)
     )
+    unread_change = None
+    if entry.decision.verdict is Verdict.ERROR and entry.snapshot is None:
+        unread_change = present_change(await context.database.read(history.load, *pull))
     return user.render(
         "pull.html",
         status,
@@ -73,6 +78,7 @@ async def _show(
         next_step=lambda decision: next_step(decision, catalog),
         keys=policy_keys(entry.policies, catalog),
         effective=effective,
+        unread_change=unread_change,
         policy_allows=bool(allowed),
         reach=TIMELINE_REACH,
         max_reason=MAX_REASON_LENGTH,

@@ -9,6 +9,8 @@ def ruleset(app_id: int, *, for_organisation: bool) -> dict[str, Any]:
     everywhere = {"repository_name": {"include": ["~ALL"], "exclude": []}} if for_organisation else {}
     required = {
         "strict_required_status_checks_policy": False,
+        # Otherwise no new repository could have its first push.
+        "do_not_enforce_on_create": True,
         "required_status_checks": [{"context": CHECK_NAME, "integration_id": app_id}],
     }
     return {

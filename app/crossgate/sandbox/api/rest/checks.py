@@ -62,13 +62,13 @@ def create_check_run(call: Call) -> Json:
 def update_check_run(call: Call) -> Json:
     repository, asked = call.repository("checks", "write"), call.json(RunUpdate)
     wanted = call.number("check_run_id")
-    if (run := next((run for run in repository.checks.runs if run.id == wanted), None)) is None:
+    if (run := repository.checks.by_id(wanted)) is None:
         raise not_found()
     if run.suite.app is not call.sandbox.app:
         raise GitHubRefusalError(
             "Invalid app_id: a check run can be changed only by the app that made it", 403
         )
-    repository.checks.update(run, asked.conclusion, status=asked.status or run.status, **asked.texts)
+    run = repository.checks.update(run, asked.conclusion, status=asked.status or run.status, **asked.texts)
     return pull_payloads.check_run(repository, run)
 
 
