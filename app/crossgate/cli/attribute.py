@@ -32,13 +32,14 @@ def command() -> None:
     catalog = current_catalog()
     faulty = False
     for number, line in enumerate(sys.stdin.buffer, start=1):
-        text = line.decode("utf-8-sig", errors="replace")
-        if not text.strip():
-            continue
         try:
+            if not (text := line.decode("utf-8-sig")).strip():
+                continue
             commit = msgspec.convert(json.loads(text), _Commit)
         except (ValueError, RecursionError) as error:
-            cause = "not UTF-8 text" if "\0" in text else getattr(error, "msg", error)
+            cause = (
+                "not UTF-8 text" if isinstance(error, UnicodeDecodeError) else getattr(error, "msg", error)
+            )
             typer.echo(f"Line {number} is not a commit as one JSON object: {cause}", err=True)
             faulty = True
         else:
