@@ -27,7 +27,9 @@ class Plan:
             for each in document.definitions
             if isinstance(each, graphql.FragmentDefinitionNode)
         }
-        self._root = self._object(schema.query_type, [self._operation.selection_set], ())
+        self._root = self._object(
+            schema.get_root_type(self._operation.operation), [self._operation.selection_set], ()
+        )
 
     def answer(self, context, given):
         variables = graphql.get_variable_values(
