@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from crossgate.autonomy import stop_switch
+from crossgate.autonomy import admins, after_restore, stop_switch
 from crossgate.autonomy.job import AutonomyJobs
 from crossgate.gate import overrides
 from crossgate.gate.evaluate import Evaluator
@@ -14,7 +14,8 @@ from crossgate.gate.publish import Publisher
 from crossgate.intake.events import Translator
 from crossgate.intake.receiver import Intake
 from crossgate.intake.storing import Committer
-from crossgate.jobs.context import Context, Handler
+from crossgate.jobs.context import Context, Handler, Job
+from crossgate.jobs.monitor import Monitor
 from crossgate.jobs.scheduler import Scheduler
 from crossgate.merging.job import Merger
 from crossgate.merging.wishes import MergeWishes
@@ -37,6 +38,7 @@ class Gate:
         self._reviews = ReviewJobs(context, lambda: self.wake())
         autonomy = AutonomyJobs(context, publisher)
         listeners = (self._reviews, MergeWishes(context.clock), autonomy)
+        self._survey = Survey(context, listeners)
         handlers: dict[Kind, Handler] = {
             Kind.PULL: Evaluator(context, publisher, listeners),
             Kind.REVIEW: self._reviews,
@@ -46,10 +48,12 @@ class Gate:
             Kind.PAUSE: autonomy,
             Kind.REPOSITORY: RepositorySweep(context, publisher, listeners),
             Kind.ACCESS: partial(follow_access_change, context),
-            Kind.INSTALLATION: partial(sweep_installation, context, Survey(context, listeners)),
+            Kind.INSTALLATION: self._sweep_installation,
             Kind.APP: partial(sweep_app, context),
         }
-        self._scheduler = Scheduler(context, handlers)
+        self.monitor = Monitor(context)
+        watched = {kind: self.monitor.watching(handler) for kind, handler in handlers.items()}
+        self._scheduler = Scheduler(context, watched)
         self.wake = self._scheduler.wake
         self.settle = self._scheduler.settle
         translator = Translator(context.github.id, context.catalog)
@@ -57,8 +61,13 @@ class Gate:
         self.intake = Intake(webhook_secret, translator, committer, context.metrics)
         self._working: asyncio.Task[None] | None = None
 
+    async def _sweep_installation(self, job: Job) -> None:
+        await sweep_installation(self.context, self._survey, job)
+        await admins.learn_owners(self.context, job.mark.installation_id)
+
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
+        await after_restore.hold_if_restored(self.context, app_mark(Depth.THOROUGH))
         if self.context.settings.sweep_seconds:
             await self.sweep()  # For whatever happened while no process was up.
         self._working = asyncio.create_task(self._scheduler.run())
@@ -102,7 +111,7 @@ class Gate:
         self.wake()
 
     async def pause(self, repository_id: int, *, by: Actor, reason: str, organisation: bool = False) -> None:
-        await stop_switch.pause(self.context, repository_id, by, reason, organisation)
+        await stop_switch.pause(self.context, [repository_id], by, reason, organisation, repository_id)
         self.wake()
 
     async def resume(self, repository_id: int, *, by: Actor, organisation: bool = False) -> None:

@@ -120,7 +120,7 @@ async def main():
         empty = [name for name, rows in contents(url).items() if not rows]
         assert not empty, f"add a step that fills {empty}"
         NEWEST.unlink(missing_ok=True)
-        back_up(parse_url(url), NEWEST)
+        back_up(parse_url(url), NEWEST, flagged=False)
     with closing(sqlite3.connect(NEWEST)) as fixture:
         fixture.executescript("PRAGMA page_size = 512; VACUUM")  # Most tables hold only a few rows.
     NEWEST.chmod(0o644)

@@ -9,10 +9,11 @@ import msgspec
 import pytest
 
 from crossgate.autonomy import catch_up
+from crossgate.github.watching import Trouble
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
 from crossgate.store import marks, merging, steering
-from crossgate.store.autonomy import outcomes, streaks
+from crossgate.store.autonomy import outcomes, rights, streaks
 from crossgate.store.db import transfer
 from crossgate.store.db.database import open_database, parse_url
 from crossgate.store.records import counting
@@ -45,6 +46,9 @@ JSON_COLUMNS = {
     "standings.data": streaks.Streaks,
 }
 NOTES = {
+    "owners": rights.Owners,
+    "rights": rights.Rights,
+    "trouble": Trouble,
     "autonomy": catch_up._Bookmark,
     redelivery.NOTE: redelivery.DeliveryCheck,
     "imports": steering.KnownImports,

@@ -1,87 +1,97 @@
-"""Pausing autonomy for a repository or its whole organisation, and resuming it."""
+"""Pausing autonomy for repositories or their whole organisation, and resuming it."""
 
+import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from msgspec import Struct
-from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from crossgate.autonomy import admins
 from crossgate.base.logs import log
-from crossgate.gate.overrides import RefusedError, checked_reason, installed_repository
-from crossgate.github.errors import GitHubError, NotFoundError
+from crossgate.gate.overrides import RefusedError, checked_reason
+from crossgate.github.errors import GitHubError
 from crossgate.github.shapes import Id
 from crossgate.jobs.context import Context
 from crossgate.store import marks, repositories
-from crossgate.store.autonomy import pauses
+from crossgate.store.autonomy import pauses, rights
 from crossgate.store.marks import Kind, Mark, Scope
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.model.snapshot import Actor, Pause
+
+# How long a pause waits for GitHub before it goes ahead without it.
+PATIENCE_SECONDS = 2
 
 
 class _Visibility(Id):
     is_private: bool
 
 
-class _Membership(Struct):
-    state: str
-    role: str
-
-
-async def owns_organisation(context: Context, row: RepositoryRow, who: Actor) -> bool:
-    repository = context.repository(row)
-    owner = repository.url_names["owner"]
-    if owner.lower() == who.login.lower():  # A person's own account.
-        return True
-    url = "/orgs/{owner}/memberships/{login}"
-    try:
-        found = await repository.client.fetch(_Membership, url, owner=owner, login=who.login)
-    except NotFoundError:
-        return False
-    return (found.state, found.role) == ("active", "admin")
-
-
-async def _is_private(context: Context, row: RepositoryRow) -> bool:
+async def _is_private(context: Context, repository_id: int | None) -> bool:
     """A pause must not fail for want of this answer."""
-    with suppress(GitHubError):
-        return (await context.repository(row).read_from("merge", _Visibility, "Visibility")).is_private
+    if repository_id and (row := await context.database.read(repositories.get, repository_id)):
+        with suppress(GitHubError, TimeoutError):
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                found = await context.repository(row).read_from("merge", _Visibility, "Visibility")
+                return found.is_private
     return False
 
 
-async def pause(context: Context, repository_id: int, by: Actor, reason: str, organisation: bool) -> None:
-    now = datetime.fromtimestamp(int(context.clock()), UTC)
-    made = Pause(by, checked_reason(reason), now, organisation, given_in=repository_id)
-    await _switch(context, repository_id, by, organisation, made)
+async def pause(
+    context: Context, ids: Sequence[int], by: Actor, reason: str, organisation: bool, given_in: int | None
+) -> None:
+    """`given_in` is the repository on whose page the reason was given, and whose checks may quote it."""
+    reason = checked_reason(reason)
+    answers, quoted = await asyncio.gather(
+        admins.ask(context, ids, by, organisation, PATIENCE_SECONDS), _is_private(context, given_in)
+    )
+    now = context.clock()
+
+    def store(connection: Connection) -> list[Pause]:
+        made = []
+        for row, said in answers:
+            rights_from = None
+            if isinstance(said, GitHubError):
+                rights_from = _moment(_last_confirmed(connection, row, by, organisation, said))
+            elif not row.active and not organisation:
+                raise RefusedError(admins.NOT_INSTALLED)
+            made.append(Pause(by, reason, _moment(now), organisation, given_in, quoted, rights_from))
+            pauses.begin(connection, _mark_scope(connection, row, organisation, now), made[-1])
+        return made
+
+    for (row, _), made in zip(answers, await context.database.write(store), strict=True):
+        rights_from = made.rights_from.isoformat() if made.rights_from else None
+        about = {"repository": row.name, "by": by.login, "organisation": organisation}
+        log.info("autonomy paused", **about, rights_from=rights_from)
 
 
 async def resume(context: Context, repository_id: int, by: Actor, organisation: bool) -> None:
-    await _switch(context, repository_id, by, organisation, None)
-
-
-async def _switch(
-    context: Context, repository_id: int, by: Actor, organisation: bool, made: Pause | None
-) -> None:
-    row = await installed_repository(context, repository_id)
-    if organisation and (by.bot or not await owns_organisation(context, row, by)):
-        raise RefusedError("Only an owner of the organisation can do this.")
-    if not organisation and (by.bot or await context.repository(row).permission(by.login) != "admin"):
-        raise RefusedError("Only an admin of the repository can do this.")
-    if made:
-        made = replace(made, quoted=await _is_private(context, row))
+    (row,) = await admins.confirmed_now(context, [repository_id], by, organisation)
 
     def store(connection: Connection) -> None:
-        scope, now = Scope.installation(row.installation_id) if organisation else row.id, context.clock()
-        ids = repositories.active_in(connection, row.installation_id) if organisation else {row.id}
-        marks.add(connection, [Mark(id, Kind.PAUSE, "", row.installation_id) for id in ids], now)
-        if made:
-            pauses.begin(connection, scope, made)
-        else:
-            pauses.end(connection, scope, by, now)
+        now = context.clock()
+        pauses.end(connection, _mark_scope(connection, row, organisation, now), by, now)
 
     await context.database.write(store)
-    log.info(
-        "autonomy paused" if made else "autonomy resumed",
-        repository=row.name,
-        by=by.login,
-        organisation=organisation,
+    log.info("autonomy resumed", repository=row.name, by=by.login, organisation=organisation)
+
+
+def _last_confirmed(
+    connection: Connection, row: RepositoryRow, by: Actor, organisation: bool, cause: GitHubError
+) -> float:
+    if at := rights.confirmed_at(connection, by.id, row, organisation):
+        return at
+    raise RefusedError(
+        f"{admins.refusal(organisation)} You are not known as one, and asking failed: {cause}."
     )
+
+
+def _mark_scope(connection: Connection, row: RepositoryRow, organisation: bool, now: float) -> int:
+    """Have the verdicts follow the switch, and give the scope that it covers."""
+    ids = repositories.active_in(connection, row.installation_id) if organisation else {row.id}
+    marks.add(connection, [Mark(id, Kind.PAUSE, "", row.installation_id) for id in ids], now)
+    return Scope.installation(row.installation_id) if organisation else row.id
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(int(seconds), UTC)

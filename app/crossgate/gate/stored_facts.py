@@ -4,9 +4,9 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from crossgate.store import merging
-from crossgate.store.autonomy import reported_reverts, streaks
+from crossgate.store.autonomy import reported_reverts, restores, streaks
 from crossgate.store.db.database import Database
-from crossgate_checks.model.snapshot import Pause, Snapshot
+from crossgate_checks.model.snapshot import MergeSetback, Obstacle, Pause, Snapshot
 from crossgate_checks.policy import Policy
 
 
@@ -32,5 +32,7 @@ def _add_stored(connection: Connection, repository_id: int, snapshot: Snapshot, 
         snapshot = replace(snapshot, revert_unread=suspended)
     if policy.merge:
         setback = merging.setback(connection, repository_id, snapshot.number, snapshot.head)
+        if restores.is_held(connection, repository_id):
+            setback = MergeSetback(Obstacle.RESTORED, snapshot.head, snapshot.base)
         snapshot = replace(snapshot, merge_setback=setback)
     return snapshot

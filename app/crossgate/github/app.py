@@ -11,6 +11,7 @@ from msgspec import Struct
 from crossgate.github.budget import Budget
 from crossgate.github.client import Client, Link
 from crossgate.github.errors import GitHubError, InstallationGoneError
+from crossgate.github.watching import THE_APP, Watch, WatchedClient
 
 _JWT_SECONDS = 540
 _EXPIRY_MARGIN_SECONDS = 120
@@ -63,7 +64,8 @@ class GitHubApp:
     def __init__(self, link: Link, app_id: int, key: RSAPrivateKey, writes_per_minute: int = 0) -> None:
         self.id = app_id
         self.link = link
-        self.client = Client(link, _AppJwt(link, app_id, key))
+        self.watch = Watch()
+        self.client: Client = WatchedClient(self.watch, THE_APP, link, _AppJwt(link, app_id, key))
         self.installations: dict[int, Client] = {}
         self._writes_per_minute = writes_per_minute
         self._tokens: TLRUCache[int, _Token] = TLRUCache(
@@ -76,7 +78,9 @@ class GitHubApp:
         if installation_id not in self.installations:
             credential = _InstallationToken(self.client, installation_id, self._tokens)
             budget = Budget(self.link.clock, self._writes_per_minute)
-            self.installations[installation_id] = Client(self.link, credential, budget)
+            self.installations[installation_id] = WatchedClient(
+                self.watch, installation_id, self.link, credential, budget
+            )
         return self.installations[installation_id]
 
     def forget_token(self, installation_id: int) -> None:

@@ -21,9 +21,15 @@ class _Grant(Struct):
     error: str = "no token"
 
 
+class _Owner(Struct):
+    # An enterprise has none.
+    login: str = "an enterprise"
+
+
 class _Installation(Struct):
     id: int
     app_id: int
+    account: _Owner | None = None
     suspended_at: str | None = None
 
 
@@ -43,6 +49,8 @@ class Viewer(Struct, frozen=True):
     # The full name of each repository that the app is installed on and this person can read, by id.
     repositories: dict[int, str]
     admin_of: frozenset[int]
+    # The owner of each of this person's installations that is suspended. Its repositories cannot be listed.
+    suspended: dict[int, str] = {}
 
 
 @dataclass(frozen=True)
@@ -98,18 +106,19 @@ async def read_viewer(link: Link, app_id: int, token: str) -> Viewer | None:
     try:
         user = await client.fetch(Account, "/user")
         listed = client.each(_Installation, "/user/installations?per_page=100", "installations")
-        ours = [each.id async for each in listed if each.app_id == app_id and not each.suspended_at]
+        ours = [each async for each in listed if each.app_id == app_id]
     except GitHubError as error:
         if error.status in (401, 403):
             return None
         raise
     # An installation is listed for anyone who can read one of its repositories, so each is asked about.
-    pages = await asyncio.gather(*(_repositories(client, each) for each in ours))
+    pages = await asyncio.gather(*(_repositories(client, each.id) for each in ours if not each.suspended_at))
     readable = [each for page in pages for each in page if each.permissions.pull]
     return Viewer(
         actor(user),
         {each.id: each.full_name for each in sorted(readable, key=lambda each: each.full_name.lower())},
         frozenset(each.id for each in readable if each.permissions.admin),
+        {each.id: (each.account or _Owner()).login for each in ours if each.suspended_at},
     )
 
 

@@ -158,3 +158,27 @@ def retire(connection: Connection, ids: Collection[int]) -> None:
         connection.execute(still_open.values(updated_at=None, opener_can_write=None))
         connection.execute(delete(notes).where(notes.c.name == survey_note(repository_id)))
         amend(connection, repository_id, active=False)
+
+
+class Place(Struct, frozen=True):
+    """Where a repository belongs."""
+
+    id: int
+    installation_id: int
+    owner: str
+    active: bool
+
+
+def _places(connection: Connection, which: Any) -> list[Place]:
+    found = connection.execute(
+        select(*repositories.c["id", "installation_id", "name", "active"]).where(which)
+    )
+    return [Place(id, within, name.partition("/")[0], active) for id, within, name, active in found]
+
+
+def places(connection: Connection, ids: Collection[int]) -> list[Place]:
+    return _places(connection, repositories.c.id.in_(list(ids)))
+
+
+def places_in(connection: Connection, installation_ids: Collection[int]) -> list[Place]:
+    return _places(connection, repositories.c.installation_id.in_(list(installation_ids)))

@@ -42,6 +42,22 @@ class DeliveryAttempt(Struct, frozen=True):
         return not idle and self.status_code not in _FINAL_STATUSES
 
 
+class FailedIn(Struct, frozen=True):
+    """Counted by place, since each person may know only of their own repositories' deliveries."""
+
+    installation_id: int | None
+    repository_id: int | None
+    count: int
+    since: datetime
+
+
+def _by_place(failed: list[DeliveryAttempt]) -> tuple[FailedIn, ...]:
+    times: dict[tuple[int | None, int | None], list[datetime]] = {}
+    for attempt in failed:
+        times.setdefault((attempt.installation_id, attempt.repository_id), []).append(attempt.delivered_at)
+    return tuple(FailedIn(*place, len(each), min(each)) for place, each in times.items())
+
+
 class DeliveryCheck(Struct, frozen=True):
     """What the last look at GitHub's list of deliveries found."""
 
@@ -51,6 +67,7 @@ class DeliveryCheck(Struct, frozen=True):
     newest_failed: tuple[DeliveryAttempt, ...]
     # When each attempt was asked for, by its id, in the minute before. Outages can come one upon another.
     asked: dict[int, float] = {}
+    failed_in: tuple[FailedIn, ...] = ()
 
 
 async def redeliver_failed(context: Context, job: Job) -> None:
@@ -83,7 +100,8 @@ async def redeliver_failed(context: Context, job: Job) -> None:
         since = left[0].delivered_at
     elif attempts:
         since = attempts[0].delivered_at
-    check = DeliveryCheck(context.clock(), since, len(failed), tuple(reversed(in_turn[-_SHOWN:])), asked)
+    newest = tuple(reversed(in_turn[-_SHOWN:]))
+    check = DeliveryCheck(context.clock(), since, len(failed), newest, asked, _by_place(in_turn))
     await context.database.write(notes.save, NOTE, check)
     # What has failed twice can wait for the next sweep.
     again_at = None if all(attempt.redelivery for attempt in left) else context.clock() + _PAUSE_SECONDS

@@ -21,6 +21,7 @@ from crossgate.web.pages import (
     pulls,
     repositories,
     sign_in,
+    switches,
     what_if,
 )
 from crossgate.web.setup import proposal
@@ -33,6 +34,7 @@ ROUTES = [
     *pulls.routes,
     *repositories.routes,
     *autonomy.routes,
+    *switches.routes,
     *what_if.routes,
     *costs.routes,
     *health.routes,

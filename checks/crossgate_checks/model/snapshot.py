@@ -158,6 +158,8 @@ class Pause(Struct, frozen=True):
     # The id of the repository from which it was given, and whether its checks quote the reason.
     given_in: int | None = None
     quoted: bool = False
+    # Set if GitHub could not be asked: when it had last confirmed this person's rights.
+    rights_from: datetime | None = None
 
 
 class Obstacle(StrEnum):
@@ -174,6 +176,7 @@ class Obstacle(StrEnum):
     CHECK_RUNNING = "check-running"
     CHECK_AWAITED = "check-awaited"
     CHECK_NEVER_STARTED = "check-never-started"
+    RESTORED = "restored"
     UNREADABLE = "unreadable"
 
 

@@ -39,6 +39,11 @@ _OBSTACLES = {
     Obstacle.UNREADABLE: RuleWords(
         "GitHub cannot be read", "Crossgate cannot tell whether it may be merged, and keeps trying: {}."
     ),
+    Obstacle.RESTORED: RuleWords(
+        "an admin must allow merging after a restore",
+        "Crossgate's database was restored from a backup, which may have lost a pause. "
+        "It merges nothing here until an admin presses **Allow merging** on the dashboard.",
+    ),
     Obstacle.REFUSED: RuleWords("GitHub refused", f"GitHub refused to merge it: {{}}. {_AGAIN}"),
 }
 # Nothing has gone wrong in these, so they are whole sentences without "Not merged".

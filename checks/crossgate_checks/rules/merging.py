@@ -30,6 +30,8 @@ def merge_plan(snapshot: Snapshot, policy: EffectivePolicy) -> MergePlan | None:
 
 def is_to_merge(decision: Decision) -> bool:
     plan = decision.merge
+    if plan and plan.setback and plan.setback.obstacle is Obstacle.RESTORED:
+        return False
     return decision.verdict is Verdict.PASS and plan is not None and plan.missing_label is None
 
 

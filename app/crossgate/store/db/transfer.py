@@ -2,8 +2,9 @@
 
 import hashlib
 import os
+import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,14 +13,18 @@ import msgspec
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import URL, Connection, MetaData, Row, Table, exc, func, insert, inspect, select, text
 
+from crossgate.store.db import origin
 from crossgate.store.db.database import StoreError, open_engine, sole_user, store_errors
 from crossgate.store.db.schema import begin_migration, upgrade
 
 _BATCH = 500
 
 
-def back_up(source: URL, file: Path) -> None:
-    """Write one moment of a database, which may be in use, as a SQLite file. It appears only when whole."""
+def back_up(source: URL, file: Path, *, flagged: bool = True) -> None:
+    """Write one moment of a database, which may be in use, as a SQLite file. It appears only when whole.
+
+    Whatever is started on a flagged file, or on a copy of it, knows that it was restored.
+    """
     if os.path.lexists(file):
         raise StoreError(f"{file} already exists")
     try:
@@ -32,6 +37,9 @@ def back_up(source: URL, file: Path) -> None:
                     old.exec_driver_sql("VACUUM INTO ?", (str(draft),))
                 else:
                     _transfer(old, URL.create("sqlite", database=str(draft)))
+            if flagged:
+                with closing(sqlite3.connect(draft)) as written_to:
+                    written_to.execute(origin.FLAG_AS_BACKUP)
             with draft.open("r+b") as written:
                 os.fsync(written.fileno())
             draft.rename(file)
@@ -85,9 +93,12 @@ def _transfer(old: Connection, target: URL) -> dict[str, int]:
         given.reflect(old, only=lambda name, _: name in made.tables)
         if lost := made.tables.keys() - given.tables.keys():
             raise StoreError(f"the source has no table {min(lost)}")
-        return {
+        counts = {
             each.name: _copy_table(old, given.tables[each.name], new, each) for each in made.sorted_tables
         }
+        if new.dialect.name == "postgresql" and origin.is_restored(old):
+            origin.flag_copy_of_backup(new)
+        return counts
 
 
 def _copy_table(old: Connection, given: Table, new: Connection, made: Table) -> int:

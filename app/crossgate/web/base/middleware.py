@@ -3,12 +3,15 @@
 A route needs a signed-in browser, unless the first part of its name says otherwise:
 
 - `api.decisions`: a user's token will do too.
+- `incident.health`: it does not wait long for GitHub. If GitHub cannot say what an admin may see, such a
+  form is still taken, and its handler must heed `unconfirmed`. Every page then gives way to a reduced Health.
 - `public.sign_in`: anyone may ask.
 - `bare.webhook`: anyone may ask, and nothing here applies.
 """
 
 import hmac
 import secrets
+from functools import partial
 from http import HTTPStatus
 
 from aiohttp import web
@@ -17,11 +20,14 @@ from aiohttp_session import AbstractStorage
 from aiohttp_session.cookie_storage import EncryptedCookieStorage
 from yarl import URL
 
+from crossgate.autonomy.stop_switch import PATIENCE_SECONDS
 from crossgate.base.logs import log
 from crossgate.config.settings import Credentials
 from crossgate.github.errors import GitHubError
+from crossgate.github.users import Viewer
 from crossgate.store.db.database import StoreError
-from crossgate.web.base.access import is_loopback
+from crossgate.web.base import incident, last_known
+from crossgate.web.base.access import SlowAnswerError, is_loopback
 from crossgate.web.base.rendering import protect, refuse_bad_host
 from crossgate.web.base.request import (
     PAGE,
@@ -82,14 +88,42 @@ async def _admit(request: web.Request, handler: Handler) -> web.StreamResponse:
     # Another site's page could reach the demo by pointing its own name at this machine.
     if page.site.is_demo and not is_loopback(request.url.host):
         raise PageError(403, "The demo has no sign-in, so it answers only at a loopback address.")
-    if not _is_named(request, "public."):
-        token = _token(request)
-        if (viewer := await page.site.access.viewer(token)) is None:
-            return _ask_to_sign_in(request)
-        request[SIGNED_IN] = user = SignedInRequest(page.site, request, page.session, viewer, token)
-        if request.method not in ("GET", "HEAD"):
-            user.form = await user.checked_form()
+    if _is_named(request, "public."):
+        return await handler(request)
+    if (user := await _identify(request)) is None:
+        return _ask_to_sign_in(request)
+    request[SIGNED_IN] = user
+    is_form, for_incidents = request.method not in ("GET", "HEAD"), _is_named(request, "incident.")
+    if is_form:
+        user.form = await user.checked_form()
+    if user.unconfirmed and not (is_form and for_incidents):
+        problem = "Nothing has changed, because that needs GitHub's answer." if is_form else ""
+        return await incident.reduced_page(user, 200 if for_incidents else 502, problem)
+    if not is_form and not _is_named(request, "api."):
+        user.hold = await incident.hold(user)
     return await handler(request)
+
+
+async def _identify(request: web.Request) -> SignedInRequest | None:
+    page, token = request[PAGE], _token(request)
+    signed_in = partial(SignedInRequest, page.site, request, page.session, token=token)
+    in_browser = not _is_named(request, "api.")
+    hurried = _is_named(request, "incident.") and "user" in page.session
+    try:
+        viewer = await page.site.access.viewer(token, PATIENCE_SECONDS if hurried else None)
+    except GitHubError as error:
+        if in_browser and (who := await last_known.admin(page)):
+            return signed_in(Viewer(who, {}, frozenset()), unconfirmed=str(error))
+        if not hurried or not isinstance(error, SlowAnswerError):
+            raise
+        viewer = await page.site.access.viewer(token)
+    if viewer is None:
+        if token == page.session.get("token"):
+            await last_known.end(page)
+        return None
+    if in_browser:
+        last_known.remember(page, viewer.actor)
+    return signed_in(viewer)
 
 
 def _token(request: web.Request) -> str:

@@ -25,6 +25,10 @@ def duration(seconds: float) -> str:
     return next(whole, "under a minute")
 
 
+def repositories(count: int) -> str:
+    return "1 repository" if count == 1 else f"{count:,} repositories"
+
+
 def utc(at: float | datetime, form: str = "%Y-%m-%d %H:%M") -> str:
     return (at if isinstance(at, datetime) else datetime.fromtimestamp(at, UTC)).strftime(form)
 
@@ -47,6 +51,7 @@ templates.filters |= {
     "markdown": markdown,
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
+    "repositories": repositories,
     "utc": utc,
 }
 templates.globals |= {"static_version": _STATIC_VERSION, "viewer": None, "is_demo": False, "notice": None}

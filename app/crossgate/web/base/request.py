@@ -16,6 +16,7 @@ from crossgate.store import repositories
 from crossgate.store.repositories import RepositoryRow
 from crossgate.web.base.access import Access
 from crossgate.web.base.enforcement import Enforcement
+from crossgate.web.base.installations import Hold
 from crossgate.web.base.rendering import page
 from crossgate_checks.policy import MAX_POLICY_BYTES
 
@@ -93,12 +94,16 @@ class SignedInRequest(PageRequest):
     token: str = field(repr=False)
     # The fields of a POST, whose CSRF token has been checked.
     form: Mapping[str, str] = field(default_factory=dict)
+    # Why GitHub could not say what this person may see. The viewer then has no repositories.
+    unconfirmed: str = ""
+    hold: Hold | None = None
 
     def render(self, template: str, /, status: int = 200, **values: Any) -> web.Response:
         if "csrf" not in self.session:
             self.session["csrf"] = secrets.token_urlsafe()
         shared = {
             "viewer": self.viewer,
+            "hold": self.hold,
             "csrf": self.session["csrf"],
             "notice": self.session.pop("notice", None),
             "navigation": self.site.navigation,

@@ -1,17 +1,20 @@
 """Each area's standing, and the stop switch."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Collection
 
 from aiohttp import web
 from sqlalchemy import Connection
 
 from crossgate.gate.overrides import MAX_REASON_LENGTH, RefusedError
+from crossgate.store import repositories
 from crossgate.store.autonomy import pauses, streaks
 from crossgate.store.autonomy.outcomes import Effect
-from crossgate.store.dashboard import summaries
+from crossgate.store.dashboard import incidents, summaries
 from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
+from crossgate.web.base import incident
 from crossgate.web.base.request import REPOSITORY_ID, SIGNED_IN, PageError, SignedInRequest
+from crossgate.web.pages.switches import PAUSED, administered_installation
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.rules.autonomy import areas_of
 
@@ -24,7 +27,7 @@ _RESETS = {
 }
 
 
-@routes.get("/autonomy")
+@routes.get("/autonomy", name="incident.autonomy")
 async def list_autonomy(request: web.Request) -> web.Response:
     user = request[SIGNED_IN]
     read, catalog = user.context.database.read, user.context.catalog
@@ -41,20 +44,22 @@ async def list_autonomy(request: web.Request) -> web.Response:
     return user.render("autonomy_list.html", rows=rows)
 
 
-@routes.get(f"/autonomy/{REPOSITORY_ID}")
+@routes.get(f"/autonomy/{REPOSITORY_ID}", name="incident.repository")
 async def show_autonomy(request: web.Request) -> web.Response:
     user = request[SIGNED_IN]
+    if user.viewer.suspended and int(request.match_info["repository_id"]) not in user.viewer.repositories:
+        return await incident.reduced_page(user)
     return await _show(user, await user.repository())
 
 
-@routes.post(f"/autonomy/{REPOSITORY_ID}/pause")
+@routes.post(f"/autonomy/{REPOSITORY_ID}/pause", name="incident.pause")
 async def pause(request: web.Request) -> web.Response:
     user = request[SIGNED_IN]
-    row, reason = await user.repository(admin=True), user.form.get("reason", "")
-    work = user.site.gate.pause(
-        row.id, by=user.viewer.actor, reason=reason, organisation=_for_organisation(user)
-    )
-    return await _act(user, row, work, "Autonomy is paused. Passes that no person gave are being withdrawn.")
+    id, reason = int(request.match_info["repository_id"]), user.form.get("reason", "")
+    if id not in user.viewer.admin_of:
+        await administered_installation(user)
+    work = user.site.gate.pause(id, by=user.viewer.actor, reason=reason, organisation=_for_organisation(user))
+    return await _act(user, id, work, PAUSED)
 
 
 @routes.post(f"/autonomy/{REPOSITORY_ID}/resume")
@@ -63,7 +68,7 @@ async def resume(request: web.Request) -> web.Response:
     row = await user.repository(admin=True)
     work = user.site.gate.resume(row.id, by=user.viewer.actor, organisation=_for_organisation(user))
     return await _act(
-        user, row, work, "That pause has ended. Waiting pull requests are being looked at again."
+        user, row.id, work, "That pause has ended. Waiting pull requests are being looked at again."
     )
 
 
@@ -74,23 +79,27 @@ def _for_organisation(user: SignedInRequest) -> bool:
     return scope == "organisation"
 
 
-async def _act(user: SignedInRequest, row: RepositoryRow, work: Awaitable[None], notice: str) -> web.Response:
+async def _act(user: SignedInRequest, id: int, work: Awaitable[None], notice: str) -> web.Response:
     try:
         await work
     except RefusedError as refusal:
-        return await _show(user, row, 409, str(refusal))
-    return user.redirect(f"/autonomy/{row.id}", notice)
+        if id not in user.viewer.repositories:
+            return await incident.reduced_page(user, 409, str(refusal))
+        return await _show(user, await user.repository(), 409, str(refusal))
+    return user.redirect(f"/autonomy/{id}", notice)
 
 
 async def _show(
     user: SignedInRequest, row: RepositoryRow, status: int = 200, problem: str = ""
 ) -> web.Response:
-    stored = await user.context.database.read(_stored, row, user.context.catalog)
+    stored = await user.context.database.read(_stored, row, user.context.catalog, user.viewer.repositories)
     fixed = {"resets": _RESETS, "max_reason": MAX_REASON_LENGTH}
     return user.render("autonomy.html", status, id=row.id, problem=problem, form=user.form, **fixed, **stored)
 
 
-def _stored(connection: Connection, row: RepositoryRow, catalog: Catalog) -> dict[str, object]:
+def _stored(
+    connection: Connection, row: RepositoryRow, catalog: Catalog, visible: Collection[int]
+) -> dict[str, object]:
     policy = ledger.active_policies(connection, row.id).effective(catalog).policy
     areas = []
     if autonomy := policy.autonomy:
@@ -99,4 +108,9 @@ def _stored(connection: Connection, row: RepositoryRow, catalog: Catalog) -> dic
             (name, autonomy.areas.get(name, ()), found[key]) for key, name in areas_of(autonomy).names.items()
         ]
     paused = pauses.with_reasons(connection, row.id, row.installation_id)
-    return {"policy": policy, "areas": areas, "pauses": paused}
+    covered = {row.id} if paused else set()
+    if any(each.organisation for each in paused):
+        covered |= repositories.active_in(connection, row.installation_id).intersection(visible)
+    standing = incidents.standing_passes(connection, covered)
+    counts = {"standing_here": standing[row.id], "standing_in_all": standing.total()}
+    return {"policy": policy, "areas": areas, "pauses": paused, **counts}

@@ -5,15 +5,16 @@ from typing import NamedTuple
 from aiohttp import web
 
 from crossgate.github.budget import EVENT_RESERVE
+from crossgate.github.watching import API_NAMES, Fault
 from crossgate.store import notes
 from crossgate.store.dashboard import summaries
 from crossgate.store.marks import Lane
 from crossgate.sweeps import redelivery
+from crossgate.web.base import incident
 from crossgate.web.base.request import SIGNED_IN
 
 routes = web.RouteTableDef()
 _QUEUES_SHOWN = 20
-_API_NAMES = {"core": "REST", "graphql": "GraphQL"}
 
 
 class Limit(NamedTuple):
@@ -22,31 +23,41 @@ class Limit(NamedTuple):
     left: int
     limit: int
     resets_at: float
+    # What is left counts for nothing while GitHub turns requests away.
+    is_usable: bool
 
 
-@routes.get("/health")
+@routes.get("/health", name="incident.health")
 async def health(request: web.Request) -> web.Response:
     user = request[SIGNED_IN]
+    state = await incident.state(user)
+    if state["installations"] is None:
+        return user.render("reduced.html", 503, cause="", problem="", here=None, **state)
     context, names = user.context, user.viewer.repositories
     read = context.database.read
     rows = await read(summaries.governed, list(names))
     owners = {row.installation_id: names[row.id].partition("/")[0] for row in rows}
     queued = await read(summaries.queued, list(names), context.clock())
     check = await read(notes.get, redelivery.NOTE, redelivery.DeliveryCheck)
-    failed = [
-        attempt
-        for attempt in (check.newest_failed if check else ())
-        if attempt.repository_id in names or (not attempt.repository_id and attempt.installation_id in owners)
-    ]
+
+    def is_visible(each: redelivery.DeliveryAttempt | redelivery.FailedIn) -> bool:
+        return each.repository_id in names or (not each.repository_id and each.installation_id in owners)
+
+    failed = list(filter(is_visible, check.newest_failed if check else ()))
+    counts = list(filter(is_visible, check.failed_in if check else ()))
+    faults = {each.id: {problem.fault for problem in each.problems} for each in state["installations"]}
     limits = [
-        Limit(owner, _API_NAMES[api], client.budget.left(api), allowance.limit, allowance.resets_at)
+        Limit(owner, API_NAMES[api], client.budget.left(api), allowance.limit, allowance.resets_at, usable)
         for installation_id, owner in owners.items()
         if (client := context.github.installations.get(installation_id))
+        for usable in [faults.get(installation_id, set()) <= {Fault.JOBS}]
         for api, allowance in sorted(client.budget.allowances.items())
+        if api in API_NAMES
     ]
     return user.render(
         "health.html",
-        is_working=user.site.gate.is_working,
+        **state,
+        is_failing=any(faults.values()) or state["unwritable_since"] or not state["is_working"],
         queued=queued,
         shown=_QUEUES_SHOWN,
         events=[each for each in queued if each.lane == Lane.EVENT],
@@ -55,4 +66,6 @@ async def health(request: web.Request) -> web.Response:
         reserve=EVENT_RESERVE,
         checked_at=check.checked_at if check else None,
         failed=failed,
+        failed_count=sum(each.count for each in counts) or len(failed),
+        failed_since=min((each.since for each in counts), default=None),
     )

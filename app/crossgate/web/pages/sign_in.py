@@ -9,6 +9,7 @@ from crossgate.base.logs import log
 from crossgate.config.settings import PREFIX
 from crossgate.github.errors import GitHubError
 from crossgate.github.users import OAuthClient
+from crossgate.web.base import last_known
 from crossgate.web.base.request import PAGE, PageError, PageRequest, see_other
 
 routes = web.RouteTableDef()
@@ -61,9 +62,10 @@ async def callback(request: web.Request) -> web.Response:
     except GitHubError as error:
         return _signed_out(page, error.status or 502, f"Signing in failed: {error}.")
     # Without this, a token that GitHub grants and then refuses would cause an endless redirect.
-    if await page.site.access.viewer(token) is None:
+    if (viewer := await page.site.access.viewer(token)) is None:
         return _signed_out(page, 403, "GitHub would not say which repositories you can read.")
     page.session["token"] = token
+    last_known.remember(page, viewer.actor)
     page.session.setdefault("csrf", secrets.token_urlsafe())
     return see_other(wanted)
 
@@ -74,6 +76,7 @@ async def sign_out(request: web.Request) -> web.Response:
     page = request[PAGE]
     if token := page.session.get("token"):
         await page.checked_form()
+        await last_known.end(page)
         try:
             await _oauth(page).revoke(token)  # So that a copy of the cookie ends too.
         except GitHubError as error:
