@@ -15,7 +15,7 @@ MAX_DIFF_BYTES = 20_000_000
 # GitHub cuts a listing at 7 MB of its own data, which is more as JSON.
 _MAX_TREE_BYTES = 50_000_000
 _JSON = "application/vnd.github+json"
-# How GitHub refuses a diff that is too large to make.
+# How GitHub refuses a reply that is too large to make.
 _TOO_LARGE = (406, 422)
 
 
@@ -50,11 +50,19 @@ async def read_modes(repository: Repository, base: str, head: str) -> dict[str, 
 
 
 async def read_tree(repository: Repository, commit: str) -> Tree:
-    body = await _read(repository, f"git/trees/{commit}?recursive=1", _JSON, _MAX_TREE_BYTES)
     try:
-        return await asyncio.to_thread(msgspec.json.decode, body, type=Tree) if body else Tree([], True)
+        body = await _read(repository, f"git/trees/{commit}?recursive=1", _JSON, _MAX_TREE_BYTES)
+        return (
+            await asyncio.to_thread(msgspec.json.decode, body, type=Tree)
+            if body
+            else Tree([], truncated=True)
+        )
     except msgspec.DecodeError as error:
         raise GitHubError(f"GitHub's reply could not be understood ({error})") from error
+    except GitHubError as error:
+        if error.status in _TOO_LARGE:
+            return Tree([], truncated=True)
+        raise
 
 
 async def read_blob(repository: Repository, oid: str, most: int) -> bytes | None:

@@ -28,7 +28,7 @@ from crossgate_checks.model.attempts import ReviewOutcome
 
 # For one review's searches, of the files that the archive lacks. Forty cost a point.
 MAX_ASKED_FILES = 400
-_AT_ONCE = 4
+_AT_ONCE = 2
 
 
 class Archive:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 
 from crossgate.reviewer.submission import Guideline
-from crossgate.reviewer.view.listing import Listing
+from crossgate.reviewer.view.listing import Listing, Node
 from crossgate_checks.catalog.steering import is_prose
 from crossgate_checks.history.diffs import FileDiff
-from crossgate_checks.history.modes import LINK
+from crossgate_checks.history.modes import LINK, SUBMODULE
 from crossgate_checks.steering.imports import folders_above
 from crossgate_checks.steering.references import Form, references_in
 
@@ -27,14 +27,14 @@ async def gather_guidelines(
 ) -> list[Guideline]:
     """Give them the most general first. With no listing, each possible path is tried."""
     paths = (path for file in files for path in (file.filename, file.previous_filename) if path)
-    folders = sorted({each for path in paths for each in folders_above(path)}, key=_depth_first)
+    folders = sorted({each for path in paths for each in folders_above(path)}, key=_shallow_first)
     names = [posixpath.join(folder, name) for folder in folders for name in NAMES]
     # A file's rank puts it right after the one that led to it.
     ranks: dict[str, tuple[int, ...]] = {name: (place,) for place, name in enumerate(names)}
     found: dict[str, str] = {}
     wanted, room = names, MAX_FILES
     for _ in range(MAX_HOPS + 1):
-        wanted = [path for path in wanted if listing is None or path in listing][:room]
+        wanted = [path for path in wanted if listing is None or _is_file(listing.get(path))][:room]
         room -= len(wanted)
         texts, wanted = await read(wanted) if wanted else {}, []
         for path, text in texts.items():
@@ -56,5 +56,9 @@ async def gather_guidelines(
     return [Guideline(path, text) for (_, text), path in first_with.items() if text.strip()]
 
 
-def _depth_first(folder: str) -> tuple[int, str]:
+def _is_file(node: Node | None) -> bool:
+    return node is not None and node.mode != SUBMODULE
+
+
+def _shallow_first(folder: str) -> tuple[int, str]:
     return folder.count("/") + bool(folder), folder

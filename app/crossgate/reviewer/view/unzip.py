@@ -1,6 +1,6 @@
 """A program that copies the files of a zip archive to one open file, and prints their places by blob id.
 
-It has a process of its own, at the lowest priority, because a thread would slow the event loop for seconds.
+It has a process of its own, at a lower priority, because a thread would slow the event loop for seconds.
 It imports only the standard library, and makes no use of the archive's names.
 """
 
@@ -30,7 +30,7 @@ def unzip(archive: BinaryIO, pack: BinaryIO, file_bytes: int, room: int) -> dict
 
 
 if __name__ == "__main__":
-    os.nice(19)
+    os.nice(5)
     descriptor, file_bytes, room = map(int, sys.argv[1:])
     with os.fdopen(descriptor, "wb") as pack:
         print(json.dumps(unzip(sys.stdin.buffer, pack, file_bytes, room)))
