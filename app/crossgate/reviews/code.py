@@ -53,8 +53,14 @@ class Compared(Struct, frozen=True):
 
 
 async def compare(repository: Repository, base: str, head: str) -> Compared:
-    merge_base, files = await repository.compare(base, head)
-    modes = await contents.read_modes(repository, base, head)
+    listed, modes = await asyncio.gather(
+        repository.compare(base, head), contents.read_modes(repository, base, head), return_exceptions=True
+    )
+    if isinstance(listed, BaseException):
+        raise listed
+    if isinstance(modes, BaseException):
+        raise modes
+    merge_base, files = listed
     is_whole = modes is not None and all(file.filename in modes for file in files)
     return Compared({"head": head, "base": merge_base}, files, modes if is_whole else None)
 
