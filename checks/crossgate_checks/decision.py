@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from crossgate_checks.model.attempts import ReviewPlan
 from crossgate_checks.model.evidence import Builder
+from crossgate_checks.model.requirements import Requirement
 from crossgate_checks.model.snapshot import Actor, Coverage, MergeSetback
 from crossgate_checks.model.steering import Imported
 from crossgate_checks.policy import Fault
@@ -170,6 +171,8 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     critic: CriticStanding | None = None
     approvals: int = 0
     approvals_required: int = 1
+    # The default rule comes first. Empty in a decision from a release that had no rules.
+    requirements: tuple[Requirement, ...] = ()
     # Apps count in pairs, as `two-families` says.
     in_pairs: bool = False
     # If apps can supply all that is missing: the slugs of those to ask, and how many must approve.

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from crossgate_checks.model.attempts import ReviewAttempt
 from crossgate_checks.model.evidence import Evidence
+from crossgate_checks.model.ownership import CodeOwners, Team
 from crossgate_checks.model.steering import Imported
 
 
@@ -52,6 +53,17 @@ class Work(Struct, frozen=True, omit_defaults=True):
     # Crossgate squashed undeclared commits into them.
     partly_undeclared: bool = False
     inherited_from: int | None = None
+
+
+class FileChange(Struct, frozen=True, array_like=True, omit_defaults=True):
+    path: str
+    # Added plus removed: 0 for a binary file, and None where GitHub does not say.
+    lines: int | None
+    renamed_from: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.path, self.renamed_from) if self.renamed_from else (self.path,)
 
 
 class ReviewState(StrEnum):
@@ -207,6 +219,14 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     removed_labels: tuple[RemovedLabel, ...] = ()
     # Both names of a rename are here.
     paths: tuple[str, ...] = ()
+    # None where the sizes were not kept.
+    files: tuple[FileChange, ...] | None = None
+    # Those that the policy or the owners of a changed path name. One that is not here was not read.
+    teams: tuple[Team, ...] = ()
+    # None where it was not read.
+    code_owners: CodeOwners | None = None
+    # Its lot for a spot check, from 0 up to 100: a lot below `spot_check` is picked, and so is None.
+    spot_draw: float | None = None
     # What could not be read in full, each as a phrase such as "more than 3,000 changed files".
     gaps: tuple[str, ...] = ()
     # The paths that the default branch's steering files import or link to, and why more could be.

@@ -8,7 +8,8 @@ from msgspec import Struct
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from crossgate_checks.policy.model import MAX_POLICY_BYTES, Policy, Section
+from crossgate_checks.policy.model import MAX_POLICY_BYTES, Policy
+from crossgate_checks.policy.section import Section
 from crossgate_checks.policy.values import bare
 from crossgate_checks.text.markdown import literal
 from crossgate_checks.text.wording import closest, did_you_mean, series

@@ -3,14 +3,15 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
 
+from crossgate_checks.model.ownership import is_team
+from crossgate_checks.policy.rules import MAX_RULES, Rule
+from crossgate_checks.policy.section import Section
 from crossgate_checks.policy.values import (
     AnyCase,
     Families,
@@ -20,6 +21,7 @@ from crossgate_checks.policy.values import (
     Many,
     Name,
     OneOrMany,
+    Percent,
     ProtectiveGlobs,
     Slug,
     bare,
@@ -34,19 +36,6 @@ MAX_AREAS = 50
 _GITHUB_ACTIONS_IDS = (41898282, 15368)
 
 _Signal = Annotated[Literal["approval", "comment"], AnyCase]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_empty_keys(cls, written: Any) -> Any:
-        if not isinstance(written, dict):
-            return written
-        return {
-            key: value for key, value in written.items() if value is not None or key not in cls.model_fields
-        }
 
 
 class Reviewer(Section):
@@ -134,7 +123,7 @@ class Autonomy(Section):
     """How many clean merges in a row an area needs."""
     areas: Annotated[
         dict[Name, Annotated[ProtectiveGlobs, Field(min_length=1)]], Field(max_length=MAX_AREAS)
-    ] = {}
+    ] = Field(default={})
     """Globs by the area's name. Files in no area form one more."""
 
     @field_validator("areas", mode="wrap")
@@ -175,9 +164,9 @@ class Policy(Section):
     reviewers: Annotated[tuple[Reviewer, ...], Field(max_length=MAX_REVIEWERS), OneOrMany()] = ()
     """The apps whose approval may count."""
     review: Obtain = Obtain()
-    tools: dict[Name, Families] = {}
+    tools: dict[Name, Families] = Field(default={})
     """For a tool that can run several model families, or an app as NAME[bot], all those that it may run."""
-    models: dict[Name, Family] = {}
+    models: dict[Name, Family] = Field(default={})
     """The family of private or new models, by name pattern. It beats the catalog, longest pattern first."""
     unknown_builder: Annotated[Literal["person", "two-families"], AnyCase] = "person"
     """Who may approve when a builder's family is unknown. two-families: two unrelated apps count as one."""
@@ -196,11 +185,27 @@ class Policy(Section):
     machine_users: Many[Login] = ()
     """User accounts that software runs. They neither approve nor block."""
     person_required: PersonRequired = PersonRequired()
+    rules: Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES), OneOrMany()] = ()
+    """Every rule that matches applies, the organisation's and the repository's alike."""
+    instruction_files: Annotated[Literal["person", "two-families"], AnyCase] = "person"
+    """Who may approve prose that instructs agents. two-families: two of the built-in reviewer's, too."""
+    spot_check: Percent = 0
+    """The percentage of the pull requests that models would have passed which need a person as well."""
     exempt: Exempt = Exempt()
     autonomy: Autonomy | None = None
     merge: Merge | None = None
     locked: Many[Name] = ()
     """In the organisation's policy: the keys that a repository cannot replace."""
+
+    @property
+    def named_teams(self) -> tuple[str, ...]:
+        """The teams in `rules`, each as `org/slug`."""
+        names = (name for rule in self.rules for name in (*rule.when.authors, *rule.require.approvers))
+        return tuple(dict.fromkeys(filter(is_team, names)))
+
+    @property
+    def uses_code_owners(self) -> bool:
+        return any(rule.require.code_owners for rule in self.rules)
 
     @field_validator("tools", "models", mode="wrap")
     @classmethod

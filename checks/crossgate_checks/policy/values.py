@@ -52,6 +52,16 @@ def _login(name: str) -> str:
     return _shaped(bare(name), r"[a-z0-9][a-z0-9_.-]*(\[bot\])?", "one account's login")
 
 
+def _approver(name: str) -> str:
+    if "/" not in name:
+        return _login(name)
+    return _shaped(bare(name), r"[a-z0-9][a-z0-9_-]*/[a-z0-9_][a-z0-9_.-]*", 'a team, as in `"@org/slug"`')
+
+
+def _without_percent_sign(written: Any) -> Any:
+    return written.strip().removesuffix("%").strip() if isinstance(written, str) else written
+
+
 def _slug(name: str) -> str:
     slug = _shaped(bare(name).removesuffix("[bot]"), r"[a-z0-9][a-z0-9_.-]*", "one app's slug")
     if slug == GITHUB_ACTIONS:
@@ -111,6 +121,8 @@ AnyCase = BeforeValidator(fold)
 _Text = Annotated[str, Field(min_length=1, max_length=200)]
 Name = Annotated[_Text, AfterValidator(bare)]
 Login = Annotated[_Text, AfterValidator(_login)]
+Approver = Annotated[_Text, AfterValidator(_approver)]
+Percent = Annotated[float, Field(ge=0, le=100, allow_inf_nan=False), BeforeValidator(_without_percent_sign)]
 Slug = Annotated[_Text, AfterValidator(_slug)]
 Family = Annotated[_Text, AfterValidator(_family)]
 Families = Annotated[tuple[Family, ...], Field(min_length=1), OneOrMany()]
