@@ -14,6 +14,7 @@ import structlog
 from bench.figures import judged
 from bench.memory_cap import cap_memory
 from bench.rig import scale_option
+from crossgate.sandbox.faults import CHECK_WRITES
 from crossgate.sandbox.harness import harness
 from crossgate.sweeps.installations import ROTATION_SECONDS
 from tests.support.pulls import POLICY, POLICY_PATH
@@ -38,13 +39,13 @@ async def measure(count, figures):
             read, rest = sandbox.count("Pull"), rest_requests(world).total()
             print(f"{name}: {read} pull requests read, {rest} REST requests")
             figures.at_most("  points", points(world), 500 * share)
-            figures.exactly("  checks written", sandbox.count("create_check_run"), 0)
+            figures.exactly("  checks written", sum(map(sandbox.count, CHECK_WRITES)), 0)
         sandbox.requests.clear()
         defaults.commit_files({POLICY_PATH: f"# Reworded\napprovals: 1\n{POLICY}"})
         await world.settle(within=20)
         print("an edit of the organisation's policy that changes no meaning")
         figures.at_most("  points", points(world), 50 * share)
-        figures.exactly("  checks written", sandbox.count("create_check_run"), 0)
+        figures.exactly("  checks written", sum(map(sandbox.count, CHECK_WRITES)), 0)
     print(
         f"peak memory, with the sandbox: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB"
     )

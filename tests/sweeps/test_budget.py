@@ -8,6 +8,7 @@ from sqlalchemy import func, select, update
 from crossgate.base.clock import DAY
 from crossgate.config.catalog import current_catalog
 from crossgate.gate.policies import meaning_of
+from crossgate.sandbox.faults import CHECK_WRITES
 from crossgate.store.db import tables
 from crossgate_checks.policy import PolicyFile, PolicySet
 from tests.support.autonomy import ALWAYS, approved, finish_check, repository_with
@@ -78,7 +79,7 @@ async def test_rewording_a_policy_reads_no_pull_request_and_adds_no_decision(lit
     await lite.settle()
     assert queries(lite) == ["Survey", "OpenPulls"]
     await lite.sweep()
-    assert (await ledger_rows(lite), lite.sandbox.count("create_check_run")) == (rows, 0)
+    assert (await ledger_rows(lite), sum(map(lite.sandbox.count, CHECK_WRITES))) == (rows, 0)
 
 
 async def test_after_an_upgrade_pull_requests_are_read_in_turn_unless_their_policy_changed(lite):

@@ -75,7 +75,8 @@ class Repository:
 
     async def _query(self, document: str, shape: type[T], operation: str, **variables: Any) -> T:
         wrapped = shapes.InRepository[shape]  # type: ignore[valid-type]
-        found = await self.client.query(wrapped, operation, document, **variables | self._query_names)
+        variables |= self._query_names
+        found = await self.client.query(wrapped, operation, document, **variables)
         return found.repository
 
     async def read_from(self, document: str, shape: type[R], operation: str, **variables: Any) -> R:

@@ -55,10 +55,10 @@ class _Blob(shapes.Shape):
     blob: shapes.Oid | None
 
 
-class _LineComment(shapes.Id):
+class _LineComment(shapes.NodeId):
     path: str
     body: str
-    reply_to: shapes.Id | None
+    reply_to: shapes.NodeId | None
 
 
 class _Commented(shapes.Shape):
@@ -81,8 +81,8 @@ class PullReviews:
 
     async def _query(self, shape: type[T], operation: str, **variables: Any) -> T:
         wrapped = shapes.InRepository[shape]  # type: ignore[valid-type]
-        names = {"owner": self._names["owner"], "name": self._names["repo"]}
-        return (await self._client.query(wrapped, operation, "reviews", **variables | names)).repository
+        variables |= {"owner": self._names["owner"], "name": self._names["repo"]}
+        return (await self._client.query(wrapped, operation, "reviews", **variables)).repository
 
     async def _write(self, method: str, url: str, data: dict[str, Any], **names: str) -> int:
         await self._client.budget.pace_write()

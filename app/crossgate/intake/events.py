@@ -298,7 +298,7 @@ class Translator:
         if event.action != "created":
             notice.learnt.append(facts.CommentWithdrawn(author.id, comment.created_at))
         elif is_clean:
-            notice.learnt.append(facts.UpdatedAt(event.issue.updated_at))
+            notice.learnt.append(facts.UpdatedAt(event.issue.updated_at, comment.created_at))
         return notice if is_clean or findings else None
 
     def _from_check(self, event: payloads.CheckEvent) -> Notice | None:
