@@ -50,7 +50,7 @@ def release(connection: Connection, ids: Collection[int]) -> set[int]:
     active = connection.scalars(select(repositories.c.id).where(repositories.c.active)).all()
     if (restore := last(connection)) and not held(connection, active):
         notes.save(connection, _NOTE, Restore(restore.at, holds_new=False))
-        for id, is_still_held in notes.starting(connection, _HOLD, bool).items():
+        for key, is_still_held in notes.starting(connection, _HOLD, bool).items():
             if not is_still_held:
-                notes.forget(connection, f"{_HOLD}{id}")
+                notes.forget(connection, _HOLD + key)
     return released
