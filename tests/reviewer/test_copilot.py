@@ -11,13 +11,16 @@ import pytest
 from crossgate.reviewer.engine import EngineError, Prompt
 from crossgate.reviewer.engines.copilot import VERSION, CopilotEngine
 from crossgate.reviewer.meter import Meter, Usage
+from crossgate.reviewer.tools import RESULT_BYTES
 from crossgate.sandbox.harness import GivenSettings
 from tests.copilot.cli import offline_copilot
-from tests.copilot.model import fail, say, shell
-from tests.support.endpoint import approve, reject, text_of
+from tests.copilot.model import call, fail, say, shell
+from tests.support.endpoint import approve, reject, ruling, text_of
+from tests.support.one_review import Watching, review_of, submission
 from tests.support.pulls import add_repository
 from tests.support.reviewing import BUILTIN, GPT, inline_comments, opened, until, use_environment, work
 from tests.support.shared_data import ROOT
+from tests.support.vendors import heard
 
 
 @pytest.fixture
@@ -37,7 +40,7 @@ async def ask(meter=None):
 
 async def test_one_pull_request_passes_and_another_fails_with_inline_findings(copilot, world):
     await world.restart(review_engines="copilot")
-    copilot.model.script(approve, reject)
+    copilot.model.script(approve, reject, ruling("confirmed"))
     sound = await opened(world)
     broken = sound.repository.open_pull([work(2)])
     await world.settle()
@@ -45,7 +48,7 @@ async def test_one_pull_request_passes_and_another_fails_with_inline_findings(co
     assert f"`{GPT}`, through `copilot`" in sound.reviews[0].body
     assert [(each["path"], each["line"]) for each in inline_comments(broken)] == [("src/pay.py", 2)]
     request = copilot.model.requests[0]
-    assert (request["model"], request.get("tools") or None) == (GPT, None)
+    assert request["model"] == GPT
     assert "+    charge(1)" in text_of(request)
 
 
@@ -74,6 +77,19 @@ async def test_a_tool_request_is_rejected_and_its_tokens_are_counted(copilot, tm
     assert ((tmp_path / "ran").exists(), meter.input_tokens > 100, meter.output_tokens) == (False, True, 2)
 
 
+async def test_beside_our_tools_its_own_stay_off_and_a_full_result_arrives_whole(copilot, tmp_path):
+    copilot.model.script(call("repository-read", path="long.txt"), shell(f"touch {tmp_path}/ran"), approve)
+    submitted = submission(repository={"long.txt": f"{'word ' * 20}\n" * 400})
+    attempt = await review_of(submitted, {"review_engines": "copilot"})
+    assert (attempt.outcome, "not given" in attempt.detail, (tmp_path / "ran").exists()) == (
+        "failed",
+        True,
+        False,
+    )
+    (result,) = heard(copilot.model.requests[1]).results
+    assert len(result) > RESULT_BYTES - 200
+
+
 async def test_a_spent_quota_is_told_apart(copilot):
     copilot.model.script(fail(402))
     with pytest.raises(EngineError) as raised:
@@ -100,3 +116,45 @@ def test_premium_requests_are_priced_in_place_of_their_tokens():
     meter = Meter(GivenSettings(review_prices="*=5/5", review_premium_price=0.04))
     meter.add(Usage(GPT, GPT, 1000, 10, premium_requests=3))
     assert str(meter) == "1,000 input and 10 output tokens, 3 premium requests, costing 0.1200"
+
+
+def stand_in(folder, monkeypatch, events, usage=None):
+    """Offline, the real CLI bills nothing, so these follow its bundled event schema."""
+    (folder / "events").write_text(
+        "\n".join(json.dumps({"type": kind, "data": data}) for kind, data in events)
+    )
+    (folder / "usage").write_text(json.dumps({"modelMetrics": usage or {}}))
+    program = folder / "copilot"
+    program.write_text(f'#!/bin/sh\ncp {folder}/usage "${{2#*=}}"\ncat {folder}/events\n')
+    program.chmod(0o755)
+    use_environment(monkeypatch, {"PATH": f"{folder}:{os.defpath}", "XDG_CACHE_HOME": str(folder)})
+
+
+ANSWER = ("assistant.message", {"content": "{}", "model": GPT})
+
+
+async def test_ai_credits_are_metered(tmp_path, monkeypatch):
+    used = {
+        "usage": {"inputTokens": 10, "outputTokens": 5, "cacheReadTokens": 4},
+        "totalNanoAiu": 2_500_000_000,
+    }
+    stand_in(tmp_path, monkeypatch, [ANSWER], {GPT: used})
+    await ask(meter := Watching(GivenSettings()))
+    assert meter.events[1:] == [Usage(GPT, GPT, 10, 5, cache_read_tokens=4, credits=2.5)]
+
+
+@pytest.mark.parametrize(
+    ("event", "passing", "said"),
+    [
+        (("session.error", {"errorType": "rate_limit", "message": "Slow down."}), True, "Slow down"),
+        (("session.error", {"errorType": "query", "statusCode": 502, "message": "Down."}), True, "Down"),
+        (("session.error", {"errorType": "authentication", "message": "Sign in."}), False, "Sign in"),
+        (("session.compaction_complete", {}), False, "dropped part"),
+        (("session.truncation", {}), False, "dropped part"),
+    ],
+)
+async def test_a_failure_says_whether_it_may_pass(tmp_path, monkeypatch, event, passing, said):
+    stand_in(tmp_path, monkeypatch, [event, ANSWER])
+    with pytest.raises(EngineError, match=said) as raised:
+        await ask()
+    assert raised.value.passing is passing

@@ -2,6 +2,7 @@
 
 import pytest
 
+from crossgate.reviewer.review import Earlier
 from crossgate.sandbox.git import Change
 from tests.copilot.model import fail
 from tests.support.endpoint import BUG, approve, verdict
@@ -63,10 +64,13 @@ async def test_every_image_up_to_the_limit_is_shown(model):
     assert sum(heard(request).texts.count("image_url") for request in model.requests) == 40
 
 
-async def test_a_second_verdict_has_another_family_look(model):
-    first = await review_of(screenshots(), engine_settings(gateway=model), CLAUDE)
-    second = await review_of(screenshots(), engine_settings(gateway=model), others=[first])
-    assert (first.image_models, second.image_models) == ((GEMINI,), (GPT,))
+@pytest.mark.parametrize(("reviewer", "looks"), [(GPT, GPT), (GEMINI, CLAUDE)])
+async def test_a_second_verdict_has_another_family_look(model, reviewer, looks):
+    settings = engine_settings(gateway=model)
+    first = await review_of(screenshots(), settings, CLAUDE)
+    earlier = Earlier([first], {"xai"})
+    second = await review_of(screenshots(), settings, reviewer, barred={"xai", "anthropic"}, earlier=earlier)
+    assert (first.image_models, second.image_models) == ((GEMINI,), (looks,))
 
 
 async def test_an_updated_screenshot_passes_until_the_family_that_looked_is_named_a_builder(world, model):

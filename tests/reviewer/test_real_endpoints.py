@@ -70,7 +70,7 @@ async def test_geminis_thinking_is_metered_and_its_call_without_an_id_is_answere
         ),
         (lambda _: {"body": recorded("llamacpp-json-schema") | {"usage": None}}, "failed", False, "cut off"),
         (lambda _: {"body": recorded("llamacpp-completion")}, "failed", False, "counted 32 tokens"),
-        (lambda _: {"body": recorded("openrouter-429-temporary")}, "failed", True, ""),
+        (lambda _: {"body": recorded("openrouter-429-temporary")}, "failed", True, "429"),
     ],
 )
 async def test_a_failure_is_named(model, step, outcome, passing, said):

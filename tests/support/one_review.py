@@ -3,7 +3,7 @@
 import time
 from contextlib import aclosing
 
-from crossgate.local.review import file_diff
+from crossgate.reviewer.local import file_diff
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.submission import ChangedImage, Image, Submission
@@ -51,11 +51,11 @@ class Watching(Meter):
         super().add(used)
 
 
-async def review_of(submitted, settings, model=GPT, policy=None, barred=("xai",), meter=None, others=()):
+async def review_of(submitted, settings, model=GPT, policy=None, barred=("xai",), meter=None, earlier=None):
     settings = GivenSettings(**settings)
     async with aclosing(Reviewer(settings, CATALOG, time.time)) as reviewer:
         return await reviewer.review(
-            submitted, model, load(policy).policy, barred, meter or Meter(settings), others
+            submitted, model, load(policy).policy, barred, meter or Meter(settings), earlier
         )
 
 

@@ -21,7 +21,7 @@ from crossgate.config.settings import PREFIX, SettingsError, from_environment
 from crossgate.local.review import evidence_since
 from crossgate.reviewer import local
 from crossgate.reviewer.meter import Meter
-from crossgate.reviewer.review import Reviewer
+from crossgate.reviewer.review import Earlier, Reviewer
 from crossgate.reviewer.submission import Submission
 from crossgate_checks.model.attempts import VERDICTS, ReviewAttempt, ReviewOutcome
 from crossgate_checks.model.evidence import UNKNOWN
@@ -111,7 +111,8 @@ async def _run(
     async with opened as submission, aclosing(Reviewer(settings, catalog, time.time)) as reviewer:
         for model in models:
             heard = (catalog.family_of(name, policy.models) for each in attempts for name in each.reported)
-            attempts.append(await reviewer.review(submission, model, policy, {*builders, *heard}, meter))
+            barred, earlier = {*builders, *heard}, Earlier(attempts, builders)
+            attempts.append(await reviewer.review(submission, model, policy, barred, meter, earlier))
             Console().print(Markdown("\n\n".join(attempt_lines(attempts[-1], catalog)), hyperlinks=False))
     typer.echo(f"Used {meter}.")
     return attempts

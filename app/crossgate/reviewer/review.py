@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from crossgate.base.clock import Clock
 from crossgate.config.reviewer import ReviewSettings
@@ -33,6 +33,13 @@ def within(operator: int, policy: int | None) -> int:
     return operator if policy is None else min(operator, policy)
 
 
+class Earlier(NamedTuple):
+    """What was tried on this diff before, and the families that built it."""
+
+    attempts: Sequence[ReviewAttempt]
+    builders: Collection[str]
+
+
 class Reviewer:
     def __init__(self, settings: ReviewSettings, catalog: Catalog, clock: Clock) -> None:
         self._settings, self._catalog, self._clock = settings, catalog, clock
@@ -49,12 +56,9 @@ class Reviewer:
         policy: Policy,
         barred: Collection[str],
         meter: Meter,
-        others: Sequence[ReviewAttempt] = (),
+        earlier: Earlier | None = None,
     ) -> ReviewAttempt:
-        """Review with a model. An answer from one of the `barred` families counts as its engine's failure.
-
-        `others` are the verdicts that this diff has. A second opinion on its images needs other eyes too.
-        """
+        """Review with a model. An answer from one of the `barred` families counts as its engine's failure."""
         settings, family_of = self._settings, partial(self._catalog.family_of, overrides=policy.models)
         max_bytes = within(settings.review_max_bytes, policy.review.max_bytes)
         images = {image.path for image in submission.images}
@@ -71,7 +75,7 @@ class Reviewer:
         try:
             for index in range(len(parts.texts)):
                 await run.read_part(index, barred)
-            await run.look_at_images({*barred, *(family_of(name) for e in others for name in e.image_models)})
+            await run.look_at_images(barred, earlier)
         except NoAnswerError as error:
             setback = error
         return run.conclude(setback, datetime.fromtimestamp(self._clock(), UTC))
@@ -115,16 +119,22 @@ class _Run:
             elif results == {"refuted"} and answer.read_code and rulings[0].why.strip():
                 self._refuted[remark] = rulings[0].why
 
-    async def look_at_images(self, barred: Collection[str]) -> None:
+    async def look_at_images(self, barred: Collection[str], earlier: Earlier | None) -> None:
+        candidates = [*self._settings.review_image_models, self._model]
+        if earlier and (looks := [each for each in earlier.attempts if each.image_models]):
+            # A second verdict needs other eyes on the images. Those that read the text for the first will do.
+            lookers = (self._asker.family_of(name) for each in looks for name in each.image_models)
+            barred = {*earlier.builders, *lookers}
+            candidates += [each.name for each in looks]
         images = [each for each in self._submission.images if each.path in self._parts.diffs]
         self._leave_out(images[MAX_IMAGES:], f"past the limit of {MAX_IMAGES} images")
-        models = self._image_models(barred) if images else []
+        models = self._image_models(candidates, barred) if images else []
         for start in range(0, min(len(images), MAX_IMAGES), _IMAGES_IN_A_CALL):
             await self._look_at(images[start : start + _IMAGES_IN_A_CALL], models, barred)
 
-    def _image_models(self, barred: Collection[str]) -> list[str]:
+    def _image_models(self, candidates: Sequence[str], barred: Collection[str]) -> list[str]:
         models = []
-        for model in _distinct([*self._settings.review_image_models, self._model]):
+        for model in _distinct(candidates):
             if not self._settings.engines_for(model):
                 self._asker.failures.append(f"{model}, for images: no engine serves it")
             elif (family := self._asker.family_of(model)) == UNKNOWN or family in barred:

@@ -12,19 +12,20 @@ from sqlalchemy import Connection
 from crossgate.base.logs import log
 from crossgate.gate.judge import Judgement
 from crossgate.github.errors import GitHubError
+from crossgate.github.reviews import PullReviews
 from crossgate.jobs.context import Context, Job, OwnershipLostError
-from crossgate.reading.reader import Reading
 from crossgate.reviewer.meter import Meter
-from crossgate.reviewer.review import Reviewer
-from crossgate.reviewer.submission import OpenFinding, Submission
+from crossgate.reviewer.review import Earlier, Reviewer
+from crossgate.reviewer.submission import Submission
 from crossgate.reviews.code import Code, compare
 from crossgate.reviews.messenger import is_final
+from crossgate.reviews.threads import open_findings
 from crossgate.store.db.rows import digest
 from crossgate.store.records import reviews
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.history.diffs import fingerprint
 from crossgate_checks.history.facts import AttemptMade, Fact
-from crossgate_checks.model.attempts import VERDICTS, Asked, Finding, ReviewAttempt, ReviewOutcome, ReviewPlan
+from crossgate_checks.model.attempts import Asked, ReviewAttempt, ReviewOutcome, ReviewPlan
 
 Record = Callable[[Connection, Sequence[Fact]], None]
 
@@ -80,9 +81,8 @@ class Runs:
                 submission = await stack.enter_async_context(opened)
             except GitHubError as error:
                 return await unreadable(error)
-            submission = replace(
-                submission, earlier=[OpenFinding(each) for each in _earlier_findings(reading)]
-            )
+            github = PullReviews(repository, run.number)
+            submission = replace(submission, earlier=await open_findings(github, reading))
             booked = await database.write(reviews.begin, run, self._caps(judgement))
             if isinstance(booked, str):
                 return await conclude([self._setback(model, ReviewOutcome.BUDGET, booked)])
@@ -127,7 +127,14 @@ class Runs:
                 record(connection, [fact])
 
         try:
-            attempt = await self._reviewer.review(submission, run.model, policy, plan.spent_families, meter)
+            attempt = await self._reviewer.review(
+                submission,
+                run.model,
+                policy,
+                plan.spent_families,
+                meter,
+                Earlier(plan.attempts, judgement.decision.builders),
+            )
         except asyncio.CancelledError:
             await context.database.write(end, None)
             raise
@@ -152,11 +159,3 @@ class Runs:
         return ReviewAttempt(
             Asked.MODEL, model, outcome, datetime.fromtimestamp(self._context.clock(), UTC), detail
         )
-
-
-def _earlier_findings(reading: Reading) -> list[Finding]:
-    """Give each model's findings on the last of the diffs that have since been replaced."""
-    present = {each.attempt.key for each in reading.snapshot.tried if each.is_current}
-    attempts = sorted((fact.attempt for fact in reading.history.of(AttemptMade)), key=lambda each: each.at)
-    latest = {each.name: each for each in attempts if each.outcome in VERDICTS and each.key not in present}
-    return [finding for attempt in latest.values() for finding in attempt.findings]

@@ -78,19 +78,23 @@ class _Watched(WrapperModel):
     def __init__(self, wrapped: Model, call: Call, prompt: Prompt, meter: Meter, is_compatible: bool) -> None:
         super().__init__(wrapped)
         self._call, self._prompt, self._meter, self._is_compatible = call, prompt, meter, is_compatible
-        self._corrected = False
+        self._corrected = self._objected = False
         self._last_total = 0
         self.answered: list[str] = []
         self.refused_tools = False
 
     def in_form(self, text: str) -> str:
         try:
-            read_reply(text, self._prompt.ticket, Rulings if self._prompt.purpose == "check" else Reply)
+            reply = read_reply(
+                text, self._prompt.ticket, Rulings if self._prompt.purpose == "check" else Reply
+            )
         except MalformedError as error:
             if self._corrected:
                 raise
-            self._corrected = True
+            self._corrected, self._objected = True, "request_changes" in text
             raise ModelRetry(f"{error}. Give the same judgement as the one JSON object asked for.") from None
+        if self._objected and isinstance(reply, Reply) and reply.verdict == "approve":
+            raise EngineError("the model changed its verdict when it was asked only to put it in form")
         return text
 
     async def request(
@@ -112,6 +116,8 @@ class _Watched(WrapperModel):
             return await self.request(messages, model_settings, model_request_parameters)
         self._note(response, expected)
         self._require_whole(messages, response)
+        for call in response.tool_calls:  # JSON that is not an object then reaches the tool, which says so.
+            call.args = call.args_as_dict()
         return response
 
     def _shaped(

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from openai.types.chat import ChatCompletion
+from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.profiles.openai import OpenAIModelProfile
@@ -29,6 +30,10 @@ class CompatibleProvider(OpenAIProvider):
 class CompatibleModel(OpenAIChatModel):
     def validate_completion(self, response: ChatCompletion) -> Any:
         """Fill in the fields that a server may leave out, since nothing depends on them."""
+        if not response.choices and isinstance(fault := getattr(response, "error", None), dict):
+            # OpenRouter has sent its 200 by the time that its provider fails.
+            code = fault.get("code")
+            raise ModelHTTPError(code if isinstance(code, int) else 502, self.model_name, fault)
         response.id, response.object, response.model = (
             response.id or "",
             "chat.completion",

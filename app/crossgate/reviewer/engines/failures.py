@@ -9,10 +9,6 @@ from crossgate.reviewer.engine import EngineError, is_passing
 from crossgate_checks.model.attempts import ReviewOutcome
 
 _CAUSES = {
-    errors.ModelContextWindowExceededError: (
-        f"the prompt does not fit the model's context window; lower {PREFIX}REVIEW_PART_BYTES"
-        f" or {PREFIX}REVIEW_TOOL_BYTES"
-    ),
     errors.ModelAuthenticationError: "it does not accept the key",
     errors.ModelNotFoundError: "it does not know the model",
 }
@@ -22,6 +18,9 @@ def explained(error: errors.AgentRunError) -> EngineError:
     status = error.status_code if isinstance(error, errors.ModelHTTPError) else 0
     if isinstance(error, errors.ModelQuotaExceededError) or status == 402:
         return EngineError(f"its quota is spent ({status})", ReviewOutcome.QUOTA)
+    if _overflowed(error):
+        advice = f"lower {PREFIX}REVIEW_PART_BYTES, _TOOL_BYTES or _REPLY_TOKENS"
+        return EngineError(f"the prompt does not fit the model's context window; {advice}")
     for kind, cause in _CAUSES.items():
         if isinstance(error, kind):
             return EngineError(f"{cause} ({status})" if status else cause)
@@ -41,9 +40,15 @@ def explained(error: errors.AgentRunError) -> EngineError:
     return EngineError(f"its answer cannot be used ({type(error).__name__})")
 
 
+def _overflowed(error: errors.AgentRunError) -> bool:
+    """The library knows the vendors' words for it, but not those of llama.cpp."""
+    is_llamas = isinstance(error, errors.ModelHTTPError) and "exceed_context_size" in str(error.body)
+    return is_llamas or isinstance(error, errors.ModelContextWindowExceededError)
+
+
 def may_refuse_tools(error: errors.ModelHTTPError) -> bool:
     """Servers that take no tools say so with 400, 404, 422 or 500, each in words of its own."""
-    if isinstance(error, errors.ModelContextWindowExceededError | errors.ModelQuotaExceededError):
+    if _overflowed(error) or isinstance(error, errors.ModelQuotaExceededError):
         return False
     names_them = error.status_code in (404, 500, 501) and "tool" in str(error.body).lower()
     return error.status_code in (400, 422) or names_them
