@@ -65,7 +65,7 @@ def offline_copilot(home):
             "COPILOT_PROVIDER_BASE_URL": model.url,
             "HTTP_PROXY": model.origin,
             "HTTPS_PROXY": model.origin,
-            "NO_PROXY": "127.0.0.1",
+            "NO_PROXY": "127.0.0.1,localhost",
         }
         yield Copilot(binary, model, environment)
         assert model.outside_requests == []

@@ -9,7 +9,8 @@ from tests.support.vendors import heard
 
 async def test_a_pull_request_is_held_to_the_guidelines_that_it_rewrites(world, model):
     def files(rule):
-        policy = f"review: {{builtin: true, instructions: {rule} policy}}"
+        # Such a change needs a person, so a model is asked only for a second approval.
+        policy = f"approvals: 2\nreview: {{builtin: true, instructions: {rule} policy}}"
         return {
             ".github/crossgate.yml": policy,
             "REVIEW.md": f"{rule} root\n",
