@@ -69,6 +69,16 @@ async def test_a_quiet_organisation_costs_one_point_and_its_daily_reading_is_spr
     assert world.sandbox.count("Pull") == 4
 
 
+async def test_a_new_installations_repositories_share_their_last_look(lite):
+    repositories = [add_repository(lite, f"acme/r{n}") for n in range(3)]
+    await lite.settle(within=100)
+    pull = repositories[0].open_pull([BY_CLAUDE])
+    lite.sandbox.webhooks.drop()
+    lite.sandbox.requests.clear()
+    await lite.settle(within=700)
+    assert (pull.check.status, lite.sandbox.count("OpenPulls")) == ("in_progress", 1)
+
+
 async def test_rewording_a_policy_reads_no_pull_request_and_adds_no_decision(lite):
     defaults, pulls = await quiet_organisation(lite, 2)
     rows = await ledger_rows(lite)

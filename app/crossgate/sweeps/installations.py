@@ -105,7 +105,7 @@ def _store_listing(
 
 
 def _finish(connection: Connection, context: Context, mark: Mark) -> None:
-    if mark.lane is Lane.BACKGROUND:
+    if mark.lane is Lane.BACKGROUND and not mark.key:
         now = context.clock()
         # Twice the even share, so that a backlog is caught up within half a day.
         share = 2 * context.settings.sweep_seconds / ROTATION_SECONDS or 1

@@ -1,6 +1,7 @@
 """The job for a repository: find the pull requests that changed, or whose policy did, with no delivery."""
 
 from collections.abc import Sequence
+from math import ceil
 
 from sqlalchemy import Connection
 
@@ -121,7 +122,15 @@ class RepositorySweep:
             listener.swept(connection, mark, listing, found.effective(context.catalog).policy)
         # What happened just before a repository came within reach has no delivery, and a listing can lag.
         is_back = mark.depth >= Depth.THOROUGH and mark.lane is Lane.EVENT
-        marks.finish(connection, mark, *second_look(asked_at, mark.watch_until, is_first=is_back))
+        again_at, watch_until = second_look(asked_at, mark.watch_until, is_first=is_back)
+        if again_at == watch_until:
+            # A new installation brings many repositories at once. One survey a minute is their last look.
+            due = ceil(watch_until / 60) * 60
+            marks.add(
+                connection, [mark.for_installation(key=due, lane=Lane.BACKGROUND, depth=Depth.USUAL)], due
+            )
+            again_at = None
+        marks.finish(connection, mark, again_at, watch_until)
         note_policies(connection, row, listing, found, context)
         pulls.add_new(connection, {(row.id, each.number): each.head_ref_name for each in moved})
         pulls.index(connection, [(row.id, each.head_ref_oid, each.number) for each in moved])
