@@ -30,6 +30,10 @@ class CodeOwners(Struct, frozen=True, omit_defaults=True):
     source: str = ""
     # Why it cannot be read, as plain text that follows "CODEOWNERS": "is larger than 3 MB".
     fault: str = ""
+    # For invalid lines that would have applied to a changed path: what is wrong, as Markdown.
+    skipped: tuple[str, ...] = ()
+    # The logins among the owners that have no account or no write access, so that GitHub ignores them.
+    non_writers: tuple[str, ...] = ()
 
 
 def is_team(name: str) -> bool:
