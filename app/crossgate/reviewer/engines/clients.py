@@ -21,7 +21,7 @@ class Client(NamedTuple):
 def client_for(endpoint: Endpoint) -> Client:
     # With no key given, an SDK would send the one in its usual variable, which may be meant for another.
     key = endpoint.key.get_secret_value().strip() if endpoint.key else "none"
-    http = httpx2.AsyncClient(timeout=httpx2.Timeout(_SECONDS, connect=20))
+    http = httpx2.AsyncClient(timeout=httpx2.Timeout(_SECONDS, connect=20), follow_redirects=True)
     make = {"anthropic": _anthropic, "google": _google, "openai": _openai, "chat": _chat}[endpoint.api]
     return Client(make(str(endpoint.url), key, http), http.aclose)
 
