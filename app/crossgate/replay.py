@@ -49,11 +49,11 @@ class Change(Struct, frozen=True, kw_only=True):
 
 @dataclass
 class Replay:
-    # With faults, nothing is replayed.
+    # The result of a replay. If the proposed file has faults, nothing is replayed.
     faults: tuple[Fault, ...] = ()
     warnings: tuple[str, ...] = ()
     replayed: int = 0
-    # Whether older decisions were left out, for the limit.
+    # Whether older decisions were left out because of the limit.
     has_more: bool = False
     # Newest first.
     changes: list[Change] = field(default_factory=list)
@@ -117,7 +117,7 @@ async def paced(items: Iterable[T]) -> AsyncIterator[T]:
 def _lay(
     proposed: PolicyFile, as_organisation: bool, catalog: Catalog, place: replay_rows.Place
 ) -> tuple[EffectivePolicy, list[Fault]]:
-    """Give the policy there and the proposed file's own faults. Another file's show as `invalid-policy`."""
+    """Give a repository's policy with the proposed file in place, and that file's own faults."""
     if as_organisation or place.name.partition("/")[2].lower() == ORGANISATION_REPOSITORY:
         origin, files = "organisation", PolicySet(place.policies.repository, (proposed,))
     else:
@@ -140,7 +140,8 @@ def _change(
 ) -> Change | None:
     snapshot = _decode_snapshot(stored.snapshot)
     before = ReplayResult(Verdict(stored.verdict), Reason(stored.reason))
-    # Neither a neighbour on the same head nor a newer catalog is the proposed policy's doing.
+    # Decide the old side again if a shared head or an older catalog shaped it, so that only the policy
+    # differs.
     if before.reason is Reason.SHARED_HEAD or stored.catalog_version != catalog.version:
         before = _outcome(snapshot, ledger.decode_policies(stored.policies).effective(catalog), catalog)
     if (after := _outcome(replace(snapshot, clean_merges=counts), policy, catalog)) == before:

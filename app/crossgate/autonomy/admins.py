@@ -94,7 +94,7 @@ async def ask(
 async def confirmed_now(
     context: Context, ids: Sequence[int], who: Actor, organisation: bool
 ) -> list[RepositoryRow]:
-    """Whatever gives Crossgate more freedom needs GitHub's word of this moment."""
+    """Check the person's rights with GitHub now. A stored answer is not enough to lift a pause or a hold."""
     answers = await ask(context, ids, who, organisation, _FRESH_ANSWER_SECONDS + len(ids) / _AT_ONCE)
     for _, said in answers:
         if isinstance(said, GitHubError):
@@ -103,7 +103,7 @@ async def confirmed_now(
 
 
 async def learn_owners(context: Context, installation_id: int) -> None:
-    """Once a day. A sign-in does not show who the owners are, and in an outage it is too late to ask."""
+    """Store the organisation's owners once a day, so that they can pause while GitHub is down."""
     database, now = context.database, context.clock()
     if now < (await database.read(rights.owners, installation_id)).listed_at + DAY:
         return
@@ -116,7 +116,7 @@ async def learn_owners(context: Context, installation_id: int) -> None:
     )
     try:
         found = [each.id async for each in client.each(Account, url, owner=place.owner)]
-    except NotFoundError:  # It is a person's account.
+    except NotFoundError:  # The account belongs to a person, not an organisation.
         found = []
     except GitHubError as error:
         log.warning("the owners could not be listed", cause=str(error))

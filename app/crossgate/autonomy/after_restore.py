@@ -1,4 +1,4 @@
-"""A restored database has lost whatever was done since its backup, a pause perhaps, so merging waits."""
+"""Hold merging after a restore: the backup lacks whatever came after it, such as a pause."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from crossgate_checks.model.snapshot import Actor
 
 
 async def hold_if_restored(context: Context, full_sweep: Mark) -> None:
-    """Run before any job does."""
+    """Hold merging if the database was restored. Call this before any job starts."""
 
     def hold(connection: Connection) -> bool:
         if is_restored := origin.is_restored(connection):
@@ -43,7 +43,7 @@ async def allow_merging(context: Context, ids: Sequence[int], by: Actor, organis
                 str(each.number): Lane.EVENT if each.verdict == Verdict.PASS else Lane.BACKGROUND
                 for each in pulls.open_in(connection, id)
             }
-            # One that is being evaluated may have read the hold.
+            # A pull request that is being evaluated now may have read the hold, so it is marked too.
             lanes = {each.key: each.lane for each in marks.on_pulls(connection, id)} | lanes
             again = [Mark(id, Kind.PULL, key, reach[id], lane) for key, lane in lanes.items()]
             marks.add(connection, again, context.clock())

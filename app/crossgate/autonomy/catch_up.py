@@ -1,4 +1,4 @@
-"""Finding on GitHub what resets an area: reverts, and merges that no delivery told of."""
+"""Find the reverts, and the merges with no delivery, that reset an area's streak."""
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -26,7 +26,7 @@ class _Bookmark(Struct, frozen=True):
 
     commit: str
     updated_at: float
-    # No merge before the first clean one can take anything away.
+    # Merges before the first clean one are skipped, since there was no streak to reset.
     first_clean_at: float
 
 
@@ -47,7 +47,7 @@ async def dismiss_reports(context: Context, repository_id: int) -> None:
 
 
 async def catch_up(context: Context, row: RepositoryRow, policy: Policy) -> None:
-    """This raises unless every reported revert has been read."""
+    """Record the merges and reverts since the last search. Raise unless every reported revert was read."""
     database, repository = context.database, context.repository(row)
     if (before := await database.read(_bookmark, row.id)) is None:
         await dismiss_reports(context, row.id)  # Nothing was earned, so nothing can be lost.
@@ -61,7 +61,7 @@ async def catch_up(context: Context, row: RepositoryRow, policy: Policy) -> None
         if pull.closed_at.timestamp() >= before.first_clean_at and pull.updated_at.timestamp() >= since
     ]
     if any(mentions_revert(text) for pull in merged for text in _texts(pull)):
-        await database.write(_note_merged_reverts, row, merged)  # A later read may fail.
+        await database.write(_note_merged_reverts, row, merged)  # Now, in case a read below fails.
     known = await database.read(outcomes.recorded, row.id, [pull.number for pull in merged])
     for pull in merged:
         if pull.number not in known:
@@ -93,13 +93,13 @@ async def catch_up(context: Context, row: RepositoryRow, policy: Policy) -> None
 
 
 def _shows(landed: Landed, report: ReportedRevert, since: float, asked_at: float) -> bool:
-    """Say whether this read has caught up with a delivery."""
+    """Say whether the read already shows the push or merge that a delivery reported."""
     if report.number:
         return report.at < since or any(pull.number == report.number for pull in landed.page.nodes)
     branch = landed.default_branch_ref
     if branch is None or landed.pushed_at is None or branch.target.oid == report.commit:
         return True
-    # Another tip of the push's own second may be an earlier one, until reads have settled.
+    # Another tip pushed in the same second may be the earlier one, so wait until reads cannot lag.
     pushed_at = landed.pushed_at.timestamp()
     return pushed_at > report.at or (pushed_at == report.at and asked_at >= report.at + LAG_SECONDS)
 

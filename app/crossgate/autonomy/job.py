@@ -1,4 +1,4 @@
-"""The jobs for a repository's autonomy: when a count or a pause changes, the verdicts follow."""
+"""Bring verdicts up to date when a streak or a pause changes."""
 
 from contextlib import suppress
 
@@ -42,7 +42,7 @@ class AutonomyJobs(Listener):
     async def __call__(self, job: Job) -> None:
         context, mark = self._context, job.mark
         row, read_at, may_lag = await context.database.read(installed, mark.scope), context.clock(), False
-        policy = await self._follow(job, row)  # What is known already must not wait for GitHub.
+        policy = await self._follow(job, row)  # Apply what is stored before asking GitHub.
         if policy.policy.autonomy and mark.kind is Kind.AUTONOMY:
             await self._catch_up(job, row, policy)
             may_lag = True
@@ -50,7 +50,7 @@ class AutonomyJobs(Listener):
             await dismiss_reports(context, row.id)
         elif mark.key == pauses.TURNED_PUBLIC:
             await remove_reasons(context, job, row)
-            may_lag = True  # A run with the reason may have been on its way.
+            may_lag = True  # A run that quotes the reason may not be listed yet.
         again_at, watch_until = second_look(read_at, mark.watch_until, is_first=bool(mark.depth))
         await context.database.write(marks.finish, mark, again_at if may_lag else None, watch_until)
 
@@ -64,7 +64,7 @@ class AutonomyJobs(Listener):
                 marks.add(connection, [follow], self._context.clock())
 
     def swept(self, connection: Connection, mark: Mark, listing: shapes.Listing, policy: Policy) -> None:
-        """A revert leaves no trace in the listing of open pull requests."""
+        """Search for reverts on each sweep, since a listing of open pull requests does not show them."""
         follow = [mark.about(Kind.AUTONOMY, depth=Depth.USUAL)] if policy.autonomy else []
         if not listing.is_private and pauses.stop_quoting(connection, mark.scope, mark.installation_id):
             follow.append(mark.about(Kind.PAUSE, pauses.TURNED_PUBLIC, lane=Lane.EVENT, depth=Depth.THOROUGH))
@@ -102,7 +102,7 @@ class AutonomyJobs(Listener):
 
         await database.write(store)
         for each in failing:
-            with suppress(GitHubError):  # Its own mark tries again.
+            with suppress(GitHubError):  # The pull request's own mark tries again.
                 await withdraw_if_failing(
                     context, self._publisher, job, row, each.number, each.head, policies
                 )
@@ -118,10 +118,10 @@ def _affected(
     tally: Tally | None,
     suspended: bool,
 ) -> tuple[list[Mark], list[Entry]]:
-    """Give all that must be looked at again, and the passes that no longer hold."""
+    """Give the marks for all that must be evaluated again, and the passes that no longer hold."""
     autonomy, paused = policy.policy.autonomy, pauses.active(connection, row.id, row.installation_id)
     follow = replace(mark, depth=Depth.USUAL, lane=Lane.EVENT)
-    # One that is being evaluated may have read the old state. Asked first, so that none finishes unseen.
+    # A marked pull request may have read the old state. List these first, or one could finish unnoticed.
     in_hand = marks.on_pulls(connection, row.id)
     stricter = paused or suspended or (tally and tally.has_fallen)
     affected = [
@@ -136,7 +136,7 @@ def _affected(
             snapshot = streaks.with_counts(snapshot, autonomy, tally.standings)
         was, now = entry.decision, decide(snapshot, policy, catalog)
         if now.person_required != was.person_required:
-            # New words in a check must not use up the writes that withdrawals need.
+            # A change of wording alone must not use up the writes that withdrawals need.
             lane = Lane.BACKGROUND if now.verdict is was.verdict else Lane.EVENT
             affected.append(follow.about(Kind.PULL, entry.number, lane=lane))
             if was.verdict is Verdict.PASS and lane is Lane.EVENT:

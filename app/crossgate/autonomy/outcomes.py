@@ -21,7 +21,7 @@ _INDEPENDENT = (Reason.PERSON_APPROVAL, Reason.CROSS_FAMILY_APPROVAL)
 
 
 def record_merge(connection: Connection, repository_id: int, pull: shapes.Pull, policy: Policy) -> None:
-    """This is done with autonomy off too, so that the record is there when it is turned on."""
+    """Record a merge even with autonomy off, so that the streaks are there when it is turned on."""
     merge = ledger.Merge(
         repository_id=repository_id,
         number=pull.number,
@@ -56,7 +56,7 @@ def note_reverts(
 ) -> None:
     numbers, commits = reverted_by(texts, row.name)
     for undone in outcomes.counted(connection, row.id, numbers, commits) if numbers or commits else ():
-        if undone.number != own_number:  # It may undo a commit of its own before it is merged.
+        if undone.number != own_number:  # A pull request may revert one of its own commits.
             revert = MergeOutcome(undone.number, max(at, undone.at), Effect.REVERTED, undone.paths)
             outcomes.add(connection, row.id, revert)
 

@@ -28,7 +28,7 @@ class _Run(Struct):
 
 
 async def remove_reasons(context: Context, job: Job, row: RepositoryRow) -> None:
-    """GitHub keeps replaced runs, and those of closed pull requests, so a new run is not enough."""
+    """Edit every run that quotes a reason. A new run is not enough, since GitHub keeps the old ones."""
     repository = context.repository(row)
     for sha in await context.database.read(pauses.heads_judged_while_paused, row.id):
         for run in await _own_runs(repository, sha, context.github.id):

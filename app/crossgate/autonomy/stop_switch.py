@@ -28,7 +28,10 @@ class _Visibility(Id):
 
 
 async def _is_private(context: Context, repository_id: int | None) -> bool:
-    """A pause must not fail for want of this answer."""
+    """Say whether the repository is private.
+
+    If GitHub does not answer, say no, so that the pause goes ahead.
+    """
     if repository_id and (row := await context.database.read(repositories.get, repository_id)):
         with suppress(GitHubError, TimeoutError):
             async with asyncio.timeout(PATIENCE_SECONDS):
@@ -87,7 +90,7 @@ def _last_confirmed(
 
 
 def _mark_scope(connection: Connection, row: RepositoryRow, organisation: bool, now: float) -> int:
-    """Have the verdicts follow the switch, and give the scope that it covers."""
+    """Mark the repositories that the switch covers, and give the scope to store the pause under."""
     ids = repositories.active_in(connection, row.installation_id) if organisation else {row.id}
     marks.add(connection, [Mark(id, Kind.PAUSE, "", row.installation_id) for id in ids], now)
     return Scope.installation(row.installation_id) if organisation else row.id

@@ -20,6 +20,6 @@ class SteadyClock:
         return now + self._lead
 
     def lead(self) -> float:
-        """Give how far the wall clock has been set back in all."""
+        """Give the total number of seconds by which the wall clock has been set back."""
         self()
         return self._lead

@@ -16,7 +16,7 @@ def git(*arguments: str, cwd: str | Path | None = None, stdin: bytes = b"") -> s
 
 
 def ask_git(*arguments: str, cwd: str | Path | None = None) -> str | None:
-    """For commands that say "no" or "not set" by their exit status."""
+    """Run a git command that says "no" or "not set" by its exit status, and give None for that."""
     try:
         return git(*arguments, cwd=cwd)
     except GitError:

@@ -32,7 +32,7 @@ def redact(text: str) -> str:
 
 
 def _redact_fields(_logger: Any, _name: str, event: Any) -> dict[str, Any]:
-    """Each is struck out before it is quoted, so that the line stays JSON."""
+    """Redact each field before it is quoted, so that the line stays valid JSON."""
     return {
         name: value if isinstance(value, int | float | None) else redact(str(value))
         for name, value in event.items()

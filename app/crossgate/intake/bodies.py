@@ -1,4 +1,4 @@
-"""Where a delivery's body waits until its signature is known: a signature covers the whole of it."""
+"""Hold a delivery's body until all of it has arrived, since only then can its signature be checked."""
 
 import hmac
 import os
@@ -14,7 +14,7 @@ MAX_DELIVERY_BYTES = 25 * 1024 * 1024
 # Each body has this much memory to itself, which is enough for nearly every delivery.
 _OWN_BYTES = 64 * 1024
 _SHARED_BYTES = 32 * 1024 * 1024
-# What Python spends on keeping one, which matters if a body comes a byte at a time.
+# Python's overhead for each chunk, which matters if a body comes a byte at a time.
 _BYTES_A_CHUNK = 64
 _DISK_BYTES = 2 * 1024**3
 # The slowest sender that still counts as keeping up.
@@ -30,7 +30,7 @@ class NoRoomError(Exception):
 
 
 class Pace:
-    """Bytes buy time, so the sender whose time ran out first is the one to drop when room is short."""
+    """How well a sender keeps up. When room is short, the one with the earliest `paid_until` is dropped."""
 
     __slots__ = ("paid_until",)
 
@@ -38,7 +38,7 @@ class Pace:
         self.paid_until = time.monotonic()
 
     def note(self, count: int) -> None:
-        # A fast start must not pay for a long stall.
+        # Credit the bytes received, at most a second ahead, so that a fast start cannot excuse a long stall.
         self.paid_until = min(self.paid_until + count / _BYTES_A_SECOND, time.monotonic() + 1)
 
 
@@ -79,7 +79,7 @@ class Bodies:
                 for each in hashes:
                     each.update(chunk)
                 self._hold(body, chunk)
-                del chunk  # Or it would be held, uncounted, for as long as the sender stalls.
+                del chunk  # Or the chunk would stay in memory, uncounted, while the sender stalls.
             if not any(hmac.compare_digest(each.hexdigest(), signature) for each in hashes):
                 return None
             return body.whole()
@@ -87,7 +87,7 @@ class Bodies:
             self._release(body)
 
     def _hold(self, body: _Body, chunk: bytes) -> None:
-        if dropped := body.stream.exception():  # It lost its room while this chunk was on its way here.
+        if dropped := body.stream.exception():  # This body was dropped to make room for another.
             raise dropped
         body.pace.note(len(chunk))
         cost = len(chunk) + _BYTES_A_CHUNK
@@ -106,7 +106,7 @@ class Bodies:
 
     def _write(self, body: _Body, chunk: bytes) -> None:
         if body.rest is None:
-            # The database may be on the same disk.
+            # Take at most a quarter of the free space, since the database may be on the same disk.
             self._disk_room = min(_DISK_BYTES, (shutil.disk_usage(self._folder).free + self._disk_bytes) // 4)
             body.rest = TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
             self._on_disk.add(body)

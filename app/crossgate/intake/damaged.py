@@ -1,4 +1,4 @@
-"""A signed delivery with a field that cannot be read still says where to look, and what it can of history."""
+"""Salvage a signed delivery that has an unreadable field: what to mark, and the facts that can be read."""
 
 import json
 from collections.abc import Iterator

@@ -69,12 +69,12 @@ class Notice:
     keeps_imports: bool = False
     new_group: Group | None = None
     destroyed_group: str | None = None
-    # Whatever has a check on this SHA is to be evaluated again.
+    # The SHA whose check a person asked to re-run.
     rerun: str | None = None
     revert: ReportedRevert | None = None
-    # Another app's check has started, where other notices of merges tell that one has ended.
+    # Another app's check has started. False if it has ended.
     check_started: bool = False
-    # The name of another app's check that has ended well; empty for a whole suite.
+    # The name of another app's check that succeeded; empty for a whole suite.
     green_check: str | None = None
     # The app that left a review with no verdict.
     remarked_by: str | None = None
@@ -247,7 +247,7 @@ def _from_listing(event: payloads.ListingEvent) -> Notice:
 def _from_repository(event: payloads.Event) -> Notice:
     if event.repository is None or holds_defaults(event.repository):
         return _from_installation(event)
-    # The default branch may be another now, or a pause's reason in public view.
+    # The default branch may have changed, or a pause's reason may now be public.
     if event.action in ("edited", "publicized"):
         return _in_repository(event, Kind.REPOSITORY)
     return Notice(_installation_mark(event).about(Kind.INSTALLATION, LISTING_ONLY, news=0))

@@ -1,4 +1,4 @@
-"""Commit notices in batches, and make up for those that the database refused."""
+"""Commit notices in batches. Those that the database refuses are kept and tried again."""
 
 import asyncio
 import time
@@ -22,7 +22,7 @@ _COMMIT_SECONDS = 8
 _ANNOUNCE_SECONDS = 0.05
 _RETRY_SECONDS = 1.0
 _MAX_KEPT = 5_000
-# A push's notice lists its paths, and this many weigh about as much as another notice.
+# Against _MAX_KEPT, this many paths in a push count as one more notice.
 _PATHS_A_NOTICE = 20
 _KEPT_A_COMMIT = 200
 # PostgreSQL's class of errors for a value past one of its limits, such as the size of an index's row.
@@ -62,13 +62,13 @@ class Committer:
         return stored
 
     def note_refusals(self) -> None:
-        """Have GitHub asked for its failed deliveries as soon as the database takes a write."""
+        """Ask GitHub to repeat its failed deliveries as soon as the database takes a write."""
         self._owes_asking = True
         if self._recovering is None or self._recovering.done():
             self._recovering = asyncio.create_task(self._recover())
 
     async def close(self) -> None:
-        """What is still kept was answered with 503, so the sweep at the next start asks for it."""
+        """Stop. Notices that are still kept got a 503, so the sweep at the next start asks for them again."""
         for task in (self._committing, self._recovering):
             if task:
                 task.cancel()
@@ -109,7 +109,7 @@ class Committer:
             await self._database.write(marks.add, [mark, listing], self._clock())
 
     def _announce(self) -> None:
-        """Say at once that there is work, unless more is being stored: then one word serves many commits."""
+        """Wake the scheduler: at once if nothing more waits, and otherwise once for several commits."""
         now = time.monotonic()
         if not self._waiting or now > self._announced_at + _ANNOUNCE_SECONDS:
             self._announced_at = now
@@ -178,7 +178,7 @@ def store_notices(connection: Connection, notices: Sequence[Notice], now: float)
 
 
 def _is_own_remark(connection: Connection, notice: Notice) -> bool:
-    """The review that Crossgate posts only shows a verdict that is stored already."""
+    """Say whether this is the delivery of Crossgate's own review, whose verdict is stored already."""
     if notice.remarked_by is None:
         return False
     past = history.load(connection, notice.mark.scope, int(notice.mark.key))
@@ -186,7 +186,7 @@ def _is_own_remark(connection: Connection, notice: Notice) -> bool:
 
 
 def _carry_imports_over(connection: Connection, notices: Sequence[Notice]) -> None:
-    """A push that leaves the imports as they were costs no read, now or at the next evaluation."""
+    """Keep the stored imports across pushes that cannot have changed them, which saves a read."""
     pushes = [(notice.listed_push, notice) for notice in notices if notice.listed_push]
     # One order for every transaction, so that replicas do not deadlock.
     for push, notice in sorted(pushes, key=lambda each: each[0].repository_id):

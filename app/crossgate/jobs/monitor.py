@@ -27,7 +27,7 @@ class Monitor:
         self._sharing = asyncio.Lock()
         self._shared_at = self._wrote_at = -float("inf")
         self._probe: asyncio.Task[bool] | None = None
-        # Only this process can know: the database cannot hold the news.
+        # Kept in memory, since a database that takes no writes cannot store it.
         self.unwritable_since: float | None = None
 
     def watching(self, handler: Handler) -> Handler:
@@ -40,7 +40,7 @@ class Monitor:
                 self._note_failure(job, error)
                 await self._share_news()
                 raise
-            # Another replica may have seen the failure that this ends.
+            # After a retry succeeds, store that at once: another replica may have recorded the failure.
             await (self.share() if job.mark.attempts else self._share_news())
 
         return watched
@@ -59,7 +59,7 @@ class Monitor:
             await self.share()
 
     async def share(self) -> None:
-        """Store what this process has seen. What cannot be stored is seen again if it lasts."""
+        """Store the failures and successes seen here. If that fails, a lasting trouble will be seen again."""
         database = self._context.database
         async with self._sharing:
             seen, self._shared_at = self._watch.take(), time.monotonic()

@@ -99,7 +99,7 @@ class Scheduler:
             except StoreError as error:
                 log.error("work waits for the database", cause=str(error))
                 await asyncio.sleep(min(backoff(attempts), _LONGEST_PROBE_SECONDS))
-                with contextlib.suppress(StoreError):  # Another replica's database may be in reach.
+                with contextlib.suppress(StoreError):  # Release idle repositories to other replicas.
                     await self._owner.hold({mark.scope for mark, _ in self._running.values()})
             else:
                 self._doubts_store = False
@@ -108,7 +108,7 @@ class Scheduler:
     async def _stop(self) -> None:
         """Let running jobs end. One that is cut short keeps its mark."""
         for mark, task in self._running.values():
-            if mark.lane is Lane.REVIEW:  # It would not end in time.
+            if mark.lane is Lane.REVIEW:  # A review takes longer than a stop may.
                 task.cancel()
         if tasks := [task for _, task in self._running.values()]:
             _, late = await asyncio.wait(tasks, timeout=_STOP_SECONDS)
@@ -181,7 +181,7 @@ class Scheduler:
             else:
                 log.exception("job failed", attempts=mark.attempts + 1)
             await database.write(_put_back, mark, error, self._context.clock())
-        if not job.still_owned():  # Its write may have landed after the new owner's.
+        if not job.still_owned():  # The job's write may have landed after the new owner's.
             await database.write(marks.add, [mark], self._context.clock())
 
 
@@ -216,7 +216,7 @@ def _put_back(connection: Connection, mark: Mark, error: Exception, now: float) 
     if isinstance(error, RateLimitedError):
         due_at = max(due_at, error.retry_at + _jitter.uniform(0, 5))
     marks.retry(connection, mark, due_at)
-    # The installation's own listing settles what became of it, or of the repository.
+    # A sweep of the installation finds out whether it, or only this repository, was removed.
     gone = isinstance(error, InstallationGoneError | RepositoryNotFoundError)
     if gone and (row := repositories.get(connection, mark.scope)):
         installations = {mark.installation_id, row.installation_id}

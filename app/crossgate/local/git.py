@@ -18,15 +18,15 @@ _READ_ONLY = {
     # A partial clone fetches what it lacks, with whatever commands its settings name.
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_ALLOW_PROTOCOL": "",
-    # No such file. Reading the real index is slow in a large work tree, and starts its `core.fsmonitor`.
+    # Use no index. Reading the real one is slow in a large work tree, and starts its `core.fsmonitor`.
     "GIT_INDEX_FILE": "",
 }
-# The second keeps a long-lived git from growing by 96 MB.
+# The cache limit keeps a long-lived git from growing by 96 MB.
 _SETTINGS = ("-c", "core.fsmonitor=", "-c", "core.deltaBaseCacheLimit=16m")
 
 
 class Git:
-    """Give it plumbing commands only: the others take diff drivers and more from the settings."""
+    """Runs git in one clone. Use plumbing commands only: the others run diff drivers from its settings."""
 
     def __init__(self, path: Path) -> None:
         if not path.is_dir():
@@ -110,7 +110,7 @@ class Conversation:
         git = self._git
         assert git.stdin
         assert isinstance(git.stdout, TextIOWrapper)
-        with suppress(BrokenPipeError):  # It has stopped, and will say why.
+        with suppress(BrokenPipeError):  # Git has stopped, and `_finish` reports why.
             git.stdin.write(f"{question}\n{self._end}")
             git.stdin.flush()
         lines = []

@@ -49,10 +49,10 @@ async def read_lists(repository: Repository, read: shapes.PullRead, gaps: Gaps) 
     )
     await read_reviews(repository, pull, gaps)
     with gaps.reading("all of its comments"):
-        # One past the limit can only cost an approval, so it is no gap.
+        # Missing a comment past the limit can only lose an approval, so it is not a gap.
         await repository.read_on(pull.comments, shapes.Comment, "MoreComments", id=pull.id)
     gaps.heed("all of its assignees", pull.assignees)
-    # The lists of all recent pull requests only add to what deliveries and sweeps have told.
+    # The lists of recent pull requests may be flawed too, but they only repeat deliveries and sweeps.
     gaps.heed("all the earlier pull requests from its branch", read.closed)
     if read.flawed:
         gaps.lacks("all of its text and details")
@@ -94,11 +94,11 @@ def _is_cut(commit: shapes.Commit) -> bool:
 async def read_paths(repository: Repository, pull: shapes.Pull, gaps: Gaps) -> tuple[str, ...]:
     shown = pull.files.nodes if pull.files else []
     paths = {file.path for file in shown}
-    if pull.files is None and not pull.changed_files:  # With no list, a count of none proves nothing.
+    if pull.files is None and not pull.changed_files:  # With no list, a count of zero proves nothing.
         gaps.add("GitHub does not list the changed files")
     if (
         pull.files and len(shown) >= pull.changed_files
-    ):  # A null can be made up for, but a broken name cannot.
+    ):  # A file that is missing from the list is fetched below. A damaged name in a full list is a gap.
         gaps.heed("the names of all its files", pull.files)
     if len(shown) < pull.changed_files or any(file.change_type == "RENAMED" for file in shown):
         with gaps.reading("the names of all its files"):

@@ -35,19 +35,22 @@ class DoubtReason(StrEnum):
 
 
 class Doubt(Struct, frozen=True):
-    """Its times are compared with when a read was asked for, since a reply can be as old as its request."""
+    """One reason to distrust a read.
+
+    Its times are compared with when the read was sent, not with when it was answered.
+    """
 
     reason: DoubtReason
     since: float
     # No new pass and no merge on a read from before this.
     hold_until: float
-    # Keep reading until this, whether or not it holds anything.
+    # Keep reading until this time, even if no pass is held back.
     watch_until: float
     # For SAME_SECOND, the state that may be the true one.
     other_state: PullState | None = None
 
     def next_look(self, now: float) -> float:
-        """The pause grows with the doubt's age, and the last look comes when it ends."""
+        """Give when to read again. The pause grows with the doubt's age, and ends by `watch_until`."""
         if self.reason is DoubtReason.NEWER_DELIVERY:
             return now
         pause = min(max((now - self.since) / 2, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
@@ -66,7 +69,7 @@ def lag_since(
 
 
 def newer_delivery(read_at: float) -> Doubt:
-    """It holds the read that was made, and asks for the next one at once."""
+    """Make a doubt that holds back this read's pass and asks for another read at once."""
     return Doubt(DoubtReason.NEWER_DELIVERY, read_at, inf, inf)
 
 

@@ -1,4 +1,4 @@
-"""Read an app's findings. GitHub records a reply in a thread as a review too, and the query cannot tell."""
+"""Read an app's findings, telling them from its replies in threads, which GitHub also lists as reviews."""
 
 from crossgate.github import shapes
 from crossgate.github.repository import Repository
@@ -19,10 +19,13 @@ async def read_findings(
     catalog: Catalog,
     gaps: Gaps,
 ) -> None:
-    """Remarks cost a request only where one could matter."""
+    """Learn the findings in comments.
+
+    Comment-only reviews are fetched only if one could change the verdict.
+    """
     for comment in pull.comments.nodes:
         history.learn(findings_in(actor(comment.author), comment.body, comment.created_at, catalog))
-    if present.clean_comments:  # Findings only ever take one of these back.
+    if present.clean_comments:  # Findings matter only if there is a clean comment to take back.
         gaps.heed("all of its comments", pull.comments, pull.remarks)
     if not _has_unread_remark(pull, present, history):
         return

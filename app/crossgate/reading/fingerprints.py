@@ -10,7 +10,7 @@ from crossgate_checks.history.modes import modes_digest
 
 
 async def read_fingerprint(repository: Repository, history: History, base: str, head: str) -> Fingerprint:
-    """Take the next step."""
+    """Read the patches if no fingerprint is known yet, and otherwise add the files' modes to it."""
     if (known := fingerprints_in(history).get((base, head))) is None:
         return Fingerprint(base, head, fingerprint(await repository.diff(base, head)))
     if (modes := await read_modes(repository, base, head)) is None:

@@ -1,4 +1,7 @@
-"""What GitHub will never give is a gap, which a person's approval passes. What it may yet give is retried."""
+"""Retry a failed part of a read, or record it as a gap if the failure lasts.
+
+A gap needs a person's approval.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,7 +67,10 @@ class Gaps:
 
     @contextmanager
     def reading(self, what: str) -> Iterator[None]:
-        """Around one part of a read. It is asked for each time, so a gap closes once GitHub gives it."""
+        """Wrap one part of a read.
+
+        Every read tries the part again, so its gap closes once GitHub gives it.
+        """
         try:
             yield
         except GitHubError as error:

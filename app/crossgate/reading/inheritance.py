@@ -21,7 +21,7 @@ async def predecessors(
     history: History,
     gaps: Gaps,
 ) -> list[tuple[int, str]]:
-    """Give the number of each, and its branch where that is known."""
+    """Give the number of each earlier pull request, and its branch where that is known."""
     pull = read.pull_request
     recently = pull.created_at - INHERITANCE_WINDOW
     found = [
@@ -29,7 +29,7 @@ async def predecessors(
         for closed in read.closed.nodes
         if closed.closed_at >= recently and closed.head_repository == pull.head_repository
     ]
-    if pull.is_cross_repository:  # Its branch is not the one of that name here.
+    if pull.is_cross_repository:  # A fork's branch is not this repository's branch of the same name.
         return found
     # A rebase changes a merge's SHA but keeps the time at which the branch's work began.
     began = min([pull.created_at, *(commit.authored_date for commit in commits)])
@@ -54,7 +54,10 @@ async def predecessors(
 
 
 def shows_predecessor_open(read: shapes.PullRead) -> bool:
-    """Open pull requests from one branch have one head and different bases, so any other has been closed."""
+    """Say whether the read still lists as open an earlier pull request from this branch.
+
+    Open ones from one branch have one head and different bases, so any other has been closed.
+    """
     pull = read.pull_request
     return any(
         other.number != pull.number

@@ -48,7 +48,11 @@ def _identity(writer: shapes.Writer | None) -> Identity:
 
 
 def _writers(commit: shapes.Commit) -> tuple[Actor, ...]:
-    """GitHub lists the last paragraph's co-authors. A squash leaves others higher up, known by their ids."""
+    """Give a commit's author and co-authors.
+
+    GitHub lists only the last paragraph's, so those that a squash left higher up are found by their noreply
+    addresses.
+    """
     listed = tuple(map(_account, commit.authors.nodes))
     ids = {writer.id for writer in listed}
     named = map(_owner, _CO_AUTHOR.finditer(commit.message))
@@ -60,7 +64,7 @@ def _owner(address: re.Match[str]) -> Actor:
 
 
 def _account(writer: shapes.Writer) -> Actor:
-    # GitHub's match is to a User, so an app's commit may come with no account.
+    # GitHub matches addresses only to people, so an app's account is taken from its noreply address.
     if writer.user is None and (address := _NOREPLY.fullmatch(writer.email or "")):
         return _owner(address)
     return actor(writer.user)

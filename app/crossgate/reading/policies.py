@@ -22,7 +22,7 @@ def _holds_defaults(repo: shapes.Repo) -> bool:
 
 
 def policies_of(repo: shapes.Repo, catalog: Catalog, last_valid: LastValid | None = None) -> PolicySet:
-    # In the `.github` repository one file would otherwise be read twice, as both.
+    # Give the policy files in a read. The `.github` repository's file counts once, as the organisation's.
     own = () if _holds_defaults(repo) else policy_files(repo)
     found = PolicySet(own, policy_files(repo.owner.defaults))
     return PolicySet(own, found.organisation, last_valid) if found.effective(catalog).faults else found

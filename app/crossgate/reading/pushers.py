@@ -52,7 +52,7 @@ def _never_pushed_to(pull: shapes.Pull, present: CurrentPull, chain: Chain) -> b
 
 
 def _may_have_early_pushers(present: CurrentPull, chain: Chain) -> bool:
-    """Whoever pushed before the opening is an author too. Where the opener wrote it all, none is sought."""
+    """Say whether someone else may have pushed before the opening, which would make them an author too."""
     if any(anchor.how != "opened" for anchor in chain.anchors):
         return False
     opened_with = chain.ancestors(anchor.head for anchor in chain.anchors)

@@ -53,7 +53,7 @@ class Reading:
     present: CurrentPull
     history: History
     snapshot: Snapshot
-    # Something may change with no further delivery, so it is to be read again.
+    # Why the pull request must be read again even if no delivery comes.
     doubts: tuple[Doubt, ...]
     # How many facts were stored about each other pull request that the snapshot draws on.
     relatives_facts: dict[int, int]
@@ -66,12 +66,12 @@ class Reader:
     load_history: Callable[[int], Awaitable[History]]
     # False where no delivery can be on its way.
     awaits_deliveries: bool = True
-    # A reply may be as old as its request, however late it comes.
+    # When the read was sent. Its reply may be that old, however late it comes.
     asked_at: float = inf
     index: Index = field(default_factory=Index)
     # Someone's access may have changed, so no stored answer about it holds.
     doubts_access: bool = False
-    # How many reads of it have just failed in a row. None where a failed one is not tried again.
+    # How many reads of this pull request have failed in a row. None where a failed read is not tried again.
     failures: int | None = None
     # What was seen of the other pull requests, so that one read serves inheritance and objections.
     _looks: dict[int, Look] = field(default_factory=dict)
@@ -96,7 +96,8 @@ class Reader:
             raise StaleReadError
         if not whole and pull.state == "OPEN" and lacks_change_request(shown, history):
             raise NotGivenError("a change request that it announced. Dismiss that review")
-        # A later comment may have followed a reopening. For an open one, the same is a doubt.
+        # A comment after the closing may mean that it was reopened. For an open one, `_doubts` checks the
+        # same.
         commented = (fact.at for fact in history.of(UpdatedAt) if fact.at > state.at)
         if pull.state == "CLOSED" and any(self.asked_at < at.timestamp() + LAG_SECONDS for at in commented):
             raise StaleReadError
@@ -161,7 +162,7 @@ class Reader:
         snapshot = replace(snapshot, gaps=tuple(dict.fromkeys([*gaps.found, *snapshot.gaps])))
         snapshot = replace(snapshot, approving_by_rule=observe.approving_by_rule(read))
         doubts += [*self._doubts(read, present, history), *gaps.doubts]
-        if snapshot.awaiting_pusher:  # The verdict waits by itself, so this holds nothing.
+        if snapshot.awaiting_pusher:  # `decide` already waits, so this only asks for another read.
             arrived = Chain(present, history).arrivals[snapshot.head].timestamp()
             until = max(arrived + PUSHER_SECONDS, self.asked_at) + 1
             doubts.append(Doubt(DoubtReason.PUSHER_UNKNOWN, arrived, 0, until))
@@ -231,7 +232,7 @@ class Reader:
         gaps: Gaps,
         heirs: tuple[int, ...],
     ) -> None:
-        # One that was stored without its work is read again.
+        # Learn what passes on from earlier pull requests. One stored without `work` is read again.
         done = {fact.number for fact in history.of(Inherited) if fact.work is not None}.union(heirs)
         for number, branch in await predecessors(self.repository, read, commits, history, gaps):
             if number in done:
@@ -249,11 +250,12 @@ class Reader:
                 inherited_from(earlier.snapshot), ended_at=ended, commits=earlier.present.commits
             )
             history.learn([replace(passed_on, merge_commit=merge.oid if merge and not branch else None)])
-            if branch:  # It was closed unmerged, so what was wrong with it may still be.
+            if branch:  # It was closed unmerged, so its rejections still count.
                 history.learn(rejections_in(earlier.history, number))
 
     async def _read_other(self, number: int, branch: str, heirs: tuple[int, ...]) -> Reading:
-        # Counted first, so that a delivery during the read shows as news the next time.
+        # Read another pull request. Its facts are counted first, so that a delivery during the read is
+        # noticed next time.
         count = (await self.index.fact_counts([number])).get(number, 0)
         past = await self.load_history(number)
         first = await self.first_read(number, branch, past)
@@ -271,7 +273,7 @@ class Reader:
         if number not in self._looks:
             with gaps.reading(what), suppress(NotFoundError):
                 await self._read_other(number, "", heirs)
-        if number not in self._looks:  # It is deleted or a gap, so it stands as it was last read.
+        if number not in self._looks:  # Deleted or unreadable, so its last read is used.
             raise NotFoundError(what)
         if _PARTLY_READ in self._looks[number].doubts:
             gaps.lacks(what)
@@ -286,7 +288,7 @@ class Reader:
                 found = None
                 with gaps.reading(f"the diff of {head[:7]}"), suppress(NotFoundError):
                     found = await read_fingerprint(self.repository, history, base, head)
-                if found is None:  # It may be back later, so this is not stored.
+                if found is None:  # GitHub may give it later, so this is not stored.
                     history.assume(Fingerprint(base, head, None))
                 else:
                     history.learn([found])

@@ -1,4 +1,4 @@
-"""Find the other pull requests whose work one holds, and keep up with what is said on them."""
+"""Find the other pull requests whose work this one holds, and keep their objections up to date."""
 
 from collections.abc import Awaitable, Callable, Collection
 from typing import NamedTuple
@@ -24,14 +24,14 @@ from crossgate_checks.history.pushes import Chain
 from crossgate_checks.history.stances import find_stances, non_writers
 from crossgate_checks.model.snapshot import ReviewState, Snapshot
 
-# The count of facts that no pull request has, so that it is read again.
+# A fact count that never matches, so that the relative is read again.
 _IN_DOUBT = -1
 # A read lists only so many of the other open pull requests.
 _RECENT = 30
 
 
 class Index:
-    """What the store knows of other pull requests. This one is for where there is no store."""
+    """Looks up other pull requests in the store. This base class finds none, for callers with no store."""
 
     async def with_heads(self, shas: Collection[str]) -> set[tuple[int, str]]:
         return set()
@@ -70,7 +70,7 @@ async def find_sources(
     index: Index,
     load_history: Callable[[int], Awaitable[History]],
 ) -> None:
-    """Learn the sources that inheritance does not give: by a shared commit, or by a branch left for long."""
+    """Learn the sources that inheritance misses: a shared commit, or the same branch closed long ago."""
     pull, chain = read.pull_request, Chain(present, history)
     # A head with no writers is the base's own commit, to which any branch may have been reset.
     own = {commit.sha for commit in history.of(Commit) if commit.writers}
@@ -81,12 +81,14 @@ async def find_sources(
     if len(read.recent.nodes) == _RECENT:
         neighbours |= await index.on_head(pull.head_ref_oid)
     for number, sha in sorted(heads - known):
-        # Those on one head are judged together, which is all that it takes until one has an objection.
+        # Pull requests on one head share a verdict, so one becomes a source only once it may have an
+        # objection.
         if number == pull.number or (number in neighbours and _is_quiet(await load_history(number))):
             continue
         arrivals = (at for head, at in chain.arrivals.items() if sha in chain.ancestors([head]))
         history.learn([Source(number, min(arrivals, default=pull.created_at), sha)])
-    # A branch's name may be used again for other work, but work that is older than the closing was on it.
+    # A branch's name may be reused for other work. A closed pull request is a source only if this work began
+    # before it closed.
     began = min([pull.created_at, *(commit.authored_date for commit in commits)])
     history.learn(
         Source(closed.number, pull.created_at)

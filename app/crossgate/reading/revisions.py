@@ -16,7 +16,8 @@ from crossgate_checks.history.facts import Body, History, RevisionErased, Revisi
 async def read_revisions(
     repository: Repository, pull: shapes.Pull, history: History, catalog: Catalog, gaps: Gaps
 ) -> None:
-    # Another catalog may want lines that the excerpts left out.
+    # Learn the description's new revisions. A new catalog reads them all again, since it may want lines that
+    # the excerpts left out.
     reads = (fact.until for fact in history.of(RevisionsRead) if fact.catalog == catalog.version)
     until = max(reads, default=datetime.min.replace(tzinfo=UTC))
     # GitHub lists the newest first. Several may share a second, so that of `until` is read again.

@@ -26,7 +26,10 @@ def default_head(read: shapes.Repo) -> str | None:
 async def read_imports(
     repository: Repository, commit: str, catalog: Catalog, known: Parsed
 ) -> tuple[Imports, Parsed]:
-    """List the commit, and read only the blobs that are not known. Also give what to know next time."""
+    """Give a commit's imports, and the parsed blobs to pass as `known` next time.
+
+    Known blobs are not read.
+    """
     listing = await trees.list_tree(repository, commit)
     if listing.truncated:
         return TOO_MANY_FILES, {}

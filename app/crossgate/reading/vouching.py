@@ -18,14 +18,14 @@ async def with_review_access(
     review = policy.review
     labelled = (review.builtin or review.summon) and review.label in map(bare, snapshot.labels)
     if labelled and is_from_outside(snapshot):
-        with gaps.reading("who added its labels"):  # Then nobody vouched, and it needs a person already.
+        with gaps.reading("who added its labels"):  # If this is a gap, a person is needed anyway.
             vouched_for = await _by_a_writer(repository, snapshot.number, review.label)
             snapshot = replace(snapshot, vouched_for=vouched_for)
     return replace(snapshot, offered_models=settings.offered_models)
 
 
 async def _by_a_writer(repository: Repository, number: int, label: str) -> bool:
-    """The triage role and labelling bots can add labels too."""
+    """Say whether a person with write access added the label. The triage role and bots can add labels too."""
     added = await PullReviews(repository, number).labelers()
     last = next((actor for name, actor in reversed(added) if bare(name) == label), GHOST)
     return not last.bot and last != GHOST and await repository.permission(last.login) in ("admin", "write")

@@ -1,4 +1,4 @@
-"""Crossgate's own writes on each SHA: GitHub's reads can trail them, and a lost reply hides their fate."""
+"""What Crossgate last wrote on each SHA. It is kept because GitHub's reads lag and replies get lost."""
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -13,7 +13,7 @@ class CheckRow(Struct, frozen=True):
     sha: str
     run_id: int | None = None
     digest: str = ""
-    # A pass may be standing there.
+    # GitHub may be showing a pass on this SHA.
     passing: bool = False
     # A write was begun and never confirmed.
     pending: bool = False

@@ -30,7 +30,7 @@ def save(connection: Connection, repository_id: int, number: int, learnt: Iterab
 
 
 def save_all(connection: Connection, learnt: Iterable[tuple[int, int, Fact]]) -> None:
-    """Each fact comes after its repository's id and its pull request's number."""
+    """Store facts, each given as (repository id, pull request number, fact)."""
     add_missing(connection, facts, [fact_row(*each) for each in learnt])
 
 

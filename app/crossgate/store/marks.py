@@ -29,7 +29,8 @@ from crossgate.store.db.tables import marks
 CHANNEL = "crossgate_marks"
 # The key of an installation's mark when only its list of repositories has changed.
 LISTING_ONLY = "listing"
-# The key of the app's mark that asks for failed deliveries. It is apart, so that its retries start no sweep.
+# The key of the app's mark that asks for failed deliveries. With a key of its own, its retries start no
+# sweep.
 REDELIVERY = "redelivery"
 _versions = random.Random()
 
@@ -97,7 +98,7 @@ class Mark(Struct, frozen=True):
         return self.scope, self.kind, self.key
 
     def about(self, kind: Kind, key: object = "", **changes: Any) -> "Mark":
-        """Make a mark that follows from this one."""
+        """Make a mark with this one's scope, lane and delivery, for another kind or key."""
         return replace(self, kind=kind, key=str(key), **{"news": 1, "watch_until": 0, **changes})
 
     def for_installation(self, **changes: Any) -> "Mark":

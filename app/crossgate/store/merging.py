@@ -17,7 +17,7 @@ class MergeAttempt(Struct, frozen=True):
     """A request to merge. It is stored before it is sent, since its reply may be lost."""
 
     head: str
-    # A digest of all that could change GitHub's answer. The same one is never asked for twice.
+    # A digest of all that could change GitHub's answer. A merge is not asked for again until it changes.
     circumstances: str
     at: float
     tries: int = 1
@@ -63,7 +63,7 @@ def _this(repository_id: int, number: int) -> tuple[Any, ...]:
 
 def _setback(row: Row[Any], head: str) -> MergeSetback | None:
     attempt = _attempt(row.attempt)
-    if attempt and attempt.is_open and attempt.head != head:  # It is pinned, so it can only fail.
+    if attempt and attempt.is_open and attempt.head != head:  # GitHub refuses a request for an older head.
         return MergeSetback(Obstacle.HEAD_MOVED, attempt.head, attempt.head[:7])
     stored = msgspec.json.decode(row.setback, type=MergeSetback) if row.setback else None
     return stored if stored and stored.head == head else None
@@ -103,7 +103,9 @@ def previous_head(connection: Connection, waiting: Waiting) -> str | None:
 
 
 def forget_checks(connection: Connection, repository_id: int, number: int, head: str) -> None:
-    """Let a wait for checks start afresh. What brings the pass back, such as leaving draft, may start CI."""
+    """Restart the wait for other checks, since what brings the pass back, such as leaving draft, may start
+    CI.
+    """
     shown = setback(connection, repository_id, number, head)
     if shown and shown.obstacle in ABOUT_CHECKS:
         connection.execute(update(table).where(*_this(repository_id, number)).values(setback=None))
@@ -134,7 +136,10 @@ def forget(connection: Connection, repository_id: int, number: int) -> None:
 
 
 def give_up(connection: Connection, repository_id: int, number: int) -> None:
-    """Forget all but when a request that may still be running was sent, so that none is sent on top of it."""
+    """Stop merging a pull request.
+
+    A request that may still be running is remembered, so that no second one is sent.
+    """
     attempt = _stored_attempt(connection, repository_id, number)
     if attempt and attempt.is_open:
         sent = to_json(MergeAttempt(attempt.head, attempt.circumstances, attempt.at))

@@ -13,9 +13,10 @@ from crossgate.store.marks import CHANNEL
 
 # PostgreSQL ends a session that is silent this long, which frees a frozen replica's locks.
 _SESSION_SECONDS = 15
-# A replica stops writing well before that can have happened.
+# A replica stops writing after this much silence, well before its locks can be freed.
 _TRUSTED_SECONDS = 8
-# No idle timeout ends a session whose replica froze halfway through sending a batch, and it keeps its locks.
+# The idle timeout misses a session whose replica froze halfway through sending a batch, so such sessions are
+# ended here.
 _END_STALLED = text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
     " WHERE (datname, usename, application_name) = (current_database(), current_user, 'crossgate')"
@@ -29,7 +30,7 @@ class SoleOwner:
         return set(scopes)
 
     def lease(self, scope: int) -> Callable[[], bool]:
-        """Give a test of whether a scope held now has been held without a break since."""
+        """Give a function that says whether this scope has been held without a break since now."""
         return lambda: True
 
     async def close(self) -> None:
@@ -93,7 +94,7 @@ class AdvisoryLocks(SoleOwner):
 
     async def _listen(self) -> None:
         """Wake the owner when another replica takes a delivery. The scheduler's poll covers any gap."""
-        import psycopg  # An extra.
+        import psycopg  # Only the `postgres` extra installs it.
 
         options: Any = self._engine.dialect.create_connect_args(self._engine.url)[1]
         while True:
@@ -117,5 +118,5 @@ def _end_stalled_sessions(session: Connection) -> None:
     try:
         if ended := sum(session.scalars(_END_STALLED, {"seconds": _SESSION_SECONDS})):
             log.warning("ended the database sessions of a replica that stopped answering", count=ended)
-    except exc.ProgrammingError as error:  # The role may be denied this, and must keep its repositories.
+    except exc.ProgrammingError as error:  # The database role may lack this right. Keep the locks anyway.
         log.debug("stalled database sessions cannot be ended", cause=str(error.orig))

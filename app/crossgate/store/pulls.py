@@ -91,7 +91,10 @@ def last_policy_id(connection: Connection, repository_id: int, number: int) -> s
 def longest_unread(
     connection: Connection, installation_id: int, before: float, share: float
 ) -> list[PullRow]:
-    """Give unmarked ones last read before then, or by an earlier release: at most a share of all."""
+    """Give the unmarked open pull requests last read before `before` or by an earlier release.
+
+    At most `share` of all open ones are given, the longest unread first.
+    """
     here = select(repositories.c.id).where(
         repositories.c.installation_id == installation_id, repositories.c.active
     )
@@ -114,7 +117,7 @@ def touched_by_access(
         pulls.c.repository_id.in_(here.where(repositories.c.id == repository_id) if repository_id else here)
     ]
     if user_id:
-        # One that is being read now may be about to gain this reviewer.
+        # A marked pull request may be about to gain this reviewer, so it is included.
         conditions.append(
             or_(pulls.c.people.contains(f" {user_id} "), cast(pulls.c.number, Text).in_(_IN_HAND))
         )
@@ -130,7 +133,7 @@ def on_head(connection: Connection, repository_id: int, sha: str) -> set[int]:
 
 
 def sharing_heads(connection: Connection, repository_id: int, number: int) -> dict[str, set[int]]:
-    """Give each head that a pull request may have, with all those on it."""
+    """Give each head that a pull request may have, with the numbers of all pull requests on it."""
     found: dict[str, set[int]] = {}
     for sha, other in fetch(connection, _SHARING, repository_id=repository_id, number=number):
         found.setdefault(sha, set()).add(other)
@@ -138,7 +141,7 @@ def sharing_heads(connection: Connection, repository_id: int, number: int) -> di
 
 
 def index(connection: Connection, found: Iterable[tuple[int, str, int]]) -> None:
-    """Note each repository, head and number."""
+    """Store that each pull request is on a head, given as (repository id, SHA, number)."""
     rows = [{"repository_id": id, "sha": sha, "number": number} for id, sha, number in sorted(found)]
     add_missing(connection, heads, rows)
 

@@ -11,7 +11,7 @@ _REPOSITORY, _NUMBER = bindparam("repository_id", type_=BigInteger), bindparam("
 _WITH_HEADS = select(past_heads.c.number, past_heads.c.sha).where(
     past_heads.c.repository_id == _REPOSITORY, past_heads.c.sha.in_(bindparam("shas", expanding=True))
 )
-# Or two that follow each other would each take the other's last look for news.
+# `Relative` facts are not counted, or two pull requests that follow each other would keep marking each other.
 _IS_OWN = ~facts.c.data.startswith('{"type":"Relative"')
 _OWN_COUNT = (
     select(func.count())
@@ -54,7 +54,7 @@ def with_heads(connection: Connection, repository_id: int, shas: Collection[str]
 
 
 def fact_counts(connection: Connection, repository_id: int, numbers: Collection[int]) -> dict[int, int]:
-    """Facts are only added, so a count that is the same means that nothing was learnt."""
+    """Count each pull request's facts. Facts are only added, so the same count means that nothing is new."""
     found = connection.execute(_FACT_COUNTS, {"repository_id": repository_id, "numbers": list(numbers)})
     return {number: count for number, count in found}  # noqa: C416
 

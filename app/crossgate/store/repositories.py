@@ -25,7 +25,8 @@ class PolicyPush(Struct, frozen=True):
         """Say whether a read that shows this last push time and default head has caught up."""
         if head == self.after or pushed_at is None:
             return True
-        # Another head of the push's own second may be an earlier or a later one, until reads have settled.
+        # Another head pushed in the same second may be earlier or later, so it is trusted only once reads
+        # cannot lag.
         return pushed_at > self.at or (pushed_at == self.at and settled and head != self.before)
 
 
@@ -127,7 +128,10 @@ def named(connection: Connection, installation_id: int, name: str) -> set[int]:
 
 
 def still_in(connection: Connection, installation_id: int, ids: Collection[int]) -> list[int]:
-    """Locked, because after a transfer the new installation's listing may be storing them at this moment."""
+    """Give those that are still in this installation.
+
+    The rows are locked, since after a transfer the new installation may be storing them now.
+    """
     repository = repositories.c
     held = select(repository.id).where(repository.installation_id == installation_id, repository.id.in_(ids))
     return list(connection.scalars(held.order_by(repository.id).with_for_update()))

@@ -1,4 +1,7 @@
-"""A stack is judged by the branch at its foot, and GitHub tells only the pull request that moved."""
+"""A stack is judged by its lowest base.
+
+When that changes, GitHub sends no event for the pull requests above.
+"""
 
 from sqlalchemy import Connection, bindparam, select, update
 

@@ -16,7 +16,7 @@ _RECENT_COMMITS = 10
 
 class KnownImports(Struct, frozen=True):
     imports: Imports
-    # Of the catalog and the parser that found them.
+    # The version of the catalog and the parser that found the imports.
     version: str
     # The commit that was listed, and the later ones whose deliveries showed no change that matters.
     listed: str
@@ -59,7 +59,7 @@ def save(
 
 
 def carry_over(connection: Connection, push: ListedPush) -> bool:
-    """Keep the imports for the new head if the push cannot have changed them, and say whether it did."""
+    """Keep the imports for the new head if the push cannot have changed them, and say if they were kept."""
     known = get(connection, push.repository_id)
     if known is None or not known.holds_at(push.before):
         return False

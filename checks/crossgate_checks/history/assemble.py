@@ -25,7 +25,7 @@ def assemble(
     workings = Workings(present, history, chain, diffs, catalog)
     evidence = find_evidence(workings.evidence, workings.descriptions, history, chain, diffs)
     commits = tuple(sha for sha in present.commits if sha not in workings.clean_merges)
-    # Only the critic rule is worth a diff for each commit.
+    # This costs a diff for each commit, so it is done only if some commit names a critic.
     if criticised := {piece.source for piece in evidence if piece.critic}:
         commits = _without_idle(commits, criticised, chain, diffs)
     rules = present.rules_digest

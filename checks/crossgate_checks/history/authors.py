@@ -1,4 +1,4 @@
-"""Who had a hand in a pull request."""
+"""Who counts as an author of a pull request, and in which role."""
 
 from collections.abc import Iterator
 
@@ -32,7 +32,8 @@ def find_authors(
         else:
             authors.update(writers, [Author(push.pusher, Role.PUSHER)])
 
-    # A commit's address does not say that an account is a bot, and a bot's login differs by API.
+    # Use the opener's own account where the ids match: a commit's address does not show a bot, and a bot's
+    # login differs by API.
     named = {Author(opener if each.actor.id == opener.id else each.actor, each.role) for each in authors}
     named.update(author for fact in history.of(Inherited) for author in fact.authors)
     return tuple(sorted(named, key=lambda a: (a.inherited_from or 0, a.actor.id, str(a.actor), a.role)))

@@ -55,7 +55,9 @@ def carry(present: CurrentPull, history: History, own: Sequence[Stance]) -> Carr
 def _reach(
     number: int, sources: Iterable[Source], relatives: Mapping[int, Relative], base: str
 ) -> Iterator[tuple[Relative, str | None]]:
-    """Give each pull request that these lead to, with the commit that is shared if not all its work is."""
+    """Give each relative reachable from these sources, with the shared commit if only part of its work is
+    held.
+    """
     waiting, whole = [(number, source) for source in sources], {number}
     while waiting:
         holder, source = waiting.pop()
@@ -65,7 +67,7 @@ def _reach(
         if source.commit and relative.merged_into == base:
             continue  # That work is in the base already, so merging this brings none of it.
         if relative.number > holder and source.commit not in (None, relative.head):
-            yield relative, source.commit  # It was built on the holder, and has moved on since.
+            yield relative, source.commit  # It branched from the holder, and has new commits since.
             continue
         whole.add(relative.number)
         waiting += [(relative.number, further) for further in relative.sources]
@@ -102,7 +104,7 @@ class _Clearings:
         return tuple(sorted(actors, key=repr))
 
     def _arrivals_in(self, holder: int) -> dict[int, datetime]:
-        """Give the time from which it has had each other pull request's work."""
+        """Give, for each other pull request, the time since which `holder` has had its work."""
         if holder not in self._arrivals:
             latest_first = sorted(self._holders[holder][1], key=lambda source: source.since, reverse=True)
             self._arrivals[holder] = {

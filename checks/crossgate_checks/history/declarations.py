@@ -15,7 +15,8 @@ from crossgate_checks.history.facts import Body, History, Inherited, Retracted, 
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.model.evidence import BODY, OPENER, UNKNOWN, Evidence
 
-# A footer or a co-author says that an agent took part. Only these say that it built all of the change.
+# A footer or a co-author says that an agent took part. Only these trailers say that it built all of the
+# change.
 _VOUCHING = re.compile(r"\b(?:aayudha-model|assisted[- ]by)[*_ ]*+:", re.IGNORECASE)
 _KEPT_WHOLE = 1000
 _COVERING_LINES = 10
@@ -31,7 +32,7 @@ def body_fact(
 
 
 class Descriptions:
-    """What each saved description says, and the commits that its lines that name a model speak for."""
+    """The evidence in each saved description, and the commits that each line naming a model applies to."""
 
     def __init__(self, history: History, chain: Chain, catalog: Catalog) -> None:
         @cache
@@ -46,11 +47,12 @@ class Descriptions:
         for body, pieces in self.said:
             for line in sorted(_vouching_lines(pieces)):
                 is_new = first_saved.setdefault(line, body.saved_at or _NEVER) == body.saved_at
-                # An app that adds its summary after each push does not mean the lines that it leaves alone.
+                # When an app saves the description to add its summary, the lines that were already there
+                # cover no new commits.
                 if is_new or body.saved_at not in by_apps:
                     self._saves[line].append(body)
 
-        # One line covers a commit, so a few are enough, beyond any that may have been retracted.
+        # One line is enough to cover a commit. Keep a few, and one more for each retraction.
         enough = _COVERING_LINES + len(history.of(Retracted))
         self._covering: dict[str, set[str]] = defaultdict(set)
         covered: set[str] = set()
@@ -61,7 +63,8 @@ class Descriptions:
                 commits |= chain.ancestors(_heads_by(since, chain), covered)
             for sha in commits:
                 self._covering[sha].add(line)
-            # The next walk may stop at these, unless a commit under one still lacks lines.
+            # Later lines can skip the commits that have enough. After a retarget they cannot, since an
+            # ancestor may have fewer.
             if not chain.gained_by_retarget:
                 covered.update(sha for sha in commits if len(self._covering[sha]) >= enough)
 
@@ -77,7 +80,10 @@ class Descriptions:
 
 
 def _vouching_lines(pieces: Iterable[Evidence]) -> set[str]:
-    """`Aayudha-Model: unknown` admits to work with no known builder, so no line beside it covers any."""
+    """Give the lines that declare a model for the whole change.
+
+    Give none if one says `Aayudha-Model: unknown`, which admits to work with no known builder.
+    """
     named = {(piece.line, piece.model) for piece in pieces if not piece.critic}
     if any(model and model.lower() == UNKNOWN for _, model in named):
         return set()

@@ -39,7 +39,7 @@ class FileDiff(Struct, frozen=True):
 
 
 def with_modes(files: Iterable[FileDiff], modes: Mapping[str, Modes]) -> list[FileDiff]:
-    """Also give an empty patch to each file whose content is unchanged."""
+    """Add each file's modes, and give an empty patch to each file whose content is unchanged."""
     return [
         replace(
             file,
@@ -61,7 +61,7 @@ def fingerprint(files: Sequence[FileDiff]) -> str | None:
         (file.filename, file.previous_filename, file.status, _content(file))
         for file in sorted(files, key=lambda file: (file.filename, file.status))
     ]
-    # Most changes have no mode of note, and keep the digest under which their verdicts are stored.
+    # The modes' digest is empty for most changes, so the fingerprints of stored verdicts still match.
     modes = modes_digest(
         (file.filename, Modes(file.previous_mode, file.mode, file.patch == "")) for file in files
     )
@@ -73,7 +73,7 @@ def _content(file: FileDiff) -> str | None:
 
 
 def fingerprints_in(history: History) -> dict[tuple[str, str], Fingerprint]:
-    """Give the one that says most about each (base, head)."""
+    """Give the most complete fingerprint of each (base, head)."""
     facts = sorted(history.of(Fingerprint), key=lambda fact: (fact.modes is not None, fact.digest is None))
     return {(fact.base_sha, fact.head): fact for fact in facts}
 

@@ -18,21 +18,24 @@ _NEW_NAME = re.compile(rb"\n(?:rename|copy) to (.*)")
 
 
 class Modes(Struct, frozen=True):
-    # None on the side that lacks the file, and on both for a plain rename.
+    # A file's mode before and after. None on the side that lacks the file, and on both for a plain rename.
     before: str | None
     after: str | None
     same_content: bool = False
 
     @property
     def is_notable(self) -> bool:
-        """Say whether the patch alone would give a wrong idea of the file that the change leaves."""
+        """Say whether the mode matters to a reviewer: a link, a submodule, or a changed executable bit."""
         if self.after in (LINK, SUBMODULE):
             return not (self.same_content and self.before == self.after)
         return self.after is not None and self.after != (self.before or PLAIN)
 
 
 def modes_in(diff: bytes) -> dict[str, Modes]:
-    """Give them by each file's new path. Each line of a patch starts with a sign, so none is a heading."""
+    """Give the modes by each file's new path.
+
+    A patch's lines start with a sign, so none looks like a heading.
+    """
     found: dict[str, Modes] = {}
     for names, details in _HEADING.findall(diff):
         renamed = _NEW_NAME.search(details)
@@ -54,6 +57,6 @@ def _unquoted(name: bytes) -> str:
 
 
 def modes_digest(modes: Iterable[tuple[str, Modes]]) -> str:
-    """It is empty for a change with nothing notable, as most are."""
+    """Digest the notable modes. Most changes have none, and give an empty string."""
     notable = sorted((path, each.before or "", each.after) for path, each in modes if each.is_notable)
     return hashlib.sha256(msgspec.json.encode(notable)).hexdigest() if notable else ""

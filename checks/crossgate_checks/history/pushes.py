@@ -80,17 +80,23 @@ class Chain:
         return self.is_complete and all(move < moment for move in moves)
 
     def changes_by(self, push: Push) -> tuple[tuple[Change, ...], Change]:
-        """Give the change before and after a push. A restack retargets first, and has two befores."""
+        """Give the changes that may have stood before a push, and the one after it.
+
+        There can be several before, because a restack changes the base just before it pushes.
+        """
         old = self.change_at(push.before, push.at)
         bases = self._bases_at[push.at, push.before]
         moment = push.at + _SECOND if any(base != old.base for base in bases) else push.at
-        # Its push can come some seconds after the retarget, when the old head's diff holds the merged layer.
+        # A restack's push can come some seconds after its retarget. In between, the diff also holds the pull
+        # request that was merged below.
         retargeted = (each.at for each in self._retargets if push.at - _RESTACK <= each.at < push.at)
         stacked = (self.change_at(push.before, at) for at in retargeted)
         return (self.change_at(push.before, moment), old, *stacked), self.change_at(push.after, moment)
 
     def changes_around(self, head: str, moment: datetime) -> set[Change]:
-        """Pair a head with the base at each end of a second."""
+        """Pair a head with the base at the start and at the end of a second, in case it was retargeted within
+        it.
+        """
         return {self.change_at(head, moment), self.change_at(head, moment + _SECOND)}
 
     def change_at(self, head: str, moment: datetime) -> Change:

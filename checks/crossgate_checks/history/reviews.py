@@ -1,4 +1,4 @@
-"""Each reviewer's last word, bound to the change that the reviewer saw."""
+"""Each reviewer's latest review, and the change that the reviewer saw."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from crossgate_checks.model.snapshot import Coverage, Review, ReviewState, Signa
 
 
 def believable_reviews(present: CurrentPull, history: History, chain: Chain) -> Iterator[Reviewed]:
-    """Bind approvals whose delivery never came, where nothing can have moved their `commit_id`."""
+    """For approvals with no delivery, take GitHub's `commit_id` if no push or retarget can have moved it."""
     bound = {fact.review_id for fact in history.of(Reviewed) if fact.change}
     for review in present.reviews:
         unbound = review.state is ReviewState.APPROVED and review.id not in bound
@@ -36,7 +36,8 @@ def _formal(present: CurrentPull, history: History, diffs: Diffs) -> Iterator[Re
         coverage, head = Coverage.STALE, None
         # An outsider's approval never counts, so it must not cost a diff either.
         if seen and state is ReviewState.APPROVED and (review.can_write or review.reviewer.bot):
-            # A late delivery can contradict what was believed without it; the weaker then holds.
+            # A late delivery can contradict the `commit_id` that was taken without it. The weaker coverage
+            # holds.
             coverage, head = diffs.weakest_coverage(seen, present.change), min(change.head for change in seen)
         yield Review(review.reviewer, state, review.at, review.can_write, coverage, head=head)
 

@@ -25,7 +25,7 @@ def other_states(shown: PullState, history: History) -> list[PullState]:
 
 
 def is_overtaken(shown: PullState, history: History) -> bool:
-    """Say whether a read shows what a delivery of its second ended, or a state that none of them had."""
+    """Say whether a read is older than a delivery of the same second, such as a draft that was made ready."""
     ours = _aspects(shown)
     moves = [each for each in history.of(Transition) if each.at == shown.at]
     ended = {each.aspect for each in moves if each.old == ours.get(each.aspect, OFF)}
@@ -39,7 +39,7 @@ def label_aspect(name: str) -> str:
 
 
 def _aspects(state: PullState) -> dict[str, str]:
-    """What is off is left out."""
+    """Give a state's aspects by name, such as its head, base and labels. Those that are off are left out."""
     flags = {
         "open": state.is_open,
         "draft": state.draft,

@@ -1,4 +1,4 @@
-"""The last word on one pull request from each reviewer and about each label. Policy has no part in it."""
+"""Each reviewer's latest approval or objection, and each label's latest change, whatever the policy says."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

@@ -35,7 +35,8 @@ class Workings:
             for fact in history.of(EarlyPusher)
         ]
         self._shows_agent = bool(self._inherited) or any(each.evidence for each in chain.commits.values())
-        # The hands behind work that nothing covers. More work by the same hands changes no verdict.
+        # The writers and pusher of each undeclared commit so far. More commits from the same accounts change
+        # no verdict.
         self._uncovered: set[tuple[tuple[Actor, ...], Actor | None]] = set()
         self._commits: dict[Work, list[str]] = defaultdict(list)
         self.clean_merges: set[str] = set()
@@ -80,7 +81,7 @@ class Workings:
     def _sort(self, commit: Commit, push: Push | None, passed_on: set[str]) -> None:
         sha = commit.sha
         if not (commit.parents or commit.writers or commit.evidence or sha in self._present.commits):
-            return  # It stands for a replaced head that had no commits of its own.
+            return  # A placeholder for a replaced head that had no commits of its own.
         pusher = push.pusher if push else self._early_pusher(commit)
         # A commit's address does not always say that an account is an app.
         apps = {each.id: each for each in (self._present.opener, pusher) if each and each.bot}
@@ -92,7 +93,8 @@ class Workings:
             self.evidence.update(commit.evidence)
         elif self._could_matter(commit, work, credits) and self._is_idle(commit, push):
             is_merge = len(commit.parents) > 1
-            # An app that only updates the branch is the author of the commit that does so.
+            # An app that only updates the branch is that commit's git author, which does not make it a
+            # builder.
             updater = writers and writers[0].bot and (is_merge or writers[0] == pusher)
             self.evidence.update(e for e in commit.evidence if not (updater and e.line.startswith("Author:")))
             self.clean_merges.update([sha] if is_merge else [])
@@ -118,7 +120,7 @@ class Workings:
     def _credits(self, commit: Commit, work: Work) -> list[Evidence]:
         """Credit the agents and apps that wrote or pushed a commit, where it does not name them itself."""
         named = {piece.tool for piece in commit.evidence if not piece.critic}
-        # Where an agent's account wrote it, the commit's own evidence has said so already.
+        # Agents' accounts are left out here, since the commit's own evidence already names them.
         hands = [("Written", w) for w in work.writers if w.bot and not self._catalog.agent_tool(w)]
         found = []
         for verb, account in (*hands, ("Pushed", work.pusher)):
@@ -152,7 +154,7 @@ class Workings:
         return self._diffs.coverage(before, after) is not Coverage.STALE
 
     def _is_update(self, merge: Commit, push: Push) -> bool:
-        """Say whether the push was this merge alone, so that its diffs have answered already."""
+        """Say whether the push was this merge alone, in which case `unchanged_by` has already compared it."""
         befores, after = self._chain.changes_by(push)
         bases_known = all(change.base_sha for change in (*befores, after))
         return bases_known and self._chain.brought[push] == {merge.sha} and push.before in merge.parents

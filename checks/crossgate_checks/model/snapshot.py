@@ -41,14 +41,14 @@ class Author(Struct, frozen=True, omit_defaults=True):
 
 
 class Work(Struct, frozen=True, omit_defaults=True):
-    """Commits, present or replaced, that changed the diff and have the same hands and description."""
+    """Commits, present or replaced, that changed the diff and share writers, pusher and description."""
 
     commits: tuple[str, ...]
     # The git author, then the co-authors.
     writers: tuple[Actor, ...] = ()
     # None where GitHub does not say.
     pusher: Actor | None = None
-    # The lines that name a model in descriptions saved after them.
+    # The lines naming a model in descriptions that were saved after these commits were pushed.
     described_by: tuple[str, ...] = ()
     # Crossgate squashed undeclared commits into them.
     partly_undeclared: bool = False
@@ -234,7 +234,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
     import_gaps: tuple[str, ...] = ()
     # The SHAs of the present commits, less merges that left the diff the same.
     commits: tuple[str, ...] = ()
-    # Also that of replaced commits, earlier bodies and earlier pull requests.
+    # It includes the evidence of replaced commits, earlier descriptions and earlier pull requests.
     evidence: tuple[Evidence, ...] = ()
     authors: tuple[Author, ...] = ()
     # None in a snapshot from a release that did not keep it.

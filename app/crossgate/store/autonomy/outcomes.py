@@ -27,7 +27,7 @@ class MergeOutcome(Struct, frozen=True):
     number: int
     at: float
     effect: Effect
-    # None where they are not all known.
+    # None if some of the changed paths are unknown.
     paths: tuple[str, ...] | None
     id: int = 0
     folded: bool = False
@@ -40,7 +40,7 @@ _COLUMNS = select(*(outcomes.c[name] for name in MergeOutcome.__struct_fields__)
 def add(
     connection: Connection, repository_id: int, outcome: MergeOutcome, commits: Iterable[str] = ()
 ) -> None:
-    """A pull request is merged once and reverted once, however often either is noticed."""
+    """Store an outcome. A pull request gets one merge and one revert, however often either is noticed."""
     is_merge = outcome.effect not in (Effect.REVERTED, Effect.UNREADABLE)
     row = {
         "repository_id": repository_id,

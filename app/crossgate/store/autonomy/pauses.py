@@ -26,7 +26,7 @@ def with_reasons(connection: Connection, repository_id: int, installation_id: in
 
 
 def active(connection: Connection, repository_id: int, installation_id: int) -> tuple[Pause, ...]:
-    """Give them as this repository's checks may show them."""
+    """Give the active pauses, without the reasons that this repository's checks may not quote."""
     return tuple(
         pause if pause.quoted and pause.given_in == repository_id else replace(pause, reason="")
         for pause in with_reasons(connection, repository_id, installation_id)

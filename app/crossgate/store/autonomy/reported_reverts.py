@@ -1,4 +1,7 @@
-"""Reverts that a delivery told of, until they are read. Each is a note, so writers never overwrite."""
+"""Reverts that deliveries reported and that are not yet read.
+
+Each has its own row, so none is overwritten.
+"""
 
 from collections.abc import Iterable
 
@@ -17,7 +20,7 @@ _NOTE = tables.notes.c
 class ReportedRevert(Struct, frozen=True):
     """A push to the default branch, or a merged pull request, that may hold a revert."""
 
-    # GitHub's own time of it.
+    # When GitHub says that it happened.
     at: float
     commit: str | None = None
     number: int | None = None
@@ -58,7 +61,7 @@ def suspends(connection: Connection, repository_id: int) -> bool:
 
 
 def verdicts_suspended(connection: Connection, repository_id: int) -> bool:
-    """Give what `suspends` said when the open pull requests were last made to follow it."""
+    """Say whether earned passes were suspended when the open pull requests were last marked."""
     return bool(notes.get(connection, f"suspended:{repository_id}", bool))
 
 

@@ -43,7 +43,7 @@ def held(connection: Connection, ids: Collection[int]) -> set[int]:
 
 
 def release(connection: Connection, ids: Collection[int]) -> set[int]:
-    """Give those that were held."""
+    """Allow merging in these repositories, and give those that were held."""
     released = held(connection, ids)
     for id in sorted(released):
         notes.save(connection, f"{_HOLD}{id}", False)

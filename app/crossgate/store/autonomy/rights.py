@@ -39,7 +39,7 @@ def owners(connection: Connection, installation_id: int) -> Owners:
 def confirmed_at(
     connection: Connection, user_id: int, row: RepositoryRow, organisation: bool
 ) -> float | None:
-    """Give the time of the answer that lets this person pause, if there is one."""
+    """Give when GitHub last confirmed that this person may pause here, if it has."""
     as_owner, own = owners(connection, row.installation_id).confirmed.get(user_id), of(connection, user_id)
     as_admin = own.at if not organisation and row.id in own.admin_of else None
     return max(filter(None, (as_owner, as_admin)), default=None)
@@ -60,13 +60,16 @@ def note_answer(
         _note_owner(connection, row.installation_id, user_id, now if allowed else None)
     own = of(connection, user_id)
     if not organisation and allowed != (row.id in own.admin_of):
-        # The time stays that of the oldest answer that may be in the set.
+        # `at` stays the time of the oldest answer in `admin_of`.
         changed = replace(own, admin_of=own.admin_of ^ {row.id}, at=own.at or now)
         notes.save(connection, f"rights:{user_id}", changed)
 
 
 def note_viewer(connection: Connection, viewer: Viewer, token_digest: str, now: float) -> None:
-    """GitHub says nothing of a suspended installation's repositories, so rights there stay as they were."""
+    """Store the rights that a sign-in shows.
+
+    Those in a suspended installation, which GitHub hides, are kept.
+    """
     user_id, old = viewer.actor.id, of(connection, viewer.actor.id)
     others = repositories.places(connection, (old.admin_of | viewer.repositories.keys()) - viewer.admin_of)
     kept = {each.id for each in others if each.installation_id in viewer.suspended}

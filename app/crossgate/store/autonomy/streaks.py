@@ -1,4 +1,7 @@
-"""Each area's clean merges in a row. The stored tally is only a cache of the outcomes folded into it."""
+"""Each area's clean merges in a row.
+
+The stored tally is a cache, and can be counted again from the outcomes.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -62,7 +65,7 @@ def _fold(standings: Streaks, areas: Areas, outcome: MergeOutcome, recount: Iter
 
 
 def tally(connection: Connection, repository_id: int, autonomy: Autonomy) -> Tally:
-    """Give the standings now. Only a change of the areas reads the whole record."""
+    """Give the streaks as they are now. All outcomes are read only if the policy's areas have changed."""
     areas, table = areas_of(autonomy), tables.standings
     data = connection.scalar(select(table.c.data).where(table.c.repository_id == repository_id))
     standings = msgspec.json.decode(data or "{}", type=Streaks)
@@ -77,7 +80,7 @@ def tally(connection: Connection, repository_id: int, autonomy: Autonomy) -> Tal
     before = dict(standings)
     for outcome in _in_order(fresh):
         _fold(standings, areas, outcome)
-    # A reset that is noticed late spares the clean merges after it, which were counted already.
+    # If a reset is noticed late, count again the clean merges that came after it.
     if resets := {
         key: s.reset.at for key, s in standings.items() if s.reset and s.reset != before[key].reset
     }:

@@ -40,7 +40,7 @@ class Costs(Struct, frozen=True):
 
 
 def costs(connection: Connection, repository_ids: Collection[int], today: int, days: int) -> Costs:
-    """Add up so many days, of which today is the last."""
+    """Add up the costs of the last `days` days, today included."""
     chosen = daily_costs.c.day > today - days, daily_costs.c.repository_id.in_(repository_ids)
 
     def sums_by(*names: str) -> list[tuple[Any, dict[str, Any]]]:
@@ -51,7 +51,7 @@ def costs(connection: Connection, repository_ids: Collection[int], today: int, d
     total: Counter[str] = Counter()
     by_day: Counter[int] = Counter()
     by_model: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for row, sums in sums_by("day", "model"):  # The key's order, so nothing is sorted.
+    for row, sums in sums_by("day", "model"):  # In the primary key's order, to spare a sort.
         total.update(sums)
         by_day[row.day] += sums["reviews"]
         by_model[row.model].update(sums)

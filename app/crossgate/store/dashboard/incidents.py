@@ -11,7 +11,7 @@ from crossgate.store.db.tables import checks, marks, pulls, repositories
 from crossgate_checks.decision import Reason
 from crossgate_checks.policy import LastValid
 
-# A pause leaves these alone.
+# A pause does not withdraw passes with these reasons.
 _BY_A_PERSON = (Reason.PERSON_APPROVAL.value, Reason.OVERRIDE.value)
 
 

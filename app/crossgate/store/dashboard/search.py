@@ -99,7 +99,7 @@ def _ids(connection: Connection, search: Search, after: Position | None, limit: 
     recent = _matching(newest, search, kinds).order_by(newest.c.at.desc(), newest.c.id.desc())
     if len(ids := list(connection.scalars(recent.limit(limit)))) == limit:
         return ids
-    at = decisions.c.at + literal_column("0")  # The sum keeps the planner off the index by time.
+    at = decisions.c.at + literal_column("0")  # Adding 0 keeps the planner off the index by time.
     every = _matching(decisions, search, kinds).where(*_in_time(at, search, after))
     return list(connection.scalars(every.order_by(at.desc(), decisions.c.id.desc()).limit(limit)))
 

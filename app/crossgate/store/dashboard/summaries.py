@@ -47,7 +47,7 @@ def approvals(connection: Connection, ids: Ids, monday: int) -> dict[tuple[str, 
     sums = (
         select(week.builder, week.reviewer, func.sum(week.pulls))
         .where(week.monday >= monday, week.repository_id.in_(ids))
-        .group_by(week.monday, week.builder, week.reviewer)  # The key's order, so nothing is sorted.
+        .group_by(week.monday, week.builder, week.reviewer)  # In the primary key's order, to spare a sort.
     )
     totals: Counter[tuple[str, str]] = Counter()
     for builder, reviewer, total in connection.execute(sums):

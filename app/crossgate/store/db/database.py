@@ -63,7 +63,7 @@ def open_engine(url: URL) -> Engine:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")  # A 202 must outlast a power cut.
+    connection.execute("PRAGMA synchronous = FULL")  # An acknowledged delivery must survive a power cut.
     connection.execute("PRAGMA temp_store = MEMORY")  # Or a statement of many rows journals to a file.
 
 
@@ -161,7 +161,7 @@ class Database:
 
 @contextmanager
 def open_database(text: str) -> Iterator[Database]:
-    """Take the database into use, at the newest schema."""
+    """Open the database and migrate it to the newest schema."""
     url = parse_url(text)
     with sole_user(url):
         database = Database(open_engine(url))

@@ -33,9 +33,9 @@ def is_settled(connection: Connection) -> bool:
 
 
 def settle_in(connection: Connection) -> None:
-    """Make this the database that is in use."""
+    """Record that this database is the one in use, so that it no longer counts as restored."""
     if connection.dialect.name == "sqlite":
-        # First, since the driver begins no transaction for a pragma.
+        # This comes first to open the transaction, which the driver does not do for a pragma.
         connection.execute(delete(notes).where(notes.c.name == NOTE))
         connection.execute(text("PRAGMA user_version = 0"))
     else:

@@ -5,7 +5,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine
 
-# Two keys, so that it is apart from the one-key locks on repositories.
+# A lock with two keys cannot collide with the one-key locks on repositories.
 _MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(1129469511, 1)"
 
 

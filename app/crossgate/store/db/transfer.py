@@ -126,7 +126,7 @@ def _batches(connection: Connection, table: Table, columns: list[str]) -> Iterat
 
 
 def _checksum(rows: Sequence[Row[Any]]) -> int:
-    """A sum, because the two databases sort text differently."""
+    """Sum the rows' hashes, so that order does not matter: the two databases sort text differently."""
     return sum(int.from_bytes(hashlib.sha256(msgspec.msgpack.encode(tuple(row))).digest()) for row in rows)
 
 

@@ -29,7 +29,7 @@ _APPROVED = (
 
 
 class _Counted(Struct, frozen=True):
-    """How a pull request stands in the counts, so that it is there once."""
+    """How a pull request has been counted so far, so that it is not counted twice."""
 
     first_day: int
     work: str
@@ -92,7 +92,10 @@ def count(
 
 
 def _approved_at(decision: Decision, snapshot: Snapshot, at: float) -> float:
-    """An approval can be far older than the decision, as when the app is first installed."""
+    """Give the time of the last counted approval.
+
+    It can be far older than the decision, as after installing.
+    """
     approvers = {review.reviewer for review in decision.reviews if review.counted}
     return max((each.at.timestamp() for each in snapshot.reviews if each.reviewer in approvers), default=at)
 

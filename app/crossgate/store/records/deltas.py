@@ -49,11 +49,11 @@ class Whole(NamedTuple):
 def columns(
     connection: Connection, previous_id: int | None, decision: Decision, snapshot: Snapshot | None
 ) -> dict[str, str | None]:
-    """Give what to store for the row that follows this one."""
+    """Give the `decision` and `snapshot` columns for the row that follows `previous_id`."""
     whole = Whole(to_json(decision), to_json(snapshot) if snapshot else None)
     lines, earlier = whole.lines, {}
     if snapshot and len(lines) > _LARGE:
-        # Retention keeps all of these, as the pull request cites the previous row.
+        # Retention keeps the previous row and its bases, since the pull request still points to it.
         previous = connection.execute(_STORED.where(decisions.c.id == previous_id)).all()
         earlier = _with_bases(connection, previous)
     if previous_id not in earlier:
@@ -61,14 +61,14 @@ def columns(
     place = earlier[previous_id].place + 1
     base_id = next(id for id, each in earlier.items() if each.place == place & (place - 1))
     frame = _compress(lines, earlier[base_id].lines)
-    # A query finds the rows of a pause by this rule's name.
+    # Keep the rules' names in plain JSON, since `heads_judged_while_paused` searches for one.
     rules = [{"rule": need.rule} for need in decision.person_required]
     outline = {"verdict": decision.verdict, "reason": decision.reason, "person_required": rules}
     return {"decision": to_json(outline), "snapshot": f"{base_id}:{place}:{b64encode(frame).decode()}"}
 
 
 def restored(connection: Connection, rows: Sequence[AnyRow]) -> list[tuple[AnyRow, Whole]]:
-    """Give each row with its JSON, less any that retention takes meanwhile."""
+    """Give each row with its whole JSON. A row whose base retention has just deleted is left out."""
     found = _with_bases(connection, rows)
     return [(row, found[row.id]) for row in rows if row.id in found]
 

@@ -46,12 +46,13 @@ _BATCH = 500
 def forget_history(connection: Connection, before: float, now: float) -> bool:
     """Drop what is known of pull requests that are long closed or out of reach."""
     out_of_reach = select(repositories.c.id).where(~repositories.c.active)
-    # These outlast a short absence, after which a listing may not show them yet.
+    # Merge groups go here and not in `retire`: if the repository is soon back, a listing may not show them
+    # yet.
     connection.execute(delete(merge_groups).where(merge_groups.c.repository_id.in_(out_of_reach)))
     retired = pulls.c.repository_id.in_(out_of_reach)
     # One that went out of reach before its first evaluation has no time to age from.
     connection.execute(update(pulls).where(retired, pulls.c.evaluated_at.is_(None)).values(evaluated_at=now))
-    # It may have been opened again.
+    # A marked pull request is kept, since it may have been reopened.
     marked = exists().where(
         marks.c.scope == pulls.c.repository_id,
         marks.c.kind == Kind.PULL.value,
@@ -71,7 +72,7 @@ def forget_history(connection: Connection, before: float, now: float) -> bool:
 def forget_decisions(connection: Connection, before: float) -> bool:
     """Drop the ledger's old rows, but none that a pull request, a merge or a later row still depends on."""
     day = int(before // DAY)
-    # A diff gets one verdict, which must not be rolled again by waiting.
+    # Keep reviews as long as their pull request, or waiting would get a rejected diff a second verdict.
     reviewed = exists().where(
         pulls.c.repository_id == reviews.c.repository_id, pulls.c.number == reviews.c.number
     )

@@ -12,7 +12,7 @@ from crossgate.store.db.tables import installations, reviews
 from crossgate.store.records import review_costs
 from crossgate_checks.model.attempts import VERDICTS, ReviewAttempt
 
-# The outcomes of a run that reached none. One that a crash cut short stays STARTED.
+# The outcomes of a run with no verdict. One that a crash cut short stays STARTED.
 STARTED, CANCELLED = "started", "cancelled"
 
 

@@ -1,4 +1,4 @@
-"""What is failing, kept in the database so that every replica tells the same."""
+"""What is failing, kept in the database so that every replica reports the same."""
 
 from collections.abc import Mapping
 
@@ -18,7 +18,7 @@ def stored(connection: Connection) -> dict[tuple[int, str], Trouble]:
 def changes(
     connection: Connection, seen: Mapping[tuple[int, str], Seen]
 ) -> dict[tuple[int, str], Trouble | None]:
-    """Give what one process's news changes. None ends a trouble."""
+    """Give the stored troubles that change after what one process has seen. None ends a trouble."""
     old = stored(connection)
     new: dict[tuple[int, str], Trouble | None] = {}
     for key, trouble in old.items():
