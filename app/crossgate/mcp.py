@@ -116,7 +116,7 @@ def build_server() -> MCPServer:
 
 
 async def _decide(pull_request: str) -> Decision:
-    # Every session starts this server, and few ask about a pull request.
+    # Imported late, since every session starts this server and few ask about a pull request.
     from crossgate.base.logs import redact
     from crossgate.config.settings import Settings, SettingsError, from_environment
     from crossgate.github.address import Address

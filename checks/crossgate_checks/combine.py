@@ -19,12 +19,13 @@ def worst(decisions: Mapping[int, Decision]) -> int:
 
 
 def combine(decisions: Mapping[int, Decision]) -> dict[int, Decision]:
-    """Hold back those that did better than the worst. Give it decisions as `decide` made them."""
+    """Give every pull request the worst of their verdicts. Pass in decisions as `decide` made them."""
     if len(decisions) < 2:
         return dict(decisions)
     holder = worst(decisions)
     verdict = decisions[holder].verdict
-    # Modes differ only while a change of policy is being applied, and neutral would pass them all.
+    # Observe only if all do, since a neutral check would pass them all. Modes differ only during a policy
+    # change.
     observe = all(decision.observe for decision in decisions.values())
     combined = {}
     for number, own in decisions.items():

@@ -183,7 +183,7 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     person_required: tuple[PersonNeed, ...] = ()
     # The changed files that steer because of another file.
     imported: tuple[Imported, ...] = ()
-    # It is set even where a required person defeats it.
+    # Set even if a person is required, in which case the exemption does not apply.
     exemption: Exemption | None = None
     overrides: tuple[OverrideStanding, ...] = ()
     retractions: tuple[RetractionStanding, ...] = ()
@@ -207,7 +207,7 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 def held(cause: str) -> Decision:
-    """It would pass, but on a read that may be out of date."""
+    """Make the decision for a pass that is held back because its read may be out of date."""
     return Decision(verdict=Verdict.WAIT, reason=Reason.UNREADABLE, cause=cause)
 
 

@@ -9,7 +9,7 @@ _USUAL_NAMES = ("main", "master", "trunk", "develop")
 
 
 def unstamped_commits(base: str | None) -> list[str]:
-    """Those that change files and say nothing of who built them, the newest first."""
+    """Give the commits that change files and have no stamp, newest first."""
     if not repository_root(".") or not _exists("HEAD"):
         return []
     base = base or _default_branch()

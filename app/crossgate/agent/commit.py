@@ -24,7 +24,7 @@ def stamp_commit(message_file: str, sessions: list[Session]) -> None:
     history = History(os.path.realpath(git("rev-parse", "--show-toplevel")))
     command, folded, picked = _git_command(), history.folded(), history.picked()
     amends = any(len(word) > 3 and "--amend".startswith(word) for word in command)
-    # Git leaves out their messages for `fixup` and `--amend -m`.
+    # For `fixup` and `--amend -m`, git drops the replaced commits' messages, so their stamps are read here.
     replaced = [*folded, "HEAD"] if folded or amends else picked
     editors: list[Session] = []
     earlier: list[list[str]] = []
@@ -49,10 +49,10 @@ def stamp_commit(message_file: str, sessions: list[Session]) -> None:
         lines = _restamped(sessions, editors, written, earlier)
     else:
         lines = joined([written, *earlier])
-    # Amending or squashing does not bring earlier work under the rules.
+    # Keep the rules line only if every earlier stamp has it: amending does not put old work under the rules.
     ruled = [line for line in lines if not unsure and all(line in stamp for stamp in earlier)]
     lines = [line for line in lines if not is_rules_line(line) or line in ruled]
-    # Without this, the stamp would vouch for the work of a commit that had none.
+    # Add an unknown builder, or the stamp would also cover the work of an unstamped commit.
     lines = with_unknown(lines) if unsure else lines
     if not lines or (not sessions and not folded and set(lines) == set(written)):
         return
@@ -60,12 +60,15 @@ def stamp_commit(message_file: str, sessions: list[Session]) -> None:
     if _is_written(message):
         message = _with_trailers(message, lines)
     elif os.environ.get("GIT_EDITOR") != ":" and (_keeps_abort(history.root) or not sessions):
-        message = "\n".join(["", "", *lines, message])  # The subject is yet to be written, above these.
+        message = "\n".join(["", "", *lines, message])  # Leave room for the subject above the stamp.
     path.write_bytes(message.encode(errors="surrogateescape"))
 
 
 def _keeps_abort(root: str) -> bool:
-    """Leaving the editor with no message aborts a commit, but git would take a stamp for a message."""
+    """Install the hook that removes a lone stamp, and say whether that worked.
+
+    Without it, leaving the editor with no message would no longer abort the commit.
+    """
     from crossgate.agent.install.git_hook import plan_missing_hook
     from crossgate.agent.install.plan import InstallError
 
@@ -115,7 +118,7 @@ def _restamped(
     kept = [
         [line for line in stamp if not is_rules_line(line)]
         for stamp in (written, *earlier)
-        # Left out is a host that was named alone, and whose log can now be read.
+        # Skip a stamp that the new one includes, such as a host that was first named without its model.
         if not set(stamp) <= set(lines)
     ]
     return joined([lines, *kept])
@@ -154,6 +157,6 @@ def _with_trailers(message: str, lines: list[str]) -> str:
 
 
 def _on_message(message: str, *arguments: str) -> str:
-    # With no editor, "#12 is fixed" is text and not a comment.
+    # With no editor, a line such as "#12 is fixed" is text, not a comment.
     no_comments = ("-c", "core.commentChar=\x1f") if os.environ.get("GIT_EDITOR") == ":" else ()
     return git(*no_comments, *arguments, stdin=message.encode(errors="surrogateescape"))

@@ -78,7 +78,10 @@ class HookReply:
 
 
 def render(answer: HookReply, host: Host, name: str) -> dict[str, object]:
-    """Never say "allow": the host's own permission prompts must still apply."""
+    """Give the reply in the host's format.
+
+    It never says "allow", so the host's permission prompts still apply.
+    """
     moment = host.events[name]
     top: dict[str, object] = {}
     specific: dict[str, object] = {}
@@ -91,7 +94,7 @@ def render(answer: HookReply, host: Host, name: str) -> dict[str, object]:
     elif answer.command:
         specific = {"tool_input": {"command": answer.command}}
 
-    if host is COPILOT:  # It has no channel to the user but the model.
+    if host is COPILOT:  # Copilot CLI can reach the user only through the model.
         warning = answer.warning and f"Tell the user: {answer.warning}"
         note = "\n\n".join(filter(None, (answer.note, warning)))
         return top | specific | ({"additionalContext": note} if note else {})

@@ -29,7 +29,7 @@ def wrap(event: Event) -> str:
 
 
 def unwrap(event: Event) -> None:
-    """Later hooks are shown the wrapped command, but rules are about the model's own."""
+    """Take the prefix off again. Later hooks get the wrapped command, but rules apply to the model's own."""
     if event.command and SESSION_VARIABLE in event.command:
         event.calls[0].arguments["command"] = event.command.removeprefix(_prefix(event))
 

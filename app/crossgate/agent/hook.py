@@ -45,7 +45,7 @@ def answer_to(host: Host, name: str, raw: bytes, *, user_level: bool = False) ->
 def _answer(event: Event) -> HookReply:
     root = repository_root(event.cwd)
     if event.sender is not event.host and (COPILOT.is_installed(root) or COPILOT.is_installed(None)):
-        return HookReply()  # Copilot CLI's own hooks answer.
+        return HookReply()  # Copilot CLI also runs its own hooks, which answer.
     if event.host is GEMINI:
         from crossgate.agent import gemini
 
@@ -54,7 +54,7 @@ def _answer(event: Event) -> HookReply:
     if event.moment is Moment.BEFORE_TOOL and (refusal := _refusal(event, AgentSettings(root))):
         return HookReply(refusal=refusal)
 
-    # Before the rules, so that a fault of theirs cannot lose the record of an edit.
+    # Record edits before the rules run, so that a fault in the rules cannot lose them.
     note = _record_work(event)
     answer = HookReply()
     if rule_file := nearest(RULE_FILE, event.cwd):
@@ -85,7 +85,10 @@ def _refusal(event: Event, settings: AgentSettings) -> str | None:
 
 
 def _commits_with_hooks(event: Event) -> bool:
-    """Gemini CLI's commits do not depend on the repository's hooks."""
+    """Say whether the call may commit through the repository's hooks.
+
+    Gemini CLI's commits use the prefix's.
+    """
     return event.host is not GEMINI and may_commit(event.command or "")
 
 
@@ -105,7 +108,7 @@ def _record_work(event: Event) -> str:
             return ""
         note = hook_check.note_after_commit(event) if _commits_with_hooks(event) else ""
         for root in watch.after_call(event):
-            hook_check.hook_fault(root, event.host.name)  # A person may be the next to commit here.
+            hook_check.hook_fault(root, event.host.name)  # Restore the stamp hook for a person's commit.
     except (GitError, OSError) as error:
         # At a turn's end, a note would send some hosts back to work.
         trouble = f"Crossgate could not record this call's edits, so commit them yourself: {error}"

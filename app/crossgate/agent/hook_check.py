@@ -1,7 +1,7 @@
-"""Makes sure that git will run the stamp hook. Hook managers and set-up scripts drop it without a word.
+"""Makes sure that git will run the stamp hook.
 
-Asking git would double the time of the before-tool hook, so a good answer is remembered until a file
-that it rests on changes.
+Hook managers and set-up scripts remove it silently. Asking git would double the time of the before-tool hook,
+so a good answer is remembered until a file that it rests on changes.
 """
 
 # ruff: noqa: PTH103, PTH110, PTH116, PTH120, PTH123
@@ -32,7 +32,7 @@ def fault_before_commit(event: Event) -> str:
 
 
 def note_after_commit(event: Event) -> str:
-    """The line itself may have lost the hook, as `npm install && git commit` can."""
+    """Warn if the command removed the stamp hook before it committed, as `npm install && git commit` can."""
     for root in _roots(event):
         if not _is_remembered(root):
             from crossgate.agent.install.git_hook import git_hook_runs
@@ -44,7 +44,7 @@ def note_after_commit(event: Event) -> str:
 
 
 def hook_fault(root: str, host_name: str) -> str:
-    """Nothing if the hook runs or could be added, else why not."""
+    """Add the stamp hook if it is missing. Give why that failed, or an empty string."""
     if _is_remembered(root):
         return ""
     from crossgate.agent.install.git_hook import ensure_git_hook

@@ -133,7 +133,10 @@ class _Log:
 
 
 def read_models(session: Session, *, live: bool) -> Models:
-    """With `live`, this process is one of the session's commands, and waits for the log to get that far."""
+    """Read a session's models.
+
+    With `live`, first wait until the log has reached the command that is running.
+    """
     try:
         logs = _read_logs(session, live)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""AGENTLTL.yaml at each moment of a session. The library judges, and this module tells it what happened."""
+"""Enforce AGENTLTL.yaml: tell the library each event of a session, and pass on its verdicts."""
 
 import hashlib
 from contextlib import nullcontext
@@ -50,7 +50,7 @@ def enforce(event: Event, rule_file: str, root: str) -> HookReply:
 
 
 def _top_session(event: Event) -> str:
-    """Subagents share their session's trace. Copilot CLI names only the parent, which may be one itself."""
+    """Give the top-level session, whose trace subagents share. Copilot CLI names only the direct parent."""
     if not (parent := event.text("parentAgentId")):
         return event.session
     with store.locked(f"{event.session}-parent") as link:
@@ -104,7 +104,7 @@ def _before_tool(event: Event, guard: Guard, state: State) -> HookReply:
     if state.get("stopped"):
         return HookReply(refusal=STILL_STOPPED.format(rule=state["stopped"]))
     recorded = [len(trace) for trace in traces(guard)]
-    # Every call of one reply is checked before the first is recorded, so suppose that the earlier ones ran.
+    # All calls of one reply are checked before any is recorded, so assume that the earlier ones ran.
     for tool, arguments in state.setdefault("pending", []):
         record(guard, Call(tool, arguments), "pending", "", None)
 
@@ -137,7 +137,8 @@ def _after_tool(event: Event, guard: Guard, state: State) -> HookReply:
     outcome = outcome_of(event)
     state["pending"] = []
     call_id = f"{event.session}/{outcome.shell or event.text('tool_use_id')}"
-    if event.command is None and outcome.shell:  # A command that was left running has been read again.
+    # The model read more from a command that it had left running.
+    if event.command is None and outcome.shell:
         proved = note_result(guard, call_id, outcome.status)
     else:
         output = outcome.output[-_KEPT_OUTPUT:]

@@ -15,11 +15,12 @@ _TAIL_BYTES = 4 << 20
 class Session(NamedTuple):
     host: Host
     id: str  # Empty if the host gave none.
-    log: str = ""  # Where its hooks said that it is, for a committer who has other settings.
+    # The log's path as the session's hooks gave it, in case the committer's settings point elsewhere.
+    log: str = ""
 
 
 def current_sessions() -> list[Session]:
-    """None for a person. Several when one agent has started another: either may have written the change."""
+    """Give this process's sessions: none for a person, several if one agent started another."""
     get = os.environ.get
     codex = get("CODEX_SESSION_ID") or get("CODEX_THREAD_ID")
     marks = (

@@ -24,7 +24,7 @@ def record(guard: Guard, call: Call, call_id: str, output: str, status: int | No
 
 
 def note_result(guard: Guard, call_id: str, status: int | None) -> bool:
-    """Give a line's status to the commands that it speaks for, and say whether that is all of them."""
+    """Give a line's exit status to the commands that it applies to, and say whether that is all of them."""
     known: list[bool] = []
     for trace in traces(guard):
         line = _latest_line(trace, call_id)
@@ -39,7 +39,7 @@ def note_result(guard: Guard, call_id: str, status: int | None) -> bool:
 
 
 def _latest_line(trace: list[Entry], call_id: str) -> list[Entry]:
-    """A host may use an id again, or give none."""
+    """Give the entries of the last command line with this id. A host may reuse an id, or give none."""
     entries = [entry for entry in trace if entry.get("cli", {}).get("tool_call_id") == call_id]
     starts = [position for position, entry in enumerate(entries) if entry["cli"]["index"] == 0]
     return entries[max(starts, default=0) :]

@@ -9,7 +9,7 @@ ASSISTED, RULES = "Assisted-by", "Crossgate-Rules"
 UNNAMED = "unknown"
 STAMP_LINE = re.compile(rf"(?m)^((?:{HOST}|{MODEL}|{CRITIC}|{ASSISTED}|{RULES}): .*?)[ \t\r]*$\n?")
 
-# For each line that names a host alone, the line that says so outright.
+# Maps a line that names only a host to the line that says that its model is unknown.
 _UNNAMED_MODEL = {
     alone: outright
     for name in (host.stamp_name for host in HOSTS.values())
@@ -21,9 +21,9 @@ _UNNAMED_MODEL = {
 
 
 def joined(stamps: list[list[str]]) -> list[str]:
-    """Each line once, in the order given, with the rule file's last."""
+    """Join stamps into one, with each line once and the rules line last."""
     lines = [line for stamp in stamps for line in stamp]
-    # The gate would take another stamp's model for that of a host that names none.
+    # Mark a host with no model as unknown, or the gate would credit it with another stamp's model.
     if _names_a_model(lines):
         blind = [line for stamp in stamps if not _names_a_model(stamp) for line in stamp]
         lines += [_UNNAMED_MODEL[line] for line in blind if line in _UNNAMED_MODEL]
@@ -31,7 +31,7 @@ def joined(stamps: list[list[str]]) -> list[str]:
 
 
 def with_unknown(lines: list[str]) -> list[str]:
-    """The stamp, saying also that some of the work is by a builder that it cannot name."""
+    """Add `Aayudha-Model: unknown` to a stamp, unless it is empty or says so already."""
     if not lines or any(line.endswith((f" {UNNAMED}", f":{UNNAMED}")) for line in lines):
         return lines
     return sorted([*lines, f"{MODEL}: {UNNAMED}"], key=is_rules_line)

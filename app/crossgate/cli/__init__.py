@@ -7,7 +7,7 @@ import sys
 
 
 def _leave_at_once(status: int) -> None:
-    """A hook has closed its files by now, and need not wait for Python to take its modules apart."""
+    """Exit without Python's clean-up, which a hook does not need: its files are already closed."""
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)
@@ -17,7 +17,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     # A hook runs before each of an agent's tool calls, and importing Typer takes longer than the hook.
     if arguments[:1] == ["hook"] and len(arguments) > 2 and "--help" not in arguments:
-        # It is over in a moment, and searching for cycles would take a fifth of that.
+        # A hook is short-lived, and garbage collection would take a fifth of its time.
         gc.disable()
         from crossgate.agent.hook import run_hook
 

@@ -28,7 +28,7 @@ def command(
     try:
         repository = Repository(path)
         commits = repository.commits()
-        if errors.is_terminal:  # Counting is a second walk through the history, so only a bar pays for it.
+        if errors.is_terminal:  # Counting walks the history again, so it is done only for a progress bar.
             commits = iter(
                 track(commits, "Reading commits", repository.count(), console=errors, transient=True)
             )

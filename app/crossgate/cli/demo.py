@@ -40,7 +40,7 @@ async def _run(port: int) -> None:
         with console.status("Playing four weeks of sample pull requests through the gate"):
             repositories = await play_history(demo)
             samples = await play_samples(demo, repositories["acme/shop"])
-            await demo.sweep(full=False)  # Health tells of deliveries only after one.
+            await demo.sweep(full=False)  # Health reports on deliveries only after a sweep.
         console.print(_table(samples))
         console.print(
             f"The dashboard is at {demo.service.url} with sample data. Ctrl-C stops it.", soft_wrap=True

@@ -22,7 +22,7 @@ from crossgate.store.db.database import Database, StoreError, open_engine, parse
 from crossgate_checks.policy import MAX_POLICY_BYTES, PolicyFile
 
 _SHOWN = 50
-# They are all held in memory.
+# A replay holds all its decisions in memory.
 _MOST = 1_000_000
 
 

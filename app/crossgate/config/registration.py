@@ -27,7 +27,10 @@ class Registration(Struct, frozen=True, kw_only=True):
 
 
 def is_unregistered(settings: Settings) -> bool:
-    """Partial credentials are a mistake to report, not a reason to register another app."""
+    """Say whether no credential is set at all.
+
+    Partial ones are a mistake to report, not a reason to register.
+    """
     return all(getattr(settings, name) is None for name in _CREDENTIALS)
 
 

@@ -87,12 +87,12 @@ class Settings(ReviewSettings):
     @field_validator("*", mode="before")
     @classmethod
     def _as_meant(cls, written: Any, about: ValidationInfo) -> Any:
-        """`echo`, editors and secret stores add line ends and spaces."""
+        """Strip the line ends and spaces that `echo`, editors and secret stores add."""
         if not isinstance(written, str):
             return written
         if about.field_name != "webhook_secret":
             return written.strip()
-        # Its spaces may be on GitHub too, so intake tries it with them and without.
+        # The webhook secret keeps its spaces, since GitHub may have them too. Intake tries it both ways.
         if len(lines := [line for line in written.split("\n") if line.strip()]) != 1:
             raise ValueError("must be one line of text")
         return lines[0].strip("\r")

@@ -71,7 +71,7 @@ def _hook_rows(host: Host, root: str | None) -> Iterator[Row]:
 
 
 def _token_row() -> Row:
-    """Tokens are compared, and only their variables are named."""
+    """Compare the tokens that are set. The row names their variables, never their values."""
     signs_in = next(filter(os.environ.get, _COPILOT_VARIABLES), None)
     writes = next(filter(os.environ.get, GH_VARIABLES), None)
     fix = "Set COPILOT_GITHUB_TOKEN to a fine-grained token with only the Copilot Requests permission."

@@ -88,7 +88,7 @@ def _entries(path: Path, *keys: str) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _setting(path: Path, *keys: str, kind: type | None = None) -> Any:
-    """What a host cannot read sets nothing, for the host as for us."""
+    """Read a setting. An unreadable file sets nothing, as it does for the host."""
     try:
         text = path.read_text(encoding="utf-8-sig")
         value = tomllib.loads(text) if path.suffix == ".toml" else json_edit.read(text, (), dict)

@@ -32,7 +32,7 @@ class _AppJwt:
         return jwt.encode(claims, self._key, algorithm="RS256")
 
     def rejected(self, token: str) -> None:
-        """Each request signs anew, so there is nothing to forget."""
+        """Do nothing: each request signs a new token."""
 
 
 class _InstallationToken:
@@ -84,5 +84,5 @@ class GitHubApp:
         return self.installations[installation_id]
 
     def forget_token(self, installation_id: int) -> None:
-        """A token keeps the permissions that it was made with."""
+        """Have a new token made, since an old one keeps the permissions that it was made with."""
         self._tokens.pop(installation_id, None)

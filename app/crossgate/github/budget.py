@@ -24,7 +24,7 @@ class Allowance:
 
 class Budget:
     def __init__(self, clock: Clock, writes_per_minute: int = 0) -> None:
-        # GitHub names the hour's end by the wall clock. Every wait of our own is on the steady one.
+        # GitHub gives reset times by the wall clock. Our own waits use the steady one.
         self._clock, self._steady = clock, SteadyClock(clock)
         self.allowances: dict[str, Allowance] = {}
         self._shares = Shares()

@@ -49,7 +49,9 @@ async def _send_puts_once(
 
 
 def _through_proxy() -> aiohttp.ClientMiddlewareType:
-    """aiohttp's `trust_env` asks a thread twice for each request, and fails it if ~/.netrc has the host."""
+    """Use the environment's proxy. aiohttp's own `trust_env` costs two thread hops a request, and fails if
+    ~/.netrc has the host.
+    """
 
     @cache
     def proxy_for(origin: URL) -> URL | None:
@@ -138,7 +140,7 @@ class Client(GitHubAPI):
     ) -> T:
         """Run a named operation of a .graphql file here. gidgethub's `graphql()` would ask github.com.
 
-        A null where the shape has none is an error, unless the caller can do with the reply `partly`.
+        An unexpected null is an error, unless `partly` says that the caller handles flawed replies.
         """
         address = self.link.address
         text = text_of(document, address.is_enterprise_server, self.page_sizes.halvings(operation, variables))
@@ -253,6 +255,6 @@ def _heed(error: dict[str, Any], data: Any, *, partly: bool) -> None:
 
 
 def _is_about_a_part(path: list[str | int]) -> bool:
-    """Say whether it names a list's item or a pull request's field, and not the subject or its policy."""
+    """Say whether an error's path is in a list's item or a pull request's field, so the rest is usable."""
     in_pull = path[:2] == ["repository", "pullRequest"] and len(path) > 2
     return in_pull or any(isinstance(step, int) for step in path)

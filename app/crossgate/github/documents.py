@@ -29,7 +29,7 @@ def document(name: str, enterprise_server: bool, halvings: int = 0) -> str:
 
 
 class PageSizes:
-    """Which queries have timed out lately. Each time that one does, its next try asks for half as much."""
+    """The queries that timed out lately. After each timeout, the next try asks for pages half the size."""
 
     def __init__(self, clock: Clock) -> None:
         self._halvings: TTLCache[Hashable, int] = TTLCache(1000, _SMALL_PAGES_SECONDS, clock)

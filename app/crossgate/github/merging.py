@@ -59,7 +59,9 @@ class Readiness(Id):
 
     @property
     def earlier_heads(self) -> list[WithChecks]:
-        """The last commits and force-push stand in for a head that no delivery told of."""
+        """Give the earlier heads that are known: the one last judged, the last commits and the last
+        force-push's.
+        """
         commits, pushes = self.pull_request.commits, self.pull_request.force_pushes
         found = [self.previous]
         found += [node.commit for node in commits.nodes] if commits else []
@@ -72,7 +74,7 @@ class Readiness(Id):
         base = self.pull_request.base_ref
         if base is None or base == self.default_branch_ref:
             return None
-        # A branch such as `develop` lives on after each pull request that releases it.
+        # If pull requests are merged into the base, it is a lasting branch such as `develop`, not a leftover.
         left_at = None if self.received.nodes else base.target.oid
         own = (pull for pull in self.below.nodes if not pull.is_cross_repository)
         return next((p.number for p in own if p.state == "OPEN" or p.head_ref_oid == left_at), None)
@@ -96,7 +98,8 @@ async def readiness(repository: Repository, number: int, base: str, previous: st
         found = await repository.read_from(
             "merge", Readiness, "Readiness", partly=True, number=number, base=base, **variables
         )
-        # What is lost of the earlier heads only shortens a wait, but any of these could forbid the merge.
+        # Flaws in the earlier heads only shorten a wait. A flaw in any of these could hide a reason not to
+        # merge.
         pull, rollup = found.pull_request, found.pull_request.status_check_rollup
         if pull.flawed or pull.labelled.flawed or found.below.flawed or (rollup and rollup.contexts.flawed):
             raise NotGivenError("all of its checks, labels and neighbours")
@@ -118,7 +121,7 @@ async def readiness(repository: Repository, number: int, base: str, previous: st
 async def ask_to_merge(
     repository: Repository, number: int, pull: Candidate, method: str, message: tuple[str, str] | None
 ) -> MergeReply:
-    """A refusal is an answer. If this raises, the request may still have taken effect."""
+    """Ask GitHub to merge. A refusal is returned. If this raises, the request may still have taken effect."""
     client, names = repository.client, repository.url_names | {"number": str(number)}
     order: dict[str, object] = {"sha": pull.head_ref_oid}
     if not pull.is_merge_queue_enabled:  # A queue has its own method and message.
@@ -138,12 +141,15 @@ async def ask_to_merge(
 
 
 async def _enqueue(repository: Repository, pull: Candidate) -> bool:
-    """The asynchronous route can refuse an app that the mutation takes. Say False if it is the only hope."""
+    """Enqueue by GraphQL, which takes apps that the REST route refuses.
+
+    Say False if REST must be tried instead.
+    """
     client = repository.client
     try:
         await client.query(object, "Enqueue", "merge", id=pull.id, head=pull.head_ref_oid)
     except GitHubError as error:
-        # The mutation needs the permission to write pull requests, and that route does not.
+        # The mutation needs write access to pull requests, and the REST route does not.
         is_forbidden = isinstance(error.body, dict) and error.body.get("type") == "FORBIDDEN"
         if client.link.address.is_enterprise_server or not is_forbidden:
             raise

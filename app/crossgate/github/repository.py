@@ -92,7 +92,7 @@ class Repository:
         with suppress(NotFoundError):
             return await read()
         self._verified(await self._read(shapes.Id, "RepositoryId"))
-        return await read()  # It may have come back within reach only just now.
+        return await read()  # The repository may have only just come back.
 
     async def pull(self, number: int, branch: str) -> shapes.PullRead:
         """Read a pull request's first pages. `branch` is its head branch, as last known."""
@@ -103,7 +103,7 @@ class Repository:
         return self._verified(read)
 
     def most_pages(self, operation: str, **variables: Any) -> int:
-        """Smaller pages reach as far as whole ones."""
+        """Give how many pages may be read. Smaller pages get more, so that they cover as many items."""
         names = {} if "id" in variables else self._query_names
         return MAX_PAGES << self.client.page_sizes.halvings(operation, names | variables)
 

@@ -124,7 +124,10 @@ class PullReviews:
         await self._write("POST", _PULL + "/requested_reviewers", wanted)
 
     async def post(self, head: str, body: str, comments: Sequence[InlineComment], *, objects: bool) -> int:
-        """It never approves: GitHub could count that towards a branch's own required reviews."""
+        """Post a review.
+
+        It is never an approval, which GitHub could count towards a branch's required reviews.
+        """
         review = {
             "commit_id": head,
             "event": "REQUEST_CHANGES" if objects else "COMMENT",

@@ -16,14 +16,14 @@ from crossgate.github.errors import NotGivenError
 
 T = TypeVar("T")
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
-# Stands where an error explains a null, which then does not mean "there is none".
+# Replaces a null that an error caused, so that it is not taken to mean "there is none".
 _WITHHELD = object()
 
 
 @dataclass(slots=True)
 class _Flaws:
     lost: bool = False
-    # These count lost values and unstorable text.
+    # How many values were lost or escaped: in all, and inside connections.
     in_all: int = 0
     in_lists: int = 0
 
@@ -33,14 +33,21 @@ class _Flaws:
 
 
 class _NullError(Exception):
-    """As in GraphQL itself, a null takes with it all up to the nearest list item or optional field."""
+    """A required value is null.
+
+    As in GraphQL, the nearest list item or optional field around it is dropped.
+    """
 
 
 _Mend = Callable[[Any, _Flaws], Any]
 
 
 def salvage(data: Any, shape: type[T], *, partly: bool = False, strict: bool = True) -> T:
-    """With `partly`, what is lost only sets `flawed` on the shapes around it, which the caller must heed."""
+    """Convert a reply to a shape.
+
+    A lost value raises NotGivenError, unless `partly`. Then it sets `flawed` on the shapes around it, which
+    the caller must check.
+    """
     flaws = _Flaws()
     try:
         data = _mender_for(shape)(data, flaws)  # type: ignore[arg-type]
@@ -135,7 +142,8 @@ def _for_struct(kind: inspect.StructType) -> _Mend:
             value = {"nodes": None}
         in_all, in_lists = flaws.in_all, flaws.in_lists
         mended = {name: fields[name](item, flaws) for name, item in _given(value).items() if name in fields}
-        # A connection answers for all that is in it, and any other shape for what is in none.
+        # A connection is flawed by anything inside it. Another shape is flawed only by what is outside its
+        # connections.
         if is_connection:
             flaws.in_lists = in_lists + flaws.in_all - in_all
             mended["flawed"] = flaws.in_all > in_all

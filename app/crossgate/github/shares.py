@@ -1,4 +1,4 @@
-"""What each repository has spent of its installation's hour, so that a noisy one leaves the reserve alone."""
+"""Count each repository's requests, so that a busy one cannot spend the reserve that is kept for events."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ class ShareSpentError(RateLimitedError):
 
 
 class Shares:
-    """It counts requests, since nearly every query costs one point."""
+    """The requests that each repository has made this hour. Nearly every query costs one point."""
 
     def __init__(self) -> None:
         self._hours: dict[str, tuple[float, Counter[int]]] = {}
@@ -54,7 +54,7 @@ class Shares:
             self._of(resource, allowances[resource])[repository] += 1
 
     def _of(self, resource: str, allowance: _Allowance) -> Counter[int]:
-        # A late reply may still name the hour before.
+        # A late reply may carry the previous hour's reset time, so only a later time starts a new count.
         if resource not in self._hours or self._hours[resource][0] < allowance.resets_at:
             self._hours[resource] = allowance.resets_at, Counter()
         return self._hours[resource][1]

@@ -53,7 +53,7 @@ class Watch:
 
     def __init__(self) -> None:
         self.seen: dict[tuple[int, str], Seen] = {}
-        # A trouble has begun or ended since the last `take`, or may have before this process started.
+        # Whether a trouble has begun or ended since the last `take`. A part's first result always counts.
         self.has_news = False
         self._faults: dict[tuple[int, str], tuple[Fault, str] | None] = {}
 
@@ -99,7 +99,7 @@ class WatchedClient(Client):
         api = "graphql" if url == self.link.address.graphql else "core"
         try:
             reply = await super()._request(method, url, headers, body)
-        except ShareSpentError:  # Crossgate itself holds one repository back, which shows among the jobs.
+        except ShareSpentError:  # Crossgate's own refusal, not a fault of GitHub's.
             raise
         except GitHubError as error:
             now = self.link.clock()
@@ -113,7 +113,10 @@ class WatchedClient(Client):
         return reply
 
     def _fault(self, error: GitHubError, api: str) -> Fault | None:
-        """A refusal of one thing, such as a 404, shows that requests do get through."""
+        """Name the fault behind an error.
+
+        None for a refusal such as a 404, which shows that requests get through.
+        """
         if isinstance(error, RateLimitedError):
             is_spent = api in self.budget.allowances and not self.budget.left(api)
             return Fault.RATE_LIMIT if is_spent else Fault.SECONDARY_LIMIT

@@ -19,7 +19,7 @@ from crossgate_checks.model.snapshot import Snapshot
 
 
 class GivenSettings(Settings):
-    """Deaf to the environment, where an operator's real keys and addresses may be."""
+    """Settings that ignore the environment, where an operator's real keys and addresses may be."""
 
     @classmethod
     def settings_customise_sources(

@@ -33,7 +33,7 @@ async def healthz(gate: Gate, _request: web.Request) -> web.Response:
 async def readyz(gate: Gate, request: web.Request) -> web.Response:
     answers = await _backlog(gate) is not None
     if not (answers and await gate.monitor.can_write()):
-        gate.intake.committer.note_refusals()  # The load balancer now refuses deliveries that we never see.
+        gate.intake.committer.note_refusals()  # While this fails, the load balancer turns deliveries away.
         cause = "cannot be written" if answers else "does not answer"
         return web.Response(status=503, text=f"the database {cause}")
     return await healthz(gate, request)

@@ -1,7 +1,8 @@
-"""Bound the connections, bytes and time of anyone who has not yet shown a signature or a sign-in.
+"""Bound the connections, bytes and time of anyone who has not yet shown a signature or a sign-in. aiohttp
+limits each header and each body, but not their sum.
 
-aiohttp limits each header and each body, but not their sum. When room is short, whoever is furthest behind
-makes way. To refuse newcomers instead would let idle connections shut GitHub out.
+When room is short, the slowest connection is dropped. To refuse newcomers instead would let idle connections
+shut GitHub out.
 """
 
 import asyncio
@@ -31,7 +32,7 @@ _READ_BYTES = 64 * 1024
 # has come this far is read in larger pieces, which together stay within a bound.
 _LONG_BODY_BYTES = 1024 * 1024
 _LONG_READS_BYTES = 8 * 1024 * 1024
-# Few, so that a newcomer is read many times before later ones can push it out.
+# Accept few at a time, so that a new connection is read many times before later ones can push it out.
 _ACCEPTED_AT_ONCE = 6
 _QUEUED_BY_THE_SYSTEM = 4096
 
@@ -81,7 +82,7 @@ class _Connection(asyncio.BufferedProtocol):
 
     def _read_size(self) -> int:
         request, long_bodies = self.request, self._door.long_bodies
-        # Tiny chunks are costly to parse, so no more is read than could all be framing.
+        # Tiny chunks are costly to parse, so read no more than the allowance for headers and framing.
         if request is None or request.content.is_eof() or "Transfer-Encoding" in request.headers:
             return min(max(1, self._head_room()), _READ_BYTES)
         if self._answered or request.content.total_bytes <= _LONG_BODY_BYTES:
@@ -101,7 +102,7 @@ class _Connection(asyncio.BufferedProtocol):
 
     def note_reply(self, *, keep: bool) -> None:
         self._door.long_bodies.discard(self)
-        if keep:  # A proxy may send the next delivery here at any moment, so this one is the last to go.
+        if keep:  # A proxy may reuse this connection for the next delivery, so it is dropped last.
             self.request, self._received = None, 0
             self.pace.paid_until = self._deadline = math.inf
         elif self.request is not None:
@@ -117,7 +118,9 @@ class _Connection(asyncio.BufferedProtocol):
 
     @property
     def standing(self) -> float:
-        """The lowest makes way. Among those that keep up, that is whoever has the least to lose."""
+        """The connection with the lowest is dropped: the slowest, or of those that keep up, the one that sent
+        least.
+        """
         return self.pace.paid_until + self._received / MAX_DELIVERY_BYTES
 
     def is_late(self, now: float) -> bool:
@@ -135,7 +138,7 @@ class _Door:
     def __init__(self, server: web.Server) -> None:
         self.connections: dict[web.RequestHandler, _Connection] = {}
         self.long_bodies: set[_Connection] = set()
-        # One for all: each read is copied out before the next.
+        # All connections share this buffer: each read is copied out before the next.
         self.buffer = memoryview(bytearray(_LONG_BODY_BYTES))
         self._in_hand: dict[int, tuple[str, web.BaseRequest]] = {}
         self._server = server
@@ -150,7 +153,7 @@ class _Door:
         if len(self.connections) > MAX_CONNECTIONS:
             strangers = [each for each in self.connections.values() if each.is_stranger]
             if len(strangers) > MAX_CONNECTIONS:
-                # The newer half may not have had time to send anything.
+                # Drop from the older half, since the newer may not have had time to send anything.
                 min(strangers[: MAX_CONNECTIONS // 2], key=lambda each: each.standing).drop()
 
     async def drop_the_late(self) -> None:
@@ -188,7 +191,7 @@ class _Door:
         ):
             text = "Crossgate takes no encoded body. Send it without Content-Encoding."
             return web.Response(status=415, text=text, headers={"Accept-Encoding": "identity"})
-        if request.path == "/webhook":  # Until it is verified, it waits only for its own connection.
+        if request.path == "/webhook":  # An unverified delivery waits only for its own body.
             return await self._handle(request)
         area = request.path[1:].partition("/")[0]
         if sum(at == area and not _is_verified(each) for at, each in self._in_hand.values()) >= MAX_WAITING:
@@ -217,5 +220,5 @@ async def serving(app: web.Application, listeners: Iterable[socket.socket]) -> A
         for listener in listeners:
             server = await loop.create_server(door.connect, sock=listener, backlog=_ACCEPTED_AT_ONCE)
             stack.callback(server.close)
-            listener.listen(_QUEUED_BY_THE_SYSTEM)  # asyncio takes one number for both.
+            listener.listen(_QUEUED_BY_THE_SYSTEM)  # asyncio also made `backlog` the system's queue.
         yield

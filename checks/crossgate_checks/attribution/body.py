@@ -1,6 +1,6 @@
 """Leaves out the parts of a pull request's body that declare nothing.
 
-A missed builder could give a wrong pass, so whatever is never closed hides nothing.
+A missed builder could give a wrong pass, so a fence, quote or comment that is never closed is still read.
 """
 
 import re

@@ -43,7 +43,7 @@ def read_lone_models(
 ) -> list[tuple[str, Credit]]:
     """Read the `Model` lines of a text in which other lines, its `signs`, credit an agent.
 
-    One that does not stand with the trailers may be part of a bug report. It counts, but is no tool's model.
+    A line away from the trailers may be part of a bug report, so it counts but is given to no tool.
     """
     lone = [
         each

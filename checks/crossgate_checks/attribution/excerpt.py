@@ -12,7 +12,7 @@ _LIKE_A_MARKER = re.compile(r"\n(?:[^\n:]{1,60}+:|<!--)[^\n]*+")
 
 
 def spare_lines(text: str) -> Iterator[Span]:
-    """A marker that the catalog lacks could be any line, but tools write theirs near either end.
+    """Give the lines near either end, where tools write markers that the catalog may lack.
 
     The last line also shows which paragraph is the last, where a trailer is expected.
     """

@@ -94,9 +94,10 @@ def read_helper_trailer(value: str, catalog: Catalog) -> set[Credit]:
     if is_person or _DENIAL.match(name):
         return set()
     mentions = read_mentions(name, catalog)
-    if _MODEL_UNKNOWN.fullmatch(name):  # Written so that the tool is not taken to have run a model beside it.
+    # This is written to stop the tool from being paired with a model on another line.
+    if _MODEL_UNKNOWN.fullmatch(name):
         return {credit._replace(apart=not credit.model) for credit in credits_of(mentions)}
-    # With no address, Claude Marchand could be anyone or anything, but is no reason to say Anthropic.
+    # With no address, a full name such as Claude Marchand is no reason to credit Anthropic.
     if (mentions[0].exact or not _FULL_NAME.fullmatch(name)) and (credits := credits_of(mentions)):
         return credits
     stranger = name.partition("(")[0].strip().lower().removesuffix(BOT_SUFFIX)
@@ -135,7 +136,7 @@ def read_footer(opening: str, rest: str, catalog: Catalog, *, by_a_robot: bool) 
     delegated = False
     if for_whom := _FOR_WHOM.search(agent):
         agent, whom = agent[: for_whom.start()], for_whom[2]
-        # People write for a team or a purpose, and agents for one person.
+        # A person writes "on behalf of" a team or a purpose; an agent writes it of one person.
         delegated = could_be_a_person and bool(
             not _GROUP.match(whom) if for_whom[1] else _LOGIN.fullmatch(whom)
         )

@@ -56,7 +56,7 @@ class Mention(Struct):
     models: list[str] = []
     # The clause starts with a tool's or a model's name and nothing more, so it is not prose.
     exact: bool = False
-    # No person would be called that.
+    # The name could not be a person's.
     distinctive: bool = False
 
 
@@ -67,7 +67,10 @@ class _Segment(NamedTuple):
 
 
 def pair(tools: Collection[Tool], models: Collection[str]) -> set[Credit]:
-    """Give models to the tools named with them. Among several tools, a vendor's own stays a builder."""
+    """Pair the models with the tools named beside them.
+
+    Among several tools, a vendor's own also counts alone.
+    """
     owners = sorted(tool.id for tool in tools if models and (len(tools) == 1 or not tool.family))
     del owners[_MOST_OWNERS:]
     paired = {Credit(owner, model) for owner in owners for model in models}

@@ -114,7 +114,7 @@ class Reader:
         if _SOME_AGENT in [credit for _, credit in items]:
             found, identities = self._without_explained(found, identities)
             items = [item for group in (identities, *found.values()) for item in group]
-        # Parts matter only where one line could take another's model.
+        # Splitting a squash matters only if a line with no model could be given another line's.
         could_borrow = len({credit.model is None for _, credit in items}) > 1
         if could_borrow and (len(sections) > 1 or any(credit.apart for _, credit in items)):
             pieces = number_parts(found, identities)
@@ -251,13 +251,16 @@ def _is_sign(credit: Credit) -> bool:
 
 
 def _in_lines(text: str) -> str:
-    """Start each line with a line break. A shell that does not expand escapes leaves them all on one."""
+    """Start each line with a line break.
+
+    A literal backslash-n counts too, as some shells leave it unexpanded.
+    """
     text = "\n" + text.replace("\\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return _MID_LINE_FOOTER.sub(f"\n{_ROBOT}", text)
 
 
 def _folded(text: str) -> str:
-    """Lower the case, keeping every offset. Only the dotted capital I would grow."""
+    """Lower the case without moving any offset. Only the dotted capital I would become two characters."""
     return text.replace("\u0130", "I").lower()
 
 

@@ -62,7 +62,7 @@ def find_sections(text: str, first_sign: int, is_sign: Callable[[int], object]) 
     if first_sign < len(text):
         sections += (Section(found.start(), Kind.COMMIT) for found in _matches(_REBASED_COMMIT, text))
         sections += _in_prose(text, first_sign, is_sign)
-    # Of two that start together, the one that says more is kept.
+    # If two sections start at one offset, keep the one that is not plain text.
     ordered = sorted(sections, key=lambda section: (section.start, section.kind is not Kind.TEXT))
     return list({section.start: section for section in ordered}.values())
 
@@ -96,7 +96,7 @@ def _matches(pattern: re.Pattern[str], text: str, start: int = 0) -> list[re.Mat
 
 
 def number_parts(sections: dict[Section, Found], identities: Found) -> list[tuple[str, Credit, int]]:
-    """Number each line, so that those with one number are about one commit."""
+    """Give each line a part number, so that lines about the same squashed commit share one."""
     is_squash = any(section.kind is not Kind.TEXT for section in sections)
     gathered = [*identities] if is_squash else []
     groups: dict[Section, Found] = {}
@@ -114,7 +114,8 @@ def number_parts(sections: dict[Section, Found], identities: Found) -> list[tupl
     by_line = {(line.lower(), credit): part for (line, credit), part in placed}
     with_model = {credit.tool: part for (_, credit), part in placed if credit.model and not credit.critic}
     by_tool = {credit.tool: part for (_, credit), part in placed} | with_model
-    # A commit with no sign may be the work of any of those gathered, with a model that nothing names.
+    # A commit with no attribution may be by any gathered co-author, so those take no model from other
+    # commits.
     if any(section.kind is Kind.COMMIT and not found for section, found in groups.items()):
         by_tool = {}
 

@@ -37,5 +37,5 @@ def is_agent(name: str, address: str) -> bool:
 
 
 def is_house_bot(name: str) -> bool:
-    """Whether a name is like shop-bot, which a team gives to its own use of an agent, and not to a model."""
+    """Whether a name is like shop-bot: a team's name for its own agent, not a model's name."""
     return _HOUSE_BOT.search(name) is not None

@@ -126,7 +126,7 @@ class Catalog:
         return SteeringNames(self._entries)
 
     def family_of(self, model: str, overrides: Mapping[str, str] = {}) -> str:
-        """The one family of a model. A router, a stranger and a model of two lineages are UNKNOWN."""
+        """Give a model's one family. A router, an unlisted model and a model of two lineages are UNKNOWN."""
         lineages = self.models.lineages(model, overrides)
         return UNKNOWN if UNKNOWN in lineages else next(iter(lineages))
 

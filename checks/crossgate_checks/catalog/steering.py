@@ -18,7 +18,7 @@ def is_prose(path: str) -> bool:
 
 
 def _plain(globs: Iterable[str]) -> list[str]:
-    """Give them in lower case, with no braces, and without the parts that every entry implies."""
+    """Give the globs in lower case, with braces expanded, and without the parts that every entry implies."""
     expanded = (each for glob in globs for each in bracex.iexpand(glob.lower(), keep_escapes=True, limit=0))
     return [
         each.strip().removeprefix("./").strip("/").removeprefix("**/").removesuffix("/**")

@@ -159,7 +159,7 @@ class ImportSearch:
 
     def _inside(self, folder: str, shown_as: str) -> Iterator[_Lead]:
         """Give the files of a linked folder that steer under the link's name."""
-        # By the last name alone, or a link to its own parent would give longer names for ever.
+        # Keyed by the last part of the name, or a link to its own parent would be entered for ever.
         if (entry := (folder, posixpath.basename(shown_as))) in self._entered:
             return
         self._entered.add(entry)
@@ -206,7 +206,7 @@ class ImportSearch:
     def _protect(self, path: str, route: Route, source: str, kind: SteeringKind) -> None:
         if route is not Route.SYMLINK and self._names.kind_of(path) in (kind, SteeringKind.CONFIGURATION):
             return  # Its own name protects it as well.
-        # One importer explains a target, but each link to a folder gives its files other names.
+        # One importer is enough for a target, but each link to a folder shows its files under other names.
         key = path, route, kind, source if route is Route.SYMLINK else ""
         target = Target(path, route, source, kind)
         self._targets[key] = min(target, self._targets.get(key, target))

@@ -1,4 +1,4 @@
-"""Steps that are kept for people. This module sifts; the shell parser loads only for a suspect line."""
+"""Steps that are kept for people. A quick text match comes first, and only a suspect line is parsed."""
 
 import re
 

@@ -93,7 +93,7 @@ def steps_in(line: str, human_commands: list[str]) -> list[Step]:
 
 
 def _is_listed(words: list[str], listed: list[str]) -> bool:
-    """The listed words in order, whatever stands between them: `npm --tag next publish`."""
+    """Say whether the listed words appear in order, whatever is between, as in `npm --tag next publish`."""
     arguments = iter(words[1:])
     return words[0] == program_name(listed[0]) and all(word in arguments for word in listed[1:])
 
@@ -189,7 +189,7 @@ def _names_hooks_path(text: str) -> bool:
 
 def _hides_session(words: list[str], command: Command, line_commits: bool) -> bool:
     program, *arguments = words
-    # The shell may outlive this line, so these count even with no commit in sight.
+    # These count even with no commit on the line, since the shell may be used for a later one.
     if program in ("unset", "export") and any(
         each.partition("=")[0] in STAMP_VARIABLES for each in arguments
     ):

@@ -64,6 +64,7 @@ def _launched(command: Command, guarded: set[str], depth: int) -> Iterator[Comma
             rest = command.words[index:]
             inner = command._replace(words=[name, *rest[rest[:1] == ["--"] :]], env=dict(env))
             yield inner
-            # The rest is that program's, unless its name was only an option's value: `--with git gh …`.
+            # The remaining words belong to that program, unless its name was an option's value: `--with git
+            # gh …`.
             if _takes_text(inner.words) and not (before.startswith("-") and before != "--"):
                 return

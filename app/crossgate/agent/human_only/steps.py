@@ -1,4 +1,4 @@
-"""A human-only step, and those that can be told without a shell parser."""
+"""A human-only step, and the ones that can be recognised without a shell parser."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from crossgate.agent.tools import Call
 CUSTOM = "custom"
 DISMISS = "dismiss"  # Settings count it as `approve`: either lifts what holds a pull request back.
 
-# By these the git hook knows an agent's commit and finds its log.
+# The git hook uses these variables to recognise an agent's commit and to find its log.
 STAMP_VARIABLES = (
     "COPILOT_CLI",
     "COPILOT_AGENT_SESSION_ID",
@@ -41,14 +41,19 @@ def is_stamp_file(path: str) -> bool:
 
 
 def _dismisses_review(call: Call) -> bool:
-    """By the tool's name, or by the argument with which one tool chooses among several actions."""
+    """Say whether an MCP call dismisses a review, by the tool's name or by the argument that picks its
+    action.
+    """
     name = call.tool.lower().rpartition("__")[2]
     chosen = " ".join(str(call.arguments.get(key, "")) for key in ("method", "action", "event")).lower()
     return "review" in f"{name} {chosen}" and "dismiss" in f"{name} {chosen}"
 
 
 def mcp_step(call: Call) -> Step | None:
-    """Match on the end of the name: GitHub's MCP server goes by whatever name the user gave it."""
+    """Give the human-only step that an MCP call is, if any.
+
+    Only the end of the tool's name is matched, since users choose the server's name.
+    """
     given = call.arguments
     pull = str(given.get("pullNumber") or given.get("pull_number") or "NUMBER")
     if call.tool.endswith("merge_pull_request"):

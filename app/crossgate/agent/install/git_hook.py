@@ -30,7 +30,7 @@ _EXCLUDED = "# Crossgate's stamp hook\n"
 
 def add_to_repository(plan: Plan, root: str, executable: str) -> None:
     hook = repository_hook(root)
-    # One that a session added is now to be committed, so it may not name a path on this machine.
+    # A line that a session added has a path on this machine, so it is replaced before the hook is committed.
     _add(plan, hook, executable, replace=_unexclude(plan, hook))
 
 
@@ -44,7 +44,7 @@ def remove_from_repository(plan: Plan, root: str) -> None:
 def add_for_user(plan: Plan, executable: str) -> None:
     """Join the user's own global hooks. Without any, each repository gets the hook when an agent starts."""
     if (folder := global_folder()) and (folder.is_dir() or not folder.exists()):
-        with suppress(InstallError):  # A session then says why, in the repository where it matters.
+        with suppress(InstallError):  # The next session reports the cause in its own repository.
             _add_unseen(plan, folder / GIT_HOOK, executable)
 
 
@@ -171,7 +171,10 @@ def _calls_us(script: bytes) -> bool:
 
 
 def _run_kept(hook: Path) -> str:
-    """Not by "$0", since pre-commit renames this script and goes on running it."""
+    """Give a script that runs the hook that was set aside.
+
+    It names the file, since pre-commit changes "$0".
+    """
     return f'{_SHEBANG}kept="$(dirname "$0")/{_kept(hook).name}"\n[ ! -x "$kept" ] || exec "$kept" "$@"\n'
 
 

@@ -60,6 +60,6 @@ def deciding_files(root: str) -> list[str]:
         files.append(file)
         if key.startswith("include"):
             files += [Path(file).parent / Path(value).expanduser(), *[head] * ("onbranch:" in key)]
-    # As git spells it, so that a link that is pointed elsewhere shows.
+    # Not resolved, so that a link that is pointed elsewhere is noticed.
     files += [Path(git("rev-parse", "--git-path", "hooks", cwd=root), GIT_HOOK), repository_hook(root)]
     return sorted({str(Path(root) / Path(str(file)).expanduser()) for file in files})

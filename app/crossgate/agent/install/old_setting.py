@@ -29,7 +29,7 @@ def old_settings() -> list[tuple[str, str]]:
 
 
 def undo(plan: Plan) -> None:
-    """The old value was added beside the user's own and replaced none, so taking it out restores them."""
+    """Remove the old setting and its hooks. It replaced none of the user's values, so those apply again."""
     settings = old_settings()
     for file, value in settings:
         plan.git_commands.append(

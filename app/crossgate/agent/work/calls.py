@@ -1,4 +1,4 @@
-"""Tool calls that may be changing files. This runs before each, so it only leaves a note and asks no git."""
+"""Note each tool call that may change files. This runs before every call, so it never starts git."""
 
 # ruff: noqa: PTH103, PTH120, PTH123
 import json
@@ -36,7 +36,10 @@ def describe(event: Event) -> dict[str, object]:
 
 
 def note_start(event: Event) -> None:
-    """The note's own time is when the call began, by the same clock that dates the files it changes."""
+    """Write a note for the call.
+
+    The note's file time is its start, on the same clock as the files it changes.
+    """
     path = note_path(event)
     try:
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)

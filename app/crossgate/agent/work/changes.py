@@ -66,7 +66,7 @@ def _read_patches(lines: Iterable[bytes]) -> Iterator[tuple[str, Changes]]:
         elif line.startswith(b"index "):
             blobs[path] = line.partition(b"..")[2].split()[0].decode()
         elif hunk := re.match(rb"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))?", line):
-            # Whoever rewrites a line removes the old one, so that alone says nothing of whose text is there.
+            # Keep removed lines only if the hunk shrinks: any rewrite removes the old line, whoever made it.
             kept = (b"+", b"-") if int(hunk[1] or 1) > int(hunk[2] or 1) else (b"+",)
         elif _COMMIT_ID.match(line):
             yield finished()
@@ -135,7 +135,7 @@ def mostly_in(marks: set[str], others: set[str]) -> bool:
 
 
 def resembling(marks: set[str], others: set[str]) -> set[str]:
-    """The marks of which `others` hold most, though lines were since wrapped, joined or reworded."""
+    """Give the marks whose text is mostly in `others`, even if lines were wrapped, joined or reworded."""
     if not others or any(other.startswith(OPAQUE) for other in others):
         return set(marks) if others else set()
     there = {run for other in others for run in _runs(other)}

@@ -30,7 +30,8 @@ class Claim(NamedTuple):
     root: str  # The work tree. Linked ones share a journal, as they share their stashes.
     path: str
     marks: set[str]
-    # The tree of the commit that took these marks. Git may yet abort it, so they go only once it is seen.
+    # The tree of the commit that took these marks. They are kept until that commit is seen, since git may
+    # abort it.
     taken_by: str = ""
     # Since when the work is neither in the work tree nor stashed. It may come back, as from a patch file.
     missing_since: float = 0
@@ -51,7 +52,10 @@ class Journal:
             self._write(claim._replace(marks=marks | earlier.marks) if earlier else claim)
 
     def take(self, staged: Changes, tree: str, recent_trees: set[str]) -> list[Author]:
-        """The authors whose work is in a commit of `tree`. What it leaves out stays for a later commit."""
+        """Give the authors whose work is in a commit of `tree`.
+
+        Work that it leaves out stays in the journal.
+        """
         claims = {file: claim for file in sorted(self._folder.glob("*.json")) if (claim := _read(file))}
         live = [claim for claim in claims.values() if claim.taken_by not in recent_trees]
         waiting = self._waiting({claim.path for claim in live if claim.root == self.root})
@@ -106,7 +110,7 @@ def _read(file: Path) -> Claim | None:
 
 
 def _divided(claim: Claim, staged: Changes, waiting: set[str], tree: str) -> Iterator[Claim]:
-    """A claim's parts: what the commit takes, what still waits, and what is nowhere to be seen."""
+    """Split a claim into what the commit takes, what is still uncommitted, and what has disappeared."""
     marks, here = claim.marks, staged.get(claim.path, set())
     if claim.missing_since and not mostly_in(marks, here | waiting):
         taken: set[str] = set()

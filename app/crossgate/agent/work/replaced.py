@@ -29,7 +29,7 @@ class History:
         return path.read_text("utf-8", errors="replace") if path.is_file() else ""
 
     def folded(self) -> list[str]:
-        """Those that a rebase is squashing into HEAD, the latest first."""
+        """Give the commits that a rebase is squashing into HEAD, the latest first."""
         return [step.split()[-1] for step in self.text("rebase-merge/current-fixups").splitlines()[::-1]]
 
     def picked(self) -> list[str]:
@@ -45,8 +45,8 @@ class History:
     def undone(self, journal: Journal, tree: str) -> list[str]:
         """Enter in the journal the commits that were reset away since the last commit.
 
-        Git does not log whether a reset kept their changes, so the journal judges by what is staged.
-        Returned are those of a reset whose files are now committed exactly as they were.
+        Git does not log whether a reset kept their changes, so the journal judges by what is staged. Give the
+        undone commits if `tree` is exactly what was reset away.
         """
         whole = []
         for (after, move), (before, _) in pairwise(self._moves):
@@ -74,7 +74,7 @@ class History:
             self.root, others, list(staged) * (len(staged) < _PATHS_NAMED)
         ):
             shared = [path for path, marks in work.items() if mostly_in(marks, staged.get(path, set()))]
-            # One common line in a longer change is chance, unless it is all that the other commit did.
+            # One shared line in a longer change may be chance, unless it is all that the other commit did.
             if any(mostly_in(staged[path], work[path]) or len(work[path]) > 2 for path in shared) or (
                 shared and self._paths_of(commit) <= set(shared)
             ):
@@ -84,7 +84,7 @@ class History:
         return set(self._recent("--format=%T").split())
 
     def _recent(self, *arguments: str) -> str:
-        """From every branch, and from wherever HEAD has lately been."""
+        """List recent commits from every branch, and from wherever HEAD has lately been."""
         visited = "".join(f"{commit}\n" for commit, _ in self._moves).encode()
         everywhere = ("--exclude=refs/stash", "--exclude=refs/notes/*", "--all", "--stdin")
         return git("rev-list", f"-{_RECENT}", *everywhere, *arguments, "--", stdin=visited)

@@ -28,7 +28,7 @@ class OpenCall(NamedTuple):
     session: str
     log: str
     folder: str
-    files: list[str]  # Those of an edit tool. Any other call may have changed any file.
+    files: list[str]  # The files that an edit tool names. Empty for other calls, which may change any file.
     text: str
     began: int = 0
 
@@ -69,7 +69,10 @@ def after_turn(event: Event) -> None:
 
 
 def before_commit(root: str) -> None:
-    """Count the calls that have not ended, but only once: their hosts may be gone."""
+    """Record the edits of calls that have not ended.
+
+    Each is recorded only once, since its host may be gone.
+    """
     for note, call in _open_calls():
         if not (counted := note.with_suffix(_COUNTED)).exists() and root in call.roots():
             _record(call, root, call.began + _LONGEST_CALL_NS)
@@ -99,7 +102,10 @@ def _record(call: OpenCall, root: str, until: int) -> bool:
 
 
 def _changed_at(path: Path) -> int:
-    """`mv` and `cp -p` keep a file's modification time, but not this one. A deletion dates the folder."""
+    """Give a file's change time, which `mv` and `cp -p` cannot keep.
+
+    For a deleted file, give its folder's.
+    """
     try:
         status = path.lstat()
     except OSError:

@@ -90,7 +90,7 @@ def _reviewers(audit: Audit, catalog: Catalog) -> Table:
     table = _table("Share of the agent commits, for a reviewer of each family", ["Reviewer"], figures)
     history, recent = audit.history, audit.recent
     for family, count in history.reviewers.items():
-        # A family with no row of its own lately built nothing lately.
+        # A family with no recent row built none of the recent commits.
         lately = (
             recent.reviewers[family].could_approve
             if family in recent.reviewers

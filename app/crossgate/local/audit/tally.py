@@ -105,7 +105,7 @@ def _ranked(counts: Counter[str]) -> dict[str, int]:
 
 
 def audit(commits: Iterable[Commit], catalog: Catalog, *, shallow: bool) -> Audit:
-    """Count all of the commits, and apart from that those made shortly before the first, which is HEAD."""
+    """Count all the commits, and separately the recent ones. The first commit given is HEAD."""
     history, recent = _Tally(catalog), _Tally(catalog)
     recent_from = None
     for commit in commits:

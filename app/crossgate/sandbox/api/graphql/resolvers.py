@@ -72,7 +72,7 @@ def _repository(_: object, call: Call, owner: str, name: str, follow_renames: bo
 
 
 def _node(call: Call, node_id: str) -> object:
-    """Returns its error, so that one bad id in a list leaves the others."""
+    """Give a node, or return its error instead of raising it, so that one bad id does not fail a list."""
     found: object = None
     if match := re.fullmatch(r"(R|PR|C)_(\d+)(?:_(\w+))?", node_id):
         kind, repository_id, key = match.groups("")

@@ -14,7 +14,7 @@ routes = Routes()
 
 @dataclass(frozen=True)
 class Protection(Rules):
-    """Rules, with what only the API tells apart."""
+    """A branch's rules, with the details that only the REST API shows."""
 
     pinned_to: int | None = None
     classic: bool = False
