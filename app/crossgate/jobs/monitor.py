@@ -9,16 +9,21 @@ from crossgate.github.errors import GitHubError
 from crossgate.github.watching import Fault, Trouble, plain_cause
 from crossgate.jobs.context import Context, Handler, Job, NotInstalledError, OwnershipLostError
 from crossgate.store import notes
-from crossgate.store.db.database import StoreError
+from crossgate.store.db.database import Database, StoreError
 from crossgate.store.records import troubles
 
 _SHARE_SECONDS = 5
 _DATABASE_SECONDS = 3
 # Anyone can ask for readiness, so a good answer is reused for a moment.
 _TRUST_SECONDS = 1
-# A full disk can still have room for a small write.
-_PROBE_BYTES = 32 * 1024
-_PROBE = "probe"
+# More than a job stores, since a full disk can still have room for a small write.
+_PROBE_BYTES = 64 * 1024
+
+
+async def probe_writing(database: Database) -> None:
+    """Store a large note and delete it. This raises StoreError unless the database takes writes."""
+    await database.write(notes.save, "probe", secrets.token_hex(_PROBE_BYTES // 2))
+    await database.write(notes.forget, "probe")
 
 
 class Monitor:
@@ -81,8 +86,7 @@ class Monitor:
 
     async def _try_writing(self) -> bool:
         try:
-            await self._context.database.write(notes.save, _PROBE, secrets.token_urlsafe(_PROBE_BYTES))
-            await self._context.database.write(notes.forget, _PROBE)
+            await probe_writing(self._context.database)
         except StoreError:
             return False
         self.unwritable_since, self._wrote_at = None, time.monotonic()

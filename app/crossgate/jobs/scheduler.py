@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import itertools
 import random
-import secrets
 from collections import Counter
 from collections.abc import Mapping
 
@@ -21,7 +20,8 @@ from crossgate.github.errors import (
 )
 from crossgate.github.shares import spender
 from crossgate.jobs.context import Context, Handler, Job, NotInstalledError, OwnershipLostError
-from crossgate.store import marks, notes, repositories
+from crossgate.jobs.monitor import probe_writing
+from crossgate.store import marks, repositories
 from crossgate.store.db.database import StoreError
 from crossgate.store.marks import Kind, Lane, Mark, Scope
 from crossgate.store.ownership import AdvisoryLocks, SoleOwner
@@ -35,8 +35,6 @@ _LONGEST_RETRY_SECONDS = 300
 _STOP_SECONDS = 10
 _LONGEST_PROBE_SECONDS = 5
 _LONGEST_HOLD_SECONDS = 30
-# More than a job stores: a full disk still takes a write that fits in a page that it has.
-_PROBE_BYTES = 64 * 1024
 _jitter = random.Random()
 
 
@@ -91,11 +89,9 @@ class Scheduler:
 
     async def _wait_for_store(self) -> None:
         """Start no job until the database takes a write, since what it read from GitHub would be lost."""
-        database = self._context.database
         for attempts in itertools.count():
             try:
-                await database.write(notes.save, "probe", secrets.token_hex(_PROBE_BYTES // 2))
-                await database.write(notes.save, "probe", "")
+                await probe_writing(self._context.database)
             except StoreError as error:
                 log.error("work waits for the database", cause=str(error))
                 await asyncio.sleep(min(backoff(attempts), _LONGEST_PROBE_SECONDS))
