@@ -9,15 +9,15 @@ from pathlib import Path
 from crossgate.agent.places import state_path
 
 
-def note_rules_in_force(session: str, text: bytes | None) -> None:
+def note_active_rules(session: str, text: bytes | None) -> None:
     if text is None:
         _path(session).unlink(missing_ok=True)
-    elif text != rules_in_force(session):
+    elif text != active_rules(session):
         _path(session).parent.mkdir(parents=True, exist_ok=True)
         _path(session).write_bytes(text)
 
 
-def rules_in_force(session: str) -> bytes | None:
+def active_rules(session: str) -> bytes | None:
     return _path(session).read_bytes() if session and _path(session).exists() else None
 
 

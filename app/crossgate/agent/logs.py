@@ -13,7 +13,7 @@ from crossgate.agent.sessions import Session, find_logs
 from crossgate.agent.trailers import UNNAMED
 
 # Hosts write their logs late, so one that looks complete may still be a turn behind.
-_SETTLE_SECONDS = 0.3
+_LOG_DELAY_SECONDS = 0.3
 _PATIENCE_SECONDS = 0.7
 _LIVE_PATIENCE_SECONDS = 3.0
 _POLL_SECONDS = 0.02
@@ -167,7 +167,7 @@ def _read_logs(session: Session, live: bool) -> list[_Log]:
         logs = logs or [_Log(session.host, path) for path in find_logs(session)]
         for log in logs:
             log.read_on()
-        if not live or not session.id or (waited >= _SETTLE_SECONDS and _has_caught_up(logs)):
+        if not live or not session.id or (waited >= _LOG_DELAY_SECONDS and _has_caught_up(logs)):
             return logs
         if waited >= _PATIENCE_SECONDS and (waited >= _LIVE_PATIENCE_SECONDS or not _is_in_use(session)):
             return logs

@@ -8,7 +8,7 @@ from typing import Any
 from agentltl_coding import Guard, Paths, RuleFileError, scan, store  # type: ignore[import-untyped]
 from agentltl_coding.session import STILL_STOPPED, reminder  # type: ignore[import-untyped]
 
-from crossgate.agent.active_rules import note_rules_in_force
+from crossgate.agent.active_rules import note_active_rules
 from crossgate.agent.call_result import outcome_of
 from crossgate.agent.events import Event, HookReply
 from crossgate.agent.hosts import Moment
@@ -31,11 +31,11 @@ def enforce(event: Event, rule_file: str, root: str) -> HookReply:
     try:
         rules, content = load_rules(event.host, rule_file, paths)
     except RuleFileError as error:
-        note_rules_in_force(_top_session(event), None)
+        note_active_rules(_top_session(event), None)
         return _report_invalid(event, error)
 
     session = _top_session(event)
-    note_rules_in_force(session, content)
+    note_active_rules(session, content)
     guard = Guard(rules, paths)
     # The project's trace spans every session, so it is read only for rules that need it.
     project_lock = store.locked_project(root) if rules.scoped("project") else nullcontext({})

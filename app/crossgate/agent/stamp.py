@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from crossgate.agent.active_rules import rules_in_force
+from crossgate.agent.active_rules import active_rules
 from crossgate.agent.hosts import COPILOT
 from crossgate.agent.logs import Models, read_models
 from crossgate.agent.places import RULE_FILE, repository_root
@@ -33,7 +33,7 @@ def stamp_for(sessions: list[Session], *, live: bool = True, others: Sequence[Se
         notes += [note if models.builders else f"{note}, so only the host is named" for note in models.notes]
         # Hooks know a Copilot subagent by its parent's session, which is the name of the log's folder.
         hooked = models.log.parent.name if models.log and session.host is COPILOT else session.id
-        rule_texts.add(rules_in_force(hooked))
+        rule_texts.add(active_rules(hooked))
     if root and Path(root, RULE_FILE).exists() and len(rule_texts) == 1 and (text := rule_texts.pop()):
         # --path applies git's line-ending rules, so a CRLF checkout gives the id of the committed blob.
         digest = git("hash-object", "--path", RULE_FILE, "--stdin", cwd=root, stdin=text)

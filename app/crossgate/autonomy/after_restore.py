@@ -22,10 +22,10 @@ async def hold_if_restored(context: Context, full_sweep: Mark) -> None:
         if is_restored := origin.is_restored(connection):
             restores.hold_all(connection, context.clock())
             marks.add(connection, [full_sweep], context.clock())
-        origin.settle_in(connection)
+        origin.note_in_use(connection)
         return is_restored
 
-    if not await context.database.read(origin.is_settled) and await context.database.write(hold):
+    if not await context.database.read(origin.is_in_use) and await context.database.write(hold):
         log.warning("the database was restored, so nothing is merged until an admin allows it")
 
 

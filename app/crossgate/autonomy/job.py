@@ -122,10 +122,10 @@ def _affected(
     autonomy, paused = policy.policy.autonomy, pauses.active(connection, row.id, row.installation_id)
     follow = replace(mark, depth=Depth.USUAL, lane=Lane.EVENT)
     # A marked pull request may have read the old state. List these first, or one could finish unnoticed.
-    in_hand = marks.on_pulls(connection, row.id)
+    marked = marks.on_pulls(connection, row.id)
     stricter = paused or suspended or (tally and tally.has_fallen)
     affected = [
-        follow.about(Kind.PULL, each.key, lane=Lane.EVENT if stricter else each.lane) for each in in_hand
+        follow.about(Kind.PULL, each.key, lane=Lane.EVENT if stricter else each.lane) for each in marked
     ]
     failing = []
     for entry in ledger.of_open_pulls(connection, row.id):

@@ -52,7 +52,7 @@ _LAST_POLICY = (
     .where(pulls.c.repository_id == _REPOSITORY, pulls.c.number == _NUMBER)
 )
 # The numbers of the marked pull requests in the same repository.
-_IN_HAND = select(marks.c.key).where(marks.c.scope == pulls.c.repository_id, marks.c.kind == Kind.PULL.value)
+_MARKED = select(marks.c.key).where(marks.c.scope == pulls.c.repository_id, marks.c.kind == Kind.PULL.value)
 _HEADS_OF = select(heads.c.sha).where(heads.c.repository_id == _REPOSITORY, heads.c.number == _NUMBER)
 _ON_HEAD = select(heads.c.number).where(heads.c.repository_id == _REPOSITORY, heads.c.sha == bindparam("sha"))
 _SHARING = select(heads.c.sha, heads.c.number).where(
@@ -101,7 +101,7 @@ def longest_unread(
     is_open = pulls.c.is_open, pulls.c.repository_id.in_(here)
     count = connection.scalar(select(func.count()).select_from(pulls).where(*is_open)) or 0
     is_due = or_(pulls.c.evaluated_at <= before, ~pulls.c.governed_by.contains(":"))
-    overdue = _COLUMNS.where(*is_open, is_due, cast(pulls.c.number, Text).not_in(_IN_HAND))
+    overdue = _COLUMNS.where(*is_open, is_due, cast(pulls.c.number, Text).not_in(_MARKED))
     oldest = overdue.order_by(pulls.c.evaluated_at).limit(ceil(count * share))
     return [PullRow(*row) for row in connection.execute(oldest)]
 
@@ -119,7 +119,7 @@ def touched_by_access(
     if user_id:
         # A marked pull request may be about to gain this reviewer, so it is included.
         conditions.append(
-            or_(pulls.c.people.contains(f" {user_id} "), cast(pulls.c.number, Text).in_(_IN_HAND))
+            or_(pulls.c.people.contains(f" {user_id} "), cast(pulls.c.number, Text).in_(_MARKED))
         )
     return open_ones(connection, *conditions)
 

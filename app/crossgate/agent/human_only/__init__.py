@@ -3,7 +3,14 @@
 import re
 
 from crossgate.agent.events import Event
-from crossgate.agent.human_only.steps import CUSTOM, DISMISS, STAMP_VARIABLES, Step, is_stamp_file, mcp_step
+from crossgate.agent.human_only.steps import (
+    CUSTOM,
+    DISMISS,
+    STAMP_VARIABLES,
+    HumanStep,
+    is_stamp_file,
+    mcp_step,
+)
 from crossgate.agent.settings import APPROVE, MERGE, RELEASE, STAMP, AgentSettings
 from crossgate.agent.tools import SHELL, WRITERS, Call
 
@@ -44,13 +51,13 @@ def refusal(event: Event, settings: AgentSettings) -> str | None:
     return None
 
 
-def _steps(call: Call, settings: AgentSettings) -> list[Step]:
+def _steps(call: Call, settings: AgentSettings) -> list[HumanStep]:
     if call.tool == SHELL and _is_suspect(call.arguments["command"], settings):
         from crossgate.agent.human_only.commands import steps_in
 
         return steps_in(call.arguments["command"], settings.human_commands)
     if call.tool in WRITERS and is_stamp_file(str(call.arguments.get("file_path"))):
-        return [Step(STAMP, "")]
+        return [HumanStep(STAMP, "")]
     step = mcp_step(call)
     return [step] if step else []
 

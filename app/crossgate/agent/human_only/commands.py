@@ -5,7 +5,7 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from crossgate.agent.human_only.launchers import Command, commands_run_by, program_name
-from crossgate.agent.human_only.steps import CUSTOM, DISMISS, STAMP_VARIABLES, Step, is_stamp_file
+from crossgate.agent.human_only.steps import CUSTOM, DISMISS, STAMP_VARIABLES, HumanStep, is_stamp_file
 from crossgate.agent.settings import APPROVE, MERGE, RELEASE, STAMP
 
 # The options that take a value, which must not be mistaken for an option or a subcommand.
@@ -75,7 +75,7 @@ class _Arguments:
         return any(value.lower() not in ("false", "f", "0") for value in self.values(*names)[-1:])
 
 
-def steps_in(line: str, human_commands: list[str]) -> list[Step]:
+def steps_in(line: str, human_commands: list[str]) -> list[HumanStep]:
     commands = list(
         commands_run_by(line, {*_GUARDED, *(program_name(each.split()[0]) for each in human_commands)})
     )
@@ -84,11 +84,11 @@ def steps_in(line: str, human_commands: list[str]) -> list[Step]:
     for command in commands:
         words = command.words
         if kind := _github_step(words, line):
-            steps.append(Step(kind, command.source))
+            steps.append(HumanStep(kind, command.source))
         if _skips_stamp(words) or _hides_session(words, command, commits) or _removes_hook(words, command):
-            steps.append(Step(STAMP, line if command.redirects else command.source))
+            steps.append(HumanStep(STAMP, line if command.redirects else command.source))
         if any(_is_listed(words, listed.split()) for listed in human_commands):
-            steps.append(Step(CUSTOM, command.source))
+            steps.append(HumanStep(CUSTOM, command.source))
     return steps
 
 

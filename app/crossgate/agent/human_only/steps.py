@@ -26,7 +26,7 @@ _STAMP_FILES = (
 )
 
 
-class Step:
+class HumanStep:
     def __init__(self, kind: str, command: str) -> None:
         self.kind = kind
         self.command = command  # What a person would type.
@@ -49,7 +49,7 @@ def _dismisses_review(call: Call) -> bool:
     return "review" in f"{name} {chosen}" and "dismiss" in f"{name} {chosen}"
 
 
-def mcp_step(call: Call) -> Step | None:
+def mcp_step(call: Call) -> HumanStep | None:
     """Give the human-only step that an MCP call is, if any.
 
     Only the end of the tool's name is matched, since users choose the server's name.
@@ -64,7 +64,7 @@ def mcp_step(call: Call) -> Step | None:
         review = given.get("review_id") or given.get("reviewId") or "ID"
         repository = f"{given.get('owner') or '{owner}'}/{given.get('repo') or '{repo}'}"
         path = f"repos/{repository}/pulls/{pull}/reviews/{review}/dismissals"
-        return Step(DISMISS, f"gh api -X PUT {path} -f message=REASON")
+        return HumanStep(DISMISS, f"gh api -X PUT {path} -f message=REASON")
     elif call.tool.endswith("create_release") and given.get("draft") is not True:
         kind, words = RELEASE, ["release", "create", str(given.get("tag_name") or "TAG")]
     else:
@@ -73,4 +73,4 @@ def mcp_step(call: Call) -> Step | None:
 
     if given.get("owner") and given.get("repo"):
         words += ["--repo", f"{given['owner']}/{given['repo']}"]
-    return Step(kind, shlex.join(["gh", *words]))
+    return HumanStep(kind, shlex.join(["gh", *words]))

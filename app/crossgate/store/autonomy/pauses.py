@@ -16,12 +16,12 @@ TURNED_PUBLIC = "public"
 _COVERING = select(pauses.c.id, pauses.c.data).where(
     or_(pauses.c.scope == bindparam("own"), pauses.c.scope == bindparam("shared"))
 )
-_IN_FORCE = _COVERING.where(pauses.c.resumed_at.is_(None)).order_by(pauses.c.id)
+_ACTIVE = _COVERING.where(pauses.c.resumed_at.is_(None)).order_by(pauses.c.id)
 _decode = msgspec.json.Decoder(Pause).decode
 
 
 def with_reasons(connection: Connection, repository_id: int, installation_id: int) -> list[Pause]:
-    found = fetch(connection, _IN_FORCE, own=repository_id, shared=Scope.installation(installation_id))
+    found = fetch(connection, _ACTIVE, own=repository_id, shared=Scope.installation(installation_id))
     return [_decode(data) for _, data in found]
 
 

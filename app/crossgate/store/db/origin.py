@@ -28,11 +28,11 @@ def is_restored(connection: Connection) -> bool:
     return _home(connection) not in (None, to_json(connection.scalar(_OBJECT_IDS)))
 
 
-def is_settled(connection: Connection) -> bool:
+def is_in_use(connection: Connection) -> bool:
     return not is_restored(connection) and (connection.dialect.name == "sqlite" or bool(_home(connection)))
 
 
-def settle_in(connection: Connection) -> None:
+def note_in_use(connection: Connection) -> None:
     """Record that this database is the one in use, so that it no longer counts as restored."""
     if connection.dialect.name == "sqlite":
         # This comes first to open the transaction, which the driver does not do for a pragma.

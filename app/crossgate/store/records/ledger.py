@@ -129,8 +129,8 @@ def of_open_pulls(connection: Connection, repository_id: int) -> list[Entry]:
 
 def active_policies(connection: Connection, repository_id: int) -> PolicySet:
     """Give a repository's policies as they were last read."""
-    in_force = select(repositories.c.policy_id).where(repositories.c.id == repository_id).scalar_subquery()
-    data = connection.scalar(select(policies.c.data).where(policies.c.id == in_force))
+    active = select(repositories.c.policy_id).where(repositories.c.id == repository_id).scalar_subquery()
+    data = connection.scalar(select(policies.c.data).where(policies.c.id == active))
     return decode_policies(data) if data else PolicySet()
 
 
