@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
@@ -20,7 +20,9 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Reason, Verdict
 from crossgate_checks.model.snapshot import Snapshot
-from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, Fault, PolicyFile, PolicySet
+from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, Fault, Policy, PolicyFile, PolicySet
+from crossgate_checks.text.markdown import literal
+from crossgate_checks.text.wording import counted
 
 T = TypeVar("T")
 DEFAULT_LIMIT = 10_000
@@ -97,10 +99,18 @@ async def replay(
     for id, oldest in {stored.repository_id: stored.id for stored in newest}.items():
         if autonomy := policies[id][0].policy.autonomy:
             counts |= await database.read(replay_rows.clean_merges, id, oldest, autonomy)
+    unread = Counter[str]()
     async for stored in paced(newest):
         name, (policy, _) = places[stored.repository_id].name, policies[stored.repository_id]
-        if change := _change(stored, name, policy, counts.get(stored.id, ()), catalog):
+        snapshot = _decode_snapshot(stored.snapshot)
+        if change := _change(stored, snapshot, name, policy, counts.get(stored.id, ()), catalog):
             result.changes.append(change)
+            unread.update(_not_read(snapshot, policy.policy))
+    result.warnings += tuple(
+        f"{what} had not been read for {counted(count, 'changed decision')}, so no approval there counts as "
+        "one of theirs. In force, the policy may pass more"
+        for what, count in unread.items()
+    )
     return result
 
 
@@ -126,6 +136,14 @@ def _lay(
     return policy, [fault for fault in policy.faults if fault.origin == origin]
 
 
+def _not_read(snapshot: Snapshot, policy: Policy) -> Iterator[str]:
+    """A snapshot holds only the teams and owners that the policy of its time asked about."""
+    known = {team.name for team in snapshot.teams}
+    yield from (f"The team {literal(f'@{name}')}" for name in policy.named_teams if name not in known)
+    if policy.uses_code_owners and snapshot.code_owners is None:
+        yield "CODEOWNERS"
+
+
 def _outcome(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> ReplayResult:
     decision = decide(snapshot, policy, catalog)
     return ReplayResult(decision.verdict, decision.reason)
@@ -133,12 +151,12 @@ def _outcome(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> R
 
 def _change(
     stored: replay_rows.Stored,
+    snapshot: Snapshot,
     name: str,
     policy: EffectivePolicy,
     counts: replay_rows.CleanMerges,
     catalog: Catalog,
 ) -> Change | None:
-    snapshot = _decode_snapshot(stored.snapshot)
     before = ReplayResult(Verdict(stored.verdict), Reason(stored.reason))
     # Decide the old side again if a shared head or an older catalog shaped it, so that only the policy
     # differs.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import structs
 from sqlalchemy import Connection
 
+from crossgate.gate.owners import with_owners
 from crossgate.gate.policies import require_current_policy
 from crossgate.gate.shared_work import StoredIndex
 from crossgate.gate.steering import current_imports
@@ -20,8 +21,9 @@ from crossgate.reading.policies import policies_of
 from crossgate.reading.reader import Reader, Reading
 from crossgate.reading.vouching import with_review_access
 from crossgate.store import history, marks, pulls, relatives
+from crossgate.store.access import is_about_people
 from crossgate.store.autonomy import pauses
-from crossgate.store.marks import Depth, Kind, Lane, Mark
+from crossgate.store.marks import Depth, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decide import decide
@@ -103,7 +105,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
     """`cause` names the repository, and says how much that is stored can be trusted."""
     row, marked, pull, past, paused, on_heads = await context.database.look_up(_load, cause, number)
     thorough, read_at = cause.depth >= Depth.THOROUGH, context.clock()
-    doubts_access = thorough or any(mark.kind is Kind.ACCESS for mark in marked)
+    doubts_access = thorough or any(map(is_about_people, marked))
     reader = Reader(
         context.repository(row),
         context.catalog,
@@ -137,6 +139,8 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
     snapshot = await with_autonomy(context.database, row.id, reading.snapshot, policy, paused)
     imports = await current_imports(context, row, read, cause)
     snapshot = with_imports(snapshot, imports, context.catalog)
+    snapshot, owner_doubts = await with_owners(context, row, read, snapshot, policy, cause, marked)
+    doubts = (*reading.doubts, *owner_doubts)
     gaps = reader.gaps(read.pull_request, reading.history)
     snapshot = await with_review_access(snapshot, policy, context.settings, reader.repository, gaps)
 
@@ -145,7 +149,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
         number=number,
         read_at=read_at,
         marked=marked,
-        doubts=tuple(_weighed(doubt, snapshot, effective, context.catalog) for doubt in reading.doubts),
+        doubts=tuple(_weighed(doubt, snapshot, effective, context.catalog) for doubt in doubts),
         reading=replace(reading, snapshot=snapshot),
         policies=found,
         decision=decide(snapshot, effective, context.catalog),

@@ -7,6 +7,7 @@ from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from crossgate.gate.judge import Judgement
+from crossgate.reading.owners import file_in_use
 from crossgate.store import pulls
 from crossgate.store.marks import Depth, Mark
 from crossgate.store.pulls import PullRow
@@ -58,5 +59,5 @@ def still_true(
 
 
 def _surroundings(judgement: Judgement) -> tuple[object, ...]:
-    snapshot = judgement.reading.snapshot
-    return judgement.policies, judgement.imports, judgement.reading.read.rules, snapshot.pauses
+    snapshot, read = judgement.reading.snapshot, judgement.reading.read
+    return judgement.policies, judgement.imports, read.rules, file_in_use(read), snapshot.pauses

@@ -10,6 +10,7 @@ from crossgate.github.errors import GitHubError, StaleReadError
 from crossgate.jobs.context import Context
 from crossgate.reading.doubt import LAG_SECONDS
 from crossgate.reading.observe import approving_by_rule
+from crossgate.reading.owners import file_in_use
 from crossgate.store import repositories
 from crossgate.store.db.rows import digest, to_json
 from crossgate.store.pulls import PullRow
@@ -48,6 +49,11 @@ def meaning_of(found: PolicySet, catalog: Catalog) -> str:
     return digest((keys, effective.faults, sorted(effective.warnings)))
 
 
+@lru_cache(maxsize=1024)
+def _uses_code_owners(found: PolicySet, catalog: Catalog) -> bool:
+    return found.effective(catalog).policy.uses_code_owners
+
+
 def governed_by(found: PolicySet, read: shapes.Repo, imports: Imports, context: Context) -> str:
     """Digest all that decides a pull request's verdict without touching the pull request.
 
@@ -55,7 +61,8 @@ def governed_by(found: PolicySet, read: shapes.Repo, imports: Imports, context: 
     """
     replayable = digest((meaning_of(found, context.catalog), imports))
     rest = (read.rules, context.catalog.version, *context.settings.offered_models, *approving_by_rule(read))
-    return f"{replayable}:{digest(rest)}"
+    owners = [file_in_use(read)] if _uses_code_owners(found, context.catalog) else []
+    return f"{replayable}:{digest((*rest, *owners))}"
 
 
 def can_be_replayed(pull: PullRow, governing: str) -> bool:

@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 from crossgate.gate.judge import Judgement
 from crossgate.gate.policies import governed_by, meaning_of, note_policies
 from crossgate.jobs.context import Context
-from crossgate.store import history, pulls, stacks
+from crossgate.store import access, history, pulls, stacks
 from crossgate.store.db.rows import digest
 from crossgate.store.records import ledger
 from crossgate_checks.decision import Decision
@@ -21,6 +21,7 @@ def remember(connection: Connection, context: Context, judgement: Judgement) -> 
     people |= known_access(judgement.reading.history).keys()
     for each in snapshot.carried_objections:
         people.update(actor.id for actor in (each.reviewer, *each.cleared_by) if actor)
+    stand_ins = access.stand_ins(snapshot)
     note_policies(connection, row, read, judgement.policies, context)
     pulls.save(
         connection,
@@ -32,7 +33,7 @@ def remember(connection: Connection, context: Context, judgement: Judgement) -> 
         updated_at=read.pull_request.updated_at.timestamp(),
         evaluated_at=context.clock(),
         opener_can_write=snapshot.opener_can_write,
-        people="".join(f" {id} " for id in sorted(people)),
+        people="".join(f" {id} " for id in (*sorted(people), *stand_ins)),
         governed_by=governed_by(judgement.policies, read, judgement.imports, context),
     )
     stacks.note_bases(connection, row, snapshot.number, snapshot.base, snapshot.stack_base, context.clock())

@@ -185,6 +185,16 @@ class Membership(Struct):
     user: Identified | None = None
 
 
+class Member(Identified):
+    login: Name = ""
+
+
+class Team(Struct):
+    slug: Name = ""
+    parent: "Team | None" = None
+
+
 class AccessEvent(Event):
-    member: Identified | None = None
+    member: Member | None = None
+    team: Team | None = None
     membership: Membership | None = None

@@ -81,6 +81,11 @@ class Owner(Shape):
     defaults: Policies | None
 
 
+class Sized(Oid):
+    # None for a folder.
+    byte_size: int | None = None
+
+
 class Repo(Policies):
     id: str
     name_with_owner: str
@@ -90,6 +95,9 @@ class Repo(Policies):
     rules: Oid | None
     approvals_yml: File | None
     approvals_yaml: File | None
+    owners_github: Sized | None
+    owners_root: Sized | None
+    owners_docs: Sized | None
 
 
 class Run(Shape):
@@ -234,6 +242,7 @@ class Pull(Created):
     timeline: Nodes[TimelineItem]
     tip: Nodes[Listed[Checked]]
     stack: Stack | None = None
+    base_ref: Branch | None = None
 
 
 class PullHead(Shape):

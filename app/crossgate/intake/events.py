@@ -10,8 +10,10 @@ from msgspec.structs import replace
 
 from crossgate.github import payloads
 from crossgate.github.payloads import actor
+from crossgate.intake.access import access_change, base_push
 from crossgate.reading.observe import findings_in
 from crossgate.reading.policies import ORGANISATION_REPOSITORY
+from crossgate.store.access import AccessChange
 from crossgate.store.autonomy.reported_reverts import ReportedRevert
 from crossgate.store.groups import Group
 from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Mark, Scope
@@ -22,12 +24,13 @@ from crossgate_checks.history import facts
 from crossgate_checks.history.declarations import body_fact
 from crossgate_checks.history.same_second import OFF, ON, label_aspect
 from crossgate_checks.model.snapshot import ReviewState
+from crossgate_checks.owners.file import CODEOWNERS_PATHS
 from crossgate_checks.policy import POLICY_PATHS
 from crossgate_checks.rules.claude_approvals import RULE_FILES
 from crossgate_checks.rules.reverts import mentions_revert
 
 ACCESS_EVENTS = ("member", "membership", "organization", "team", "team_add")
-_GOVERNING_PATHS = {*POLICY_PATHS, "AGENTLTL.yaml", *RULE_FILES}
+_GOVERNING_PATHS = {*POLICY_PATHS, "AGENTLTL.yaml", *RULE_FILES, *CODEOWNERS_PATHS}
 # GitHub has cut a push's list of commits at several lengths; this is the shortest.
 _LISTED_COMMITS = 20
 _IDLE_PULL_ACTIONS = {
@@ -190,10 +193,13 @@ def holds_defaults(repository: payloads.Repository) -> bool:
 
 def _from_push(event: payloads.PushEvent, catalog: Catalog) -> Notice | None:
     repository = event.repository
-    if repository is None or event.ref != f"refs/heads/{repository.default_branch}":
+    if repository is None:
         return None
     touched = {path for c in event.commits for path in (*c.added, *c.modified, *c.removed)}
     lists_all = not event.forced and 0 < len(event.commits) < _LISTED_COMMITS
+    if event.ref != f"refs/heads/{repository.default_branch}":
+        change = None if lists_all and touched.isdisjoint(CODEOWNERS_PATHS) else base_push(event)
+        return _about_access(event, change) if change else None
     may_revert = not lists_all or any(mentions_revert(commit.message) for commit in event.commits)
     notice = _in_repository(event, Kind.REPOSITORY)
     if lists_all:
@@ -223,14 +229,12 @@ def _from_status(event: payloads.StatusEvent) -> Notice:
     return _about_other_check(event, event.sha, event.context, event.state, started=event.state == "pending")
 
 
+def _about_access(event: payloads.Event, change: AccessChange) -> Notice:
+    return Notice(_installation_mark(event, Depth.THOROUGH).about(Kind.ACCESS, change.key))
+
+
 def _from_access(event: payloads.AccessEvent) -> Notice | None:
-    if event.action == "member_invited":
-        return None
-    who = event.member or (event.membership.user if event.membership else None)
-    where = event.repository.id if event.repository else ""
-    return Notice(
-        _installation_mark(event, Depth.THOROUGH).about(Kind.ACCESS, f"{where}:{who.id if who else ''}")
-    )
+    return None if event.action == "member_invited" else _about_access(event, access_change(event))
 
 
 def _from_installation(event: payloads.Event) -> Notice:

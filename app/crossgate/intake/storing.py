@@ -11,7 +11,7 @@ from sqlalchemy import Connection, exc
 from crossgate.base.clock import Clock
 from crossgate.base.logs import log
 from crossgate.intake.events import Notice
-from crossgate.store import groups, history, marks, merging, pulls, repositories, steering
+from crossgate.store import access, groups, history, marks, merging, pulls, repositories, steering
 from crossgate.store.autonomy import reported_reverts
 from crossgate.store.db.database import Database, StoreError
 from crossgate.store.marks import Depth, Kind, Lane, Mark, Scope
@@ -200,6 +200,8 @@ def _marks(connection: Connection, notice: Notice) -> list[Mark]:
         waiting = merging.waiting_on(connection, mark.scope, mark.key)
         heeded = (each.heeds(started=notice.check_started, green=notice.green_check) for each in waiting)
         return [mark] if any(heeded) else []
+    if mark.kind is Kind.ACCESS:
+        return [mark] if access.matters(connection, mark) else []
     if notice.keeps_imports or (
         notice.only_for_imports and not steering.has_open_pulls(connection, mark.scope)
     ):

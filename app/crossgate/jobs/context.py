@@ -1,7 +1,7 @@
 """What every job of the gate works with."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
@@ -10,6 +10,7 @@ from crossgate.base.metrics import Metrics
 from crossgate.config.settings import Settings
 from crossgate.github.app import GitHubApp
 from crossgate.github.repository import Repository
+from crossgate.reading.owners import OwnersCache
 from crossgate.store import repositories
 from crossgate.store.db.database import Database
 from crossgate.store.marks import Mark
@@ -25,6 +26,7 @@ class Context:
     catalog: Catalog
     clock: Clock
     metrics: Metrics
+    owners: OwnersCache = field(default_factory=OwnersCache, compare=False)
 
     def repository(self, row: RepositoryRow) -> Repository:
         return Repository(self.github.installation(row.installation_id), row.name, row.id, self.github.id)

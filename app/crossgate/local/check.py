@@ -11,9 +11,11 @@ from crossgate.github.client import Client, Link, UserToken, open_session
 from crossgate.github.errors import GitHubError
 from crossgate.github.repository import Repository
 from crossgate.reading.own_account import own_accounts
+from crossgate.reading.owners import OwnersReader
 from crossgate.reading.policies import policies_of
 from crossgate.reading.reader import Reader, Reading
 from crossgate.reading.steering import read_imports_once
+from crossgate.reading.teams import Asker
 from crossgate_checks.combine import combine
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision
@@ -75,9 +77,9 @@ async def check_pull(reference: str, token: str, api_url: str) -> Decision:
             ):
                 readings[other.number] = await read_without_history(reader, other.number)
         imports = await read_imports_once(repository, own.read, catalog)
-    policy = policies_of(own.read, catalog).effective(catalog)
-    snapshots = {
-        each: with_imports(replace(reading.snapshot, has_history=False), imports, catalog)
-        for each, reading in readings.items()
-    }
+        policy = policies_of(own.read, catalog).effective(catalog)
+        owners, snapshots = OwnersReader(Asker(repository)), {}
+        for each, reading in readings.items():
+            snapshot = await owners.complete(reading.snapshot, policy.policy, reading.read)
+            snapshots[each] = with_imports(replace(snapshot, has_history=False), imports, catalog)
     return combine({each: decide(snapshot, policy, catalog) for each, snapshot in snapshots.items()})[number]

@@ -71,9 +71,26 @@ class Messenger:
 
     async def request_people(self, people: Sequence[str], teams: Sequence[str]) -> AttemptMade:
         self.require_ownership()
-        return await self._ask(
-            Asked.PEOPLE, ", ".join([*people, *teams]), self._github.request(people, teams)
-        )
+        return await self._ask(Asked.PEOPLE, ", ".join([*people, *teams]), self._request(people, teams))
+
+    async def _request(self, people: Sequence[str], teams: Sequence[str]) -> None:
+        """GitHub refuses the whole request for one name without access, so then each is asked alone."""
+        try:
+            return await self._github.request(people, teams)
+        except GitHubError as error:
+            if error.status != 422 or len(people) + len(teams) == 1:
+                raise
+        refused = {}
+        for logins, slugs in [*(([name], []) for name in people), *(([], [slug]) for slug in teams)]:
+            try:
+                await self._github.request(logins, slugs)
+            except GitHubError as error:
+                if error.status != 422:
+                    raise
+                refused[(logins or slugs)[0]] = str(error)
+        if refused:
+            raise GitHubError(f"{', '.join(refused)}: {next(iter(refused.values()))}", 422)
+        return None
 
     async def post(self, fact: AttemptMade, *, observe: bool) -> Posted:
         self.require_ownership()

@@ -68,7 +68,9 @@ def _split(line: str) -> tuple[str, str]:
 def _as_meant(pattern: str) -> tuple[str, str]:
     """Give the pattern, or for an invalid one the nearest that is valid, and what is wrong with it."""
     if pattern[0] == "!":
-        return pattern.replace("\\", "").lstrip("!#"), "a pattern cannot start with `!`; give it no owners instead"
+        return pattern.replace("\\", "").lstrip(
+            "!#"
+        ), "a pattern cannot start with `!`; give it no owners instead"
     if "***" not in pattern and "\\" not in pattern:
         return pattern, ""
     if pattern.startswith("\\#"):

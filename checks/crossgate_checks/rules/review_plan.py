@@ -14,6 +14,7 @@ from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.rules.accounts import app_of, barred_from_approving
 from crossgate_checks.rules.approvals import Approvals
 from crossgate_checks.rules.builtin_review import Builtin, has_nothing_to_dismiss, is_from_outside, listed
+from crossgate_checks.rules.review_requests import names_asked, with_requests
 
 _WAITING = (Reason.NEEDS_REVIEW, Reason.NEEDS_PERSON)
 
@@ -37,8 +38,13 @@ class Planner:
         self._summonses = {attempt.name: attempt for attempt in summonses}
 
     def add_plan(self, decision: Decision) -> Decision:
+        decision = self._with_reviewers(decision)
+        may_request = decision.reason in _WAITING and self._may_ask(decision)
+        return with_requests(decision, self._snapshot) if may_request else decision
+
+    def _with_reviewers(self, decision: Decision) -> Decision:
         snapshot, review = self._snapshot, self._policy.review
-        if not (review.asks_anyone or snapshot.tried):
+        if not (review.asks_anyone or any(e.attempt.asked is not Asked.PEOPLE for e in snapshot.tried)):
             return decision
         apps, models = self._choose(decision) if self._may_ask(decision) else ([], [])
         plan = ReviewPlan(
@@ -138,10 +144,9 @@ class Planner:
         )
 
     def _with_people(self, decision: Decision, plan: ReviewPlan) -> ReviewPlan:
-        if any(attempt.asked is Asked.PEOPLE for attempt in self._present):
-            return plan
-        review = self._policy.review
+        review, asked = self._policy.review, names_asked(self._present)
         approvers = (each.reviewer for each in decision.reviews if each.counted)
         no_use = {a.login.lower() for a in (*barred_from_approving(self._snapshot, self._policy), *approvers)}
-        people = tuple(login for login in review.people if login not in no_use)
-        return replace(plan, people=people, teams=tuple(team.rpartition("/")[2] for team in review.teams))
+        people = tuple(login for login in review.people if login not in no_use | asked)
+        slugs = (team.rpartition("/")[2] for team in review.teams)
+        return replace(plan, people=people, teams=tuple(slug for slug in slugs if slug not in asked))

@@ -22,6 +22,7 @@ from crossgate.sandbox.api.rest import (
     repositories,
     reviews,
     rules,
+    teams,
     users,
 )
 from crossgate.sandbox.faults import SECONDARY, Hook, out_of_budget
@@ -38,6 +39,7 @@ ROUTES = [
     *checks.routes,
     *manifest.routes,
     *members.routes,
+    *teams.routes,
     *merges.routes,
     *repositories.routes,
     *rules.routes,

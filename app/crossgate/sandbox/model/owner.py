@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from crossgate.sandbox.model import payloads
 from crossgate.sandbox.model.accounts import Account
-from crossgate.sandbox.model.apps import Installation
+from crossgate.sandbox.model.apps import ROLES, Installation
 from crossgate.sandbox.model.payloads import Json
 
 if TYPE_CHECKING:
@@ -67,6 +67,49 @@ class Team:
         self.id = next(owner.sandbox.ids)
         self.members: set[Account] = set()
         self.grants: dict[int, str] = {}
+        self.created_at = owner.sandbox.clock.second
+        self.parent: Team | None = None
+        self.secret = False
+        # Set it to have GitHub go on listing these, as a lagging read does.
+        self.listed_as: set[Account] | None = None
+
+    @property
+    def slug(self) -> str:
+        return self.name.lower()
+
+    @property
+    def everyone(self) -> set[Account]:
+        children = (team for team in self.owner.teams.values() if team.parent is self)
+        return self.members.union(*(child.everyone for child in children))
+
+    def role_in(self, repository: Repository) -> str:
+        inherited = self.parent.role_in(repository) if self.parent else "none"
+        return max(self.grants.get(repository.id, "none"), inherited, key=ROLES.index)
+
+    def described(self) -> Json:
+        sandbox, organisation = self.owner.sandbox, self.owner.account.login
+        url = f"{sandbox.api_url}/orgs/{organisation}/teams/{self.slug}"
+        return payloads.team(self) | {
+            "url": url,
+            "html_url": f"{sandbox.url}/orgs/{organisation}/teams/{self.slug}",
+            "members_url": f"{url}/members{{/member}}",
+            "repositories_url": f"{url}/repos",
+            "description": None,
+            "permission": "pull",
+            "privacy": "secret" if self.secret else "closed",
+            "notification_setting": "notifications_enabled",
+            "type": "organization",
+            "parent": self.parent and self.parent.described(),
+        }
+
+    def make_secret(self) -> None:
+        self.secret = True
+        fields = {"team": self.described(), "changes": {"privacy": {"from": "closed"}}}
+        self.owner.emit("team", "edited", "admin", lambda: fields)
+
+    def delete(self) -> None:
+        del self.owner.teams[self.name]
+        self.owner.emit("team", "deleted", "admin", lambda: {"team": self.described()})
 
     def add(self, login: str) -> None:
         self.members.add(self.owner.sandbox.accounts[login])
@@ -92,5 +135,5 @@ class Team:
     def _announce_member(self, action: str, login: str) -> None:
         sandbox = self.owner.sandbox
         member = payloads.user(sandbox, sandbox.accounts[login])
-        fields = {"scope": "team", "member": member, "team": payloads.team(self)}
+        fields = {"scope": "team", "member": member, "team": self.described()}
         self.owner.emit("membership", action, "admin", lambda: fields)

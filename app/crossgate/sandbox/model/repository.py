@@ -139,9 +139,7 @@ class Repository:
         if account is self.owner.account:
             return "admin"
         roles = [self.collaborators.get(account, "none"), "none" if self.private else "read"]
-        roles += [
-            team.grants.get(self.id, "none") for team in self.owner.teams.values() if account in team.members
-        ]
+        roles += [team.role_in(self) for team in self.owner.teams.values() if account in team.members]
         return max(roles, key=ROLES.index)
 
     def can_push(self, account: Account) -> bool:

@@ -1,16 +1,17 @@
 """Reading a scenario file, or saying on which line it is wrong and why."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from crossgate.sandbox.git import Files, with_links
 from crossgate.sandbox.scenarios.reviewer import Answer, Models
-from crossgate.sandbox.scenarios.stage import FilePath, Name, PolicyText, Step, Strict
+from crossgate.sandbox.scenarios.stage import FilePath, Login, Name, PolicyText, Several, Step, Strict
 from crossgate.sandbox.scenarios.steps import STEPS, WrittenCommit
 from crossgate_checks.policy import POLICY_PATHS
 from crossgate_checks.text.markdown import literal
@@ -29,6 +30,16 @@ CAUSES = {
 }
 
 
+def _slug(written: str) -> str:
+    slug = written.lower().removeprefix("@").removeprefix("acme/")
+    if not re.fullmatch(r"[\w.-]+", slug, re.ASCII):
+        raise ValueError("must be the slug of a team of acme, such as security")
+    return slug
+
+
+Slug = Annotated[str, AfterValidator(_slug)]
+
+
 class WrittenScenario(Strict):
     name: Name
     steps: list[Any] = Field(min_length=1)
@@ -37,6 +48,7 @@ class WrittenScenario(Strict):
     files: dict[FilePath, str | None] | None = None
     links: dict[FilePath, Name] | None = None
     models: Answer | None = None
+    teams: dict[Slug, Several[Login] | None] | None = None
 
 
 class WrittenFile(Strict):
@@ -52,6 +64,8 @@ class Scenario:
     org_policy: str | None
     # Each with the line that it is on.
     steps: tuple[tuple[int, Step], ...]
+    # By slug, the logins of its members.
+    teams: dict[str, list[str]] = field(default_factory=dict)
 
 
 def read_scenarios(path: Path) -> list[Scenario]:
@@ -87,7 +101,10 @@ def _scenario(given: object, shared_policy: str | None, document: Document, here
     steps = [_step(step, document, (*here, "steps", index)) for index, step in enumerate(written.steps)]
     if written.models:
         steps.insert(0, (document.line((*here, "models")), Models(answer=written.models)))
-    return Scenario(written.name, with_links(files, written.links) or {}, written.org_policy, tuple(steps))
+    teams = {slug: logins or [] for slug, logins in (written.teams or {}).items()}
+    return Scenario(
+        written.name, with_links(files, written.links) or {}, written.org_policy, tuple(steps), teams
+    )
 
 
 def _step(given: object, document: Document, here: Location) -> tuple[int, Step]:

@@ -18,6 +18,10 @@ async def play(scenario: Scenario, harness: Harness) -> list[str]:
     if scenario.org_policy is not None:
         sandbox.add_repository("acme/.github", {POLICY_PATHS[0]: scenario.org_policy})
     stage = Stage(harness, sandbox.add_repository("acme/shop", scenario.files, private=False))
+    for slug, logins in scenario.teams.items():
+        team = stage.repository.owner.team(slug)
+        team.members.update(sandbox.accounts[login] for login in logins)
+        team.grants[stage.repository.id] = "write"
     stage.repository.queue.drops_on_push = False
     await harness.settle()
     failures: list[str] = []
