@@ -182,3 +182,12 @@ def test_git_lfs_uploads_an_agents_stamped_commit(machine, upgraded):
         f"git init -q --bare {remote} && git remote add origin file://{remote} && git push -q origin main"
     )
     assert [each.read_text() for each in remote.glob("lfs/objects/*/*/*")] == ["weights\n"]
+
+
+def test_packages_that_set_up_hooks_are_installed_apart_from_the_commit(machine):
+    machine.write("package.json", {"scripts": {"test": "jest"}})
+    assert not machine.refusal("npm install && git commit -m x")
+    machine.write("package.json", {"scripts": {"prepare": "husky"}})
+    for install in ("npm install", "npm ci", "pnpm add left-pad", "yarn"):
+        assert "call of its own" in machine.refusal(f"{install} && git commit -m x")
+    assert not machine.refusal("npm test && git commit -m 'Run npm install before git push'")

@@ -237,3 +237,9 @@ def test_faulty_settings_are_reported_and_switch_nothing_off(machine, text, faul
     machine.write(".agents/crossgate.json", text)
     assert machine.refusal("gh pr merge 12")
     assert fault in machine.hook("copilot", "sessionStart")["additionalContext"]
+
+
+@pytest.mark.parametrize("launcher", ["mise x gh@2 --", "mise exec jq gh --", "nix shell nixpkgs#gh -c"])
+def test_a_launcher_that_first_names_the_packages_to_load(machine, launcher):
+    assert machine.refusal(f"{launcher} gh pr merge 12")
+    assert not machine.refusal(f"{launcher} gh pr view 12")

@@ -5,6 +5,9 @@ import time
 import pytest
 
 from crossgate.agent.hosts import Moment
+from crossgate_checks.attribution import Identity, read_commit
+from crossgate_checks.catalog import load_catalog
+from crossgate_checks.rules.builders import families_of, resolve
 from tests.agent.machine import SESSION, json_lines, tool_call
 
 GPT, OPUS = "gpt-6-luna", "claude-opus-5.5"
@@ -241,3 +244,40 @@ def test_declare_does_not_vouch_for_unstamped_commits(machine):
     assert not vouches()
     assert vouches("--base topic")
     assert "Cannot list" in machine.crossgate(f"declare --session {SESSION} --base nowhere", status=1)
+
+
+def families(machine):
+    """What the gate makes of the last commit."""
+    person, catalog = Identity("Dev", "dev@example.com"), load_catalog()
+    message = machine.sh("git log -1 --format=%B").stdout
+    return families_of(resolve(read_commit("HEAD", message, person, person, catalog), catalog))
+
+
+@pytest.mark.parametrize(
+    ("mention", "family"),
+    [
+        ("Co-authored-by: Codex <codex@openai.com>", "openai"),
+        ("Co-authored-by: aider (gemini-2.5-pro) <aider@aider.chat>", "google"),
+        ("Co-authored-by: Amp <amp@ampcode.com>", "unknown"),
+        ("Aayudha-Model: claude-opus-5.5\nCo-authored-by: Codex <codex@openai.com>", "openai"),
+    ],
+)
+def test_a_replaced_commit_keeps_the_agents_that_it_named_outside_a_stamp(machine, mention, family):
+    machine.sh(f"{MINE} && git commit -qam Work -m '{mention}'")
+    machine.sh("git commit -q --amend -m Again", **AS["claude"])
+    assert families(machine) == {"anthropic", family}
+
+
+def test_a_mention_that_the_message_keeps_needs_a_line_only_beside_another_agent(machine):
+    mention = "Co-authored-by: Amp <amp@ampcode.com>"
+    machine.sh(f"{MINE} && git commit -qam Work -m '{mention}' && git commit -q --amend --no-edit")
+    assert machine.trailers() == [mention]
+    machine.sh("git commit -q --amend --no-edit", **AS["claude"])
+    assert families(machine) == {"anthropic", "unknown"}
+
+
+def test_an_agent_with_no_model_does_not_vouch_for_an_unstamped_commit(machine):
+    machine.sh(f"{MINE} && git commit -qam Mine")
+    machine.sh(f"{PAY} && git commit -qam Work -m 'Assisted-by: codex:unknown'")
+    machine.sh("git reset -q --soft HEAD~2 && git commit -qm Both")
+    assert families(machine) == {"openai", "unknown"}

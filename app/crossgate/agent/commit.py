@@ -14,6 +14,7 @@ from crossgate.agent.sessions import Session
 from crossgate.agent.trailers import STAMP_LINE, is_rules_line, joined, with_unknown
 from crossgate.agent.work import changes, watch
 from crossgate.agent.work.journal import Journal
+from crossgate.agent.work.mentions import mentions_in
 from crossgate.agent.work.replaced import History
 from crossgate.base.git import GitError, ask_git, git
 
@@ -40,9 +41,17 @@ def stamp_commit(message_file: str, sessions: list[Session]) -> None:
             unsure = True
         # `cherry-pick -n` leaves no trace of its commit but this message.
         earlier += filter(None, [STAMP_LINE.findall(history.text("MERGE_MSG"))])
-    stamps = {commit: stamp_of(commit) for commit in dict.fromkeys(replaced)}
-    earlier += filter(None, stamps.values())
-    unsure = unsure or any(not stamp and changes_files(commit) for commit, stamp in stamps.items())
+    # Beside another agent's model, even a mention that the message keeps could be read as that model's.
+    adds_work = sessions or editors or len(set(replaced)) > 1
+    for commit in dict.fromkeys(replaced):
+        stamp = stamp_of(commit)
+        # A commit that is only moved keeps its message and its author.
+        mentions = mentions_in(commit) if "commit" in command or replaced != picked else []
+        if stamp or mentions:
+            lost = (each for each in mentions if adds_work or each.written not in message)
+            earlier.append([*stamp, *(each.stamp_line for each in lost)])
+        else:
+            unsure = unsure or changes_files(commit)
 
     written = STAMP_LINE.findall(message)
     if sessions or editors:

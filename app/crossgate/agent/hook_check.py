@@ -15,6 +15,9 @@ from crossgate.agent.events import Event
 from crossgate.agent.places import repository_root, state_path
 
 _REPLACES_HOOKS = r"(?s)(?:lefthook\S* install|husky(?: install| init)?(?=\s*[;&\n])).*\bgit\b"
+_INSTALLS_PACKAGES = r"(?s)\b(?:(?:npm|pnpm|yarn|bun) +(?:install|i|ci|add)\b|yarn\s*[;&\n]).*\bgit\b"
+# What a package's scripts run to set up git hooks.
+_SETS_UP_HOOKS = rb'husky|lefthook|git-hooks|hooksPath|"(?:prepare|postinstall)"'
 _APART = "Run that first, and commit in a call of its own."
 
 
@@ -23,6 +26,8 @@ def fault_before_commit(event: Event) -> str:
     line = event.command or ""
     if ("lefthook" in line or "husky" in line) and re.search(_REPLACES_HOOKS, _unquoted(line)):
         return f"This line replaces the git hooks before it commits. {_APART}"
+    if re.search(_INSTALLS_PACKAGES, _unquoted(line)) and any(map(_install_sets_up_hooks, _roots(event))):
+        return f"Installing packages here can replace the git hooks before this line commits. {_APART}"
     if "worktree add" in line and "worktree add" in _unquoted(line) and (root := repository_root(event.cwd)):
         from crossgate.agent.install.hook_places import hooks_folder, is_per_worktree
 
@@ -32,7 +37,7 @@ def fault_before_commit(event: Event) -> str:
 
 
 def note_after_commit(event: Event) -> str:
-    """Warn if the command removed the stamp hook before it committed, as `npm install && git commit` can."""
+    """Warn if the command removed the stamp hook before it committed, as `make setup && git commit` can."""
     for root in _roots(event):
         if not _is_remembered(root):
             from crossgate.agent.install.git_hook import git_hook_runs
@@ -78,6 +83,14 @@ def _roots(event: Event) -> list[str]:
     if len(folders) > 1 and line.lstrip().startswith("cd ") and os.path.exists(folders[1]):
         del folders[0]
     return list(dict.fromkeys(filter(None, map(repository_root, folders))))
+
+
+def _install_sets_up_hooks(root: str) -> bool:
+    try:
+        with open(f"{root}/package.json", "rb") as manifest:
+            return re.search(_SETS_UP_HOOKS, manifest.read()) is not None
+    except OSError:
+        return False
 
 
 def _unquoted(line: str) -> str:

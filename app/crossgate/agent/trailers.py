@@ -32,7 +32,8 @@ def joined(stamps: list[list[str]]) -> list[str]:
 
 def with_unknown(lines: list[str]) -> list[str]:
     """Add `Aayudha-Model: unknown` to a stamp, unless it is empty or says so already."""
-    if not lines or any(line.endswith((f" {UNNAMED}", f":{UNNAMED}")) for line in lines):
+    # `Assisted-by: codex:unknown` is not enough, since the gate takes it for that vendor's work.
+    if not lines or f"{MODEL}: {UNNAMED}" in lines:
         return lines
     return sorted([*lines, f"{MODEL}: {UNNAMED}"], key=is_rules_line)
 

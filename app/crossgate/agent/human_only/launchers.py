@@ -66,5 +66,7 @@ def _launched(command: Command, guarded: set[str], depth: int) -> Iterator[Comma
             yield inner
             # The remaining words belong to that program, unless its name was an option's value: `--with git
             # gh …`.
-            if _takes_text(inner.words) and not (before.startswith("-") and before != "--"):
+            # Or it was a package to load: `mise exec gh -- gh …`, `nix shell nixpkgs#gh -c gh …`.
+            is_value = (before.startswith("-") and before != "--") or "--" in rest or re.search("[@#]", word)
+            if _takes_text(inner.words) and not is_value:
                 return
