@@ -22,6 +22,7 @@ from sqlalchemy import (
 from crossgate.store.db.rows import add_missing, fetch, put
 from crossgate.store.db.tables import decisions, heads, marks, pulls, repositories
 from crossgate.store.marks import Kind
+from crossgate.store.repositories import active_ids
 
 
 class PullRow(Struct, frozen=True):
@@ -95,9 +96,7 @@ def longest_unread(
 
     At most `share` of all open ones are given, the longest unread first.
     """
-    here = select(repositories.c.id).where(
-        repositories.c.installation_id == installation_id, repositories.c.active
-    )
+    here = active_ids(installation_id)
     is_open = pulls.c.is_open, pulls.c.repository_id.in_(here)
     count = connection.scalar(select(func.count()).select_from(pulls).where(*is_open)) or 0
     is_due = or_(pulls.c.evaluated_at <= before, ~pulls.c.governed_by.contains(":"))
@@ -110,9 +109,7 @@ def touched_by_access(
     connection: Connection, installation_id: int, repository_id: int | None, user_id: int | None
 ) -> list[PullRow]:
     """Give the open pull requests that a person opened or reviewed. None stands for any."""
-    here = select(repositories.c.id).where(
-        repositories.c.installation_id == installation_id, repositories.c.active
-    )
+    here = active_ids(installation_id)
     conditions: list[ColumnElement[bool]] = [
         pulls.c.repository_id.in_(here.where(repositories.c.id == repository_id) if repository_id else here)
     ]

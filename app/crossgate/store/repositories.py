@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, case, delete, select, update
+from sqlalchemy import Connection, Select, bindparam, case, delete, select, update
 
 from crossgate.store.db.rows import Upsert, fetch, insert_all, insert_for, put, to_json
 from crossgate.store.db.tables import installations, marks, notes, pulls, repositories
@@ -114,16 +114,18 @@ def amend(connection: Connection, repository_id: int, **columns: Any) -> None:
     connection.execute(update(repositories).where(repositories.c.id == repository_id).values(columns))
 
 
-def active_in(connection: Connection, installation_id: int) -> set[int]:
+def active_ids(installation_id: int) -> Select[int]:
     here = repositories.c.installation_id == installation_id
-    return set(connection.scalars(select(repositories.c.id).where(here, repositories.c.active)))
+    return select(repositories.c.id).where(here, repositories.c.active)
+
+
+def active_in(connection: Connection, installation_id: int) -> set[int]:
+    return set(connection.scalars(active_ids(installation_id)))
 
 
 def named(connection: Connection, installation_id: int, name: str) -> set[int]:
     """Give the installation's active repositories that have this name, whoever the owner is."""
-    here = select(repositories.c.id).where(
-        repositories.c.installation_id == installation_id, repositories.c.active
-    )
+    here = active_ids(installation_id)
     return set(connection.scalars(here.where(repositories.c.name.endswith(f"/{name}"))))
 
 
