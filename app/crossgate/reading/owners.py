@@ -55,17 +55,19 @@ class OwnersReader:
 
     async def complete(self, snapshot: Snapshot, policy: Policy, read: shapes.PullRead) -> Snapshot:
         code_owners = await self._code_owners(snapshot, read) if policy.uses_code_owners else None
-        owning = {name for name in _names(code_owners.owned if code_owners else ()) if is_team(name)}
+        owned = code_owners.owned if code_owners else ()
+        owning = {name: each.line for each in owned for name in each.owners if is_team(name)}
         people = (
             *(each.actor for each in (*snapshot.authors, *snapshot.related_authors)),
             *(each.reviewer for each in snapshot.reviews),
             snapshot.opener,
         )
         involved = {each.login.lower() for each in people}
-        teams = [
-            await self.asker.team(name, involved, as_owner=name in owning)
-            for name in sorted({*policy.named_teams, *owning})
-        ]
+        teams = []
+        for name in sorted({*policy.named_teams, *owning}):
+            team = await self.asker.team(name, involved, as_owner=name in owning)
+            where = f"on line {owning[name]} of CODEOWNERS " if team.fault and name in owning else ""
+            teams.append(replace(team, fault=where + team.fault))
         return replace(snapshot, teams=tuple(teams), code_owners=code_owners)
 
     async def _code_owners(self, snapshot: Snapshot, read: shapes.PullRead) -> CodeOwners:
@@ -101,11 +103,12 @@ class OwnersReader:
     async def _by_account(self, owned: Sequence[Owned]) -> list[Owned]:
         """Put logins for addresses, and join the entries that have the same owners."""
         logins = {name: await self.asker.login_with(name) for name in _names(owned) if "@" in name}
-        joined: dict[tuple[str, ...], set[str]] = {}
+        joined: dict[tuple[str, ...], Owned] = {}
         for each in owned:
             owners = tuple(sorted({logins.get(name) or name for name in each.owners}))
-            joined.setdefault(owners, set()).update(each.paths)
-        return [Owned(owners, tuple(sorted(paths))) for owners, paths in joined.items()]
+            first = joined.get(owners, each)
+            joined[owners] = Owned(owners, tuple(sorted({*first.paths, *each.paths})), first.line)
+        return list(joined.values())
 
     async def _on_branch(self, branch: str, paths: tuple[str, ...], read: shapes.PullRead) -> CodeOwners:
         if (in_use := file_in_use(await self._files_on(branch, read))) is None:

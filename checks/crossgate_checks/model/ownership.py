@@ -20,6 +20,8 @@ class Owned(Struct, frozen=True):
     # Each a login, `org/slug` or an address, in lower case and with no leading `@`.
     owners: tuple[str, ...]
     paths: tuple[str, ...]
+    # A line of the file that names them.
+    line: int = 0
 
 
 class CodeOwners(Struct, frozen=True, omit_defaults=True):

@@ -27,6 +27,7 @@ def read_code_owners(source: str, content: bytes, paths: Iterable[str]) -> CodeO
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     index = PathIndex(sorted(set(paths)))
     left, by_owners, skipped = index.all, dict[tuple[str, ...], int](), list[str]()
+    line_of: dict[tuple[str, ...], int] = {}
     for number in range(len(lines), 0, -1):
         pattern, rest = _split(lines[number - 1])
         if not pattern or pattern[0] == "#":
@@ -49,10 +50,13 @@ def read_code_owners(source: str, content: bytes, paths: Iterable[str]) -> CodeO
             continue
         owners = tuple(sorted({name.removeprefix("@").lower() for name in names}))
         by_owners[owners] = by_owners.get(owners, 0) | matched
+        line_of[owners] = number
         if not (left := left ^ matched):
             break
+    by_owners.pop((), None)
     owned = (
-        Owned(owners, tuple(sorted(index.paths_in(mask)))) for owners, mask in by_owners.items() if owners
+        Owned(owners, tuple(sorted(index.paths_in(mask))), line_of[owners])
+        for owners, mask in by_owners.items()
     )
     return CodeOwners(tuple(sorted(owned, key=lambda each: each.paths)), source, skipped=tuple(skipped[::-1]))
 
