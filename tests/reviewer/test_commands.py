@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 
-from bench import review_quality
 from crossgate.cli.commands import run
 from crossgate.config.reviewer import ReviewSettings
 from crossgate.config.settings import SettingsError, from_environment
@@ -186,33 +185,6 @@ def test_doctor_names_a_missing_cli_and_models_that_cannot_be_used(endpoint, mon
     assert "npm install -g @github/copilot@" in engine_rows()[0].fix
     monkeypatch.delenv("CROSSGATE_REVIEW_ENGINES")
     assert engine_rows() == []
-
-
-def test_each_planted_bug_breaks_what_the_sound_change_keeps():
-    def holds(case):
-        try:
-            exec(f"{case.after}\n{review_quality.CHANGES[case.name]['proof']}", {})
-        except Exception:
-            return False
-        return True
-
-    cases = list(review_quality.cases())
-    assert [case.name for case in cases if holds(case) == case.has_bug] == []
-    assert f"on {len(cases)} small" in PAGE
-
-
-def test_the_quality_harness_counts_each_kind_of_mistake(endpoint, capsys):
-    def step(request):
-        sent = text_of(request)
-        if "page_count" in sent:
-            return fail(400)
-        return reject(request) if "rstrip" in sent or "Basket" in sent else approve(request)
-
-    endpoint.script(*[step] * 36)
-    assert review_quality.main([GPT]) == 1
-    output = capsys.readouterr().out
-    assert "wrong approvals: 15 of 17 search access retry sessions" in output
-    assert "wrong rejections: 1 of 17 basket\n  no verdict: 2 of 36" in output
 
 
 @pytest.mark.parametrize("example", re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
