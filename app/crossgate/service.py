@@ -96,8 +96,8 @@ class Gate:
         entry = await self.context.database.read(ledger.latest, repository_id, number)
         return entry.decision if entry else None
 
-    async def recheck(self, repository_id: int, number: int) -> None:
-        await overrides.mark_for_recheck(self.context, repository_id, number)
+    async def recheck(self, repository_id: int, number: int, *, as_rerun: bool = False) -> None:
+        await overrides.mark_for_recheck(self.context, repository_id, number, as_rerun)
         self.wake()
 
     async def override(

@@ -98,7 +98,7 @@ async def test_a_change_request_whose_reply_was_lost_is_still_withdrawn_after_a_
 async def test_a_diff_that_stays_unreadable_goes_to_a_person(world, model):
     world.sandbox.faults.fail(match="compare", times=float("inf"))
     pull = await opened(world)
-    await world.settle(within=600)
+    await world.settle(within=3700)
     assert (await world.decision(pull)).reason == "needs-person"
     assert "the diff cannot be read" in pull.check.summary
 
@@ -106,7 +106,7 @@ async def test_a_diff_that_stays_unreadable_goes_to_a_person(world, model):
 @pytest.mark.parametrize(
     ("step", "title"),
     [
-        (fail(500), "Every review engine failed"),
+        (fail(401), "Every review engine failed"),
         (say("LGTM"), "Every review engine failed"),
         (fail(402), "The review engine's quota is spent"),
         (verdict(model=CLAUDE), "The review engine answered with a model that is not independent"),
@@ -125,9 +125,12 @@ async def test_a_failed_follow_up_goes_to_a_person_whom_the_rejection_does_not_b
     assert pull.check.conclusion == "success"
 
 
-async def test_a_timeout_goes_to_a_person(world, model):
+async def test_a_timeout_is_tried_again_and_then_goes_to_a_person(world, model):
     model.open.clear()
     pull = await opened(world, "review: {builtin: true, timeout_seconds: 1}")
+    assert "trying again" in pull.check.title
+    world.sandbox.clock.advance(3600)
+    await world.settle()
     assert pull.check.title == "The built-in review timed out: needs a person's approval"
 
 
@@ -147,15 +150,20 @@ async def test_the_daily_cap_holds_for_an_installation_until_the_next_day(either
 
 @pytest.mark.parametrize(
     ("settings", "policy"),
-    [({"review_daily_spend": 0.005}, BUILTIN), ({}, "review: {builtin: true, daily_reviews: 1}")],
+    [({"review_daily_spend": 0.008}, BUILTIN), ({}, "review: {builtin: true, daily_reviews: 1}")],
     ids=["money", "the repository's own cap"],
 )
 async def test_a_review_is_priced_and_spends_the_budget(world, model, settings, policy):
-    await world.restart(review_prices="*=9/9, gpt-*=2/10", **settings)
+    await world.restart(review_prices="*=9/9, gpt-*=2/10", review_reply_tokens=200, **settings)
     pull = await opened(world, policy)
     await pushed(world, pull, work(2))
     assert pull.check.title == BUDGET_SPENT
-    assert await runs(world, "input_tokens", "output_tokens", "money") == [(2000, 100, pytest.approx(0.005))]
+    assert (await runs(world, "input_tokens", "output_tokens", "money"))[0] == (
+        2000,
+        100,
+        pytest.approx(0.005),
+    )
+    assert len(model.requests) == 1
 
 
 async def test_setting_an_engine_later_reviews_what_waits(world, model):

@@ -10,6 +10,7 @@ import pytest
 
 from crossgate.autonomy import catch_up
 from crossgate.github.watching import Trouble
+from crossgate.reviewer.journal import Answered
 from crossgate.sandbox.clock import Clock
 from crossgate.sandbox.harness import harness
 from crossgate.store import marks, merging, steering
@@ -18,7 +19,7 @@ from crossgate.store.db import transfer
 from crossgate.store.db.database import open_database, parse_url
 from crossgate.store.records import counting
 from crossgate.store.repositories import PolicyPush
-from crossgate.sweeps import redelivery
+from crossgate.sweeps import redelivery, survey
 from crossgate_checks.decision import Decision
 from crossgate_checks.history.facts import Fact
 from crossgate_checks.model.attempts import ReviewAttempt
@@ -42,12 +43,14 @@ JSON_COLUMNS = {
     "pulls.counted": counting._Counted,
     "repositories.last_valid": LastValid,
     "repositories.policy_push": PolicyPush,
+    "reviews.answers": list[Answered],
     "reviews.attempt": ReviewAttempt,
     "standings.data": streaks.Streaks,
 }
 NOTES = {
     "owners": rights.Owners,
     "rights": rights.Rights,
+    "survey": survey._Seen,
     "trouble": Trouble,
     "autonomy": catch_up._Bookmark,
     redelivery.NOTE: redelivery.DeliveryCheck,

@@ -139,6 +139,7 @@ class ReviewSettings(BaseSettings):
     review_daily_reviews: int = Field(default=200, ge=0)
     review_daily_spend: Money | None = None
     review_prices: Annotated[dict[str, tuple[Money, Money]], NoDecode, BeforeValidator(_prices)] = {}
+    review_credit_price: Money = 0.01
     review_premium_price: Money | None = None
 
     @field_validator("review_engines")

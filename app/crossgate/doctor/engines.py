@@ -11,6 +11,7 @@ from crossgate.config.settings import PREFIX, SettingsError, from_environment
 from crossgate.config.vendors import VENDORS
 from crossgate.doctor.rows import Row
 from crossgate.reviewer.engines.copilot import INSTALL, TOKEN
+from crossgate.reviewer.prices import unpriced_models
 from crossgate_checks.model.evidence import UNKNOWN
 
 # A package comes before its module, which cannot be looked for without it.
@@ -53,7 +54,7 @@ def _endpoint(name: str, settings: ReviewSettings) -> Row:
 
 def _models(settings: ReviewSettings) -> Iterator[Row]:
     for model in settings.review_models:
-        if not (engines := settings.engines_for(model)):
+        if not settings.engines_for(model):
             fix = f"Add it to an endpoint's MODELS, or take it out of {PREFIX}REVIEW_MODELS."
             yield Row("WARN", "reviewer-model", f"No engine serves {model}.", fix)
         elif current_catalog().family_of(model) == UNKNOWN:
@@ -61,8 +62,6 @@ def _models(settings: ReviewSettings) -> Iterator[Row]:
             yield Row(
                 "WARN", "reviewer-model", f"The family of {model} is unknown, so it is not chosen.", fix
             )
-        elif settings.review_daily_spend is not None and not (
-            settings.price_of(model) or (engines == [COPILOT] and settings.review_premium_price is not None)
-        ):
-            detail = f"{model} has no price, so {PREFIX}REVIEW_DAILY_SPEND does not limit it."
-            yield Row("WARN", "reviewer-model", detail, f"Add it to {PREFIX}REVIEW_PRICES.")
+    for model in unpriced_models(settings):
+        detail = f"{model} has no price, so the server does not start with {PREFIX}REVIEW_DAILY_SPEND."
+        yield Row("FAIL", "reviewer-model", detail, f"Add it to {PREFIX}REVIEW_PRICES.")

@@ -38,8 +38,10 @@ def checked_reason(reason: str) -> str:
     return reason
 
 
-async def mark_for_recheck(context: Context, repository_id: int, number: int) -> None:
+async def mark_for_recheck(context: Context, repository_id: int, number: int, as_rerun: bool) -> None:
     mark = _mark(await installed_repository(context, repository_id), number)
+    if as_rerun:
+        mark = mark.about(Kind.PULL, number, depth=Depth.REWRITE)
     await context.database.write(marks.add, [mark], context.clock())
 
 

@@ -1,13 +1,16 @@
 """Put one question to one model, through the first engine that gives a sound and independent answer."""
 
 import asyncio
+import hashlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from crossgate.reviewer.engine import Engine, EngineError, ModelReply, Prompt
+from crossgate.reviewer.journal import Answered, Journal
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.reply import Reply, Rulings, read_reply
 from crossgate.reviewer.tools import Toolbox
@@ -53,6 +56,7 @@ class Asker:
     meter: Meter
     family_of: Callable[[str], str]
     seconds: int
+    journal: Journal
     # Why each engine that was passed over failed.
     failures: list[str] = field(default_factory=list)
 
@@ -63,16 +67,29 @@ class Asker:
         shape: type[R],
         barred: Collection[str],
         *,
+        subject: object,
         family: str | None = None,
         tools: Callable[[], Toolbox] | None = None,
     ) -> Answer[R]:
-        """An answer from a `barred` family, or from any but a given `family`, is its engine's failure."""
+        """An answer from a `barred` family, or from any but a given `family`, is its engine's failure.
+
+        A model is asked about one `subject` only once: after that, its answer comes from the journal.
+        """
+        question = hashlib.sha256(msgspec.json.encode([model, prompt.purpose, subject])).hexdigest()
+        for data in self.journal.recall(question):
+            given: Answer[R] = msgspec.json.decode(data, type=Answer[shape])  # type: ignore[valid-type]
+            found = self.family_of(given.model)
+            if found == given.family and found not in barred and family in (None, found):
+                return given
         errors = []
         for name in self.meter.settings.engines_for(model):
             try:
                 equipped = replace(prompt, tools=tools() if tools else None)
-                return await self._through(name, model, equipped, shape, barred, family)
+                answer = await self._through(name, model, equipped, shape, barred, family)
+                await self.journal.keep(Answered(question, msgspec.json.encode(answer).decode()))
+                return answer
             except EngineError as error:
+                self.meter.release()
                 where = f"{name}, for images with {model}" if prompt.images else name
                 error.args = (f"{where}: {error}",)
                 errors.append(error)
@@ -94,9 +111,11 @@ class Asker:
             async with asyncio.timeout(self.seconds):
                 answer: ModelReply = await self.engines[name].ask(model, prompt, self.meter)
         except TimeoutError:
+            self.meter.assume_spent()
             raise EngineError(
                 f"no answer within {self.seconds} s", ReviewOutcome.TIMED_OUT, passing=True
             ) from None
+        self.meter.assume_spent()
         family = family or self.family_of(answer.model)
         for each in (answer.model, *answer.earlier_models):
             if (found := self.family_of(each)) != family or found == UNKNOWN or found in barred:

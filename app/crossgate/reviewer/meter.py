@@ -1,34 +1,12 @@
 """What a review uses, call by call."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from msgspec import Struct
-
 from crossgate.config.reviewer import ReviewSettings
+from crossgate.reviewer.prices import Call, Usage, cost_of, most_for
 
-
-class Call(Struct, frozen=True):
-    """A call that is about to be made, and the most that it is expected to use."""
-
-    engine: str
-    model: str
-    input_tokens: int
-    output_tokens: int
-
-
-class Usage(Struct, frozen=True):
-    asked: str
-    # Empty if the engine did not say.
-    answered: str
-    # With those that were read from a cache, or written to one.
-    input_tokens: int
-    # With thinking.
-    output_tokens: int
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
-    # What Copilot bills: AI credits, or on a legacy plan premium requests.
-    credits: float = 0
-    premium_requests: float = 0
+__all__ = ["Call", "Meter", "Usage"]
 
 
 @dataclass
@@ -41,19 +19,37 @@ class Meter:
     premium_requests: float = 0
     # None until something with a price is used.
     money: float | None = None
+    # The most that calls could have cost which were cut off, or gave no count.
+    unreported: float = 0
+    # Given each call and the most that it could cost. An `EngineError` with the outcome `BUDGET` refuses it.
+    hold: Callable[[Call, float | None], Awaitable[None]] | None = None
+    _under_way: float = 0
+
+    @property
+    def reserved(self) -> float:
+        return self.unreported + self._under_way
 
     async def reserve(self, call: Call) -> None:
-        """Awaited before every model call. An `EngineError` with the outcome `BUDGET` ends the review."""
+        """Awaited before every model call."""
+        most = most_for(call, self.settings)
+        if self.hold:
+            await self.hold(call, most)
+        self._under_way += most or 0
 
     def add(self, used: Usage) -> None:
+        self.release()
         self.input_tokens += used.input_tokens
         self.output_tokens += used.output_tokens
         self.premium_requests += used.premium_requests
-        if used.premium_requests and (each := self.settings.review_premium_price) is not None:
-            self.money = (self.money or 0) + used.premium_requests * each
-        elif price := self.settings.price_of(used.answered) or self.settings.price_of(used.asked):
-            cost = (used.input_tokens * price[0] + used.output_tokens * price[1]) / 1e6
+        if (cost := cost_of(used, self.settings)) is not None:
             self.money = (self.money or 0) + cost
+
+    def release(self) -> None:
+        self._under_way = 0
+
+    def assume_spent(self) -> None:
+        """The calls under way may be billed, though no count will come."""
+        self.unreported, self._under_way = self.reserved, 0
 
     def __str__(self) -> str:
         premium = f", {self.premium_requests:g} premium requests" if self.premium_requests else ""

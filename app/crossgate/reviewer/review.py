@@ -1,6 +1,7 @@
 """One review of one diff: each part of its text, a second check of the serious findings, and its images."""
 
 import asyncio
+import re
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -10,6 +11,7 @@ from crossgate.base.clock import Clock
 from crossgate.config.reviewer import ReviewSettings
 from crossgate.reviewer.asking import Answer, Asker, NoAnswerError
 from crossgate.reviewer.engines import engine_named
+from crossgate.reviewer.journal import Journal
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.parts import Parts, split
 from crossgate.reviewer.prompt import Prompts, cut_guidelines
@@ -26,6 +28,7 @@ MAX_FINDINGS = 25
 MAX_IMAGES = 20
 _IMAGES_IN_A_CALL = 2
 _KEPT_CHARACTERS = 1000
+_NUMBERING = re.compile(r"[0-9 ]+")
 
 
 def within(operator: int, policy: int | None) -> int:
@@ -57,6 +60,7 @@ class Reviewer:
         barred: Collection[str],
         meter: Meter,
         earlier: Earlier | None = None,
+        journal: Journal | None = None,
     ) -> ReviewAttempt:
         """Review with a model. An answer from one of the `barred` families counts as its engine's failure."""
         settings, family_of = self._settings, partial(self._catalog.family_of, overrides=policy.models)
@@ -69,7 +73,7 @@ class Reviewer:
         if not submission.files and not parts.left_out:
             parts.left_out.append("everything (the diff is empty)")
         seconds = within(settings.review_timeout_seconds, policy.review.timeout_seconds)
-        asker = Asker(self._engines, meter, family_of, seconds)
+        asker = Asker(self._engines, meter, family_of, seconds, journal or Journal())
         run = _Run(submission, parts, Prompts(submission, policy.review.instructions), asker, model)
         setback = None
         try:
@@ -94,11 +98,17 @@ class _Run:
         self._refuted: dict[Remark, str] = {}
         self._confirmed: set[Remark] = set()
 
+    def _subject(self, index: int) -> object:
+        """Name one part of this diff, even after a rebase has changed its lines' numbers."""
+        return index, len(self._parts.texts), _NUMBERING.sub("", self._parts.texts[index])
+
     async def read_part(self, index: int, barred: Collection[str]) -> None:
         # One verdict is one family's.
         family = self._readings[0].family if self._readings else None
         prompt = self._prompts.review(self._parts.texts, index)
-        answer = await self._asker.ask(self._model, prompt, Reply, barred, family=family, tools=self._tools)
+        answer = await self._asker.ask(
+            self._model, prompt, Reply, barred, subject=self._subject(index), family=family, tools=self._tools
+        )
         self._readings.append(answer)
         serious = _distinct(each for each in answer.reply.findings if each.severity == "serious")
         if serious and self._tools and not answer.refused_tools:
@@ -108,7 +118,15 @@ class _Run:
         """A finding stands unless a fresh conversation, having read code, refutes it and nothing else."""
         prompt = self._prompts.check(self._parts.texts, index, remarks)
         try:
-            answer = await self._asker.ask(self._model, prompt, Rulings, (), family=family, tools=self._tools)
+            answer = await self._asker.ask(
+                self._model,
+                prompt,
+                Rulings,
+                (),
+                subject=(self._subject(index), remarks),
+                family=family,
+                tools=self._tools,
+            )
         except NoAnswerError:
             return
         for number, remark in enumerate(remarks, 1):
@@ -146,10 +164,12 @@ class _Run:
     async def _look_at(
         self, images: Sequence[ChangedImage], models: list[str], barred: Collection[str]
     ) -> None:
-        errors = []
+        errors, paths = [], [image.path for image in images]
         for model in list(models):
             try:
-                self._looks.append(await self._asker.ask(model, self._prompts.images(images), Reply, barred))
+                self._looks.append(
+                    await self._asker.ask(model, self._prompts.images(images), Reply, barred, subject=paths)
+                )
                 return
             except NoAnswerError as error:
                 errors += error.errors

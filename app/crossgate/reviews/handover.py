@@ -10,7 +10,8 @@ from crossgate.gate.judge import Ended, Judgement, judge
 from crossgate.jobs.context import Context
 from crossgate.store import history
 from crossgate.store.marks import Mark
-from crossgate_checks.history.facts import AttemptMade, Posted, Withdrawn
+from crossgate_checks.history.facts import AttemptMade, Posted, Postponed, Withdrawn
+from crossgate_checks.model.attempts import RETRY_MINUTES
 
 _KEPT_SECONDS = 10
 _MOST_KEPT = 100
@@ -20,15 +21,18 @@ class Handover:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._offered = TTLCache[tuple[int, int], Judgement](_MOST_KEPT, _KEPT_SECONDS, context.clock)
+        # Any news brings an evaluation, so until then one read serves all the tries of a postponed review.
+        self._retried = TTLCache[tuple[int, int], Judgement](_MOST_KEPT, RETRY_MINUTES * 60, context.clock)
 
     def offer(self, repository_id: int, number: int, now: Judgement | Ended) -> None:
         self._offered.pop((repository_id, number), None)
+        self._retried.pop((repository_id, number), None)
         if isinstance(now, Judgement) and (plan := now.decision.obtaining) and plan.has_work:
-            self._offered[repository_id, number] = now
+            (self._retried if plan.retrying else self._offered)[repository_id, number] = now
 
     async def judge(self, mark: Mark) -> Judgement | Ended:
         context, number = self._context, int(mark.key)
-        offered = self._offered.pop((mark.scope, number), None)
+        offered = self._offered.pop((mark.scope, number), None) or self._retried.get((mark.scope, number))
         if offered and not mark.attempts:
             offered = await context.database.read(_brought_up_to_date, mark, offered)
             if offered:
@@ -44,6 +48,8 @@ def _brought_up_to_date(connection: Connection, mark: Mark, judgement: Judgement
     )
     if has_moved_on or judgement.has_news(connection, mark) or not (plan := judgement.decision.obtaining):
         return None
+    for postponed in stored.of(Postponed):
+        seen.assume(postponed)
     posted = {fact.key for fact in stored.of(Posted) if fact not in seen.of(Posted)}
     plan = structs.replace(plan, post=tuple(key for key in plan.post if key not in posted))
     return replace(judgement, decision=structs.replace(judgement.decision, obtaining=plan))

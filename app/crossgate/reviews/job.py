@@ -12,13 +12,14 @@ from crossgate.gate.judge import Ended, Judgement
 from crossgate.gate.listener import Listener
 from crossgate.github.reviews import PullReviews
 from crossgate.jobs.context import Context, Job
+from crossgate.reviews import retries
 from crossgate.reviews.handover import Handover
 from crossgate.reviews.messenger import Messenger
 from crossgate.reviews.runs import Runs
 from crossgate.store import history, marks
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
-from crossgate_checks.history.facts import AttemptMade, Fact, Fingerprint, History, OwnLogin
+from crossgate_checks.history.facts import AttemptMade, Fact, Fingerprint, History, OwnLogin, Postponed
 from crossgate_checks.model.attempts import VERDICTS, ReviewOutcome, ReviewPlan
 
 
@@ -26,8 +27,10 @@ class _App(Struct):
     slug: str
 
 
-def _first_deadline(plan: ReviewPlan) -> float | None:
-    return min((deadline.timestamp() for _, deadline in plan.awaited), default=None)
+def _earliest(plan: ReviewPlan, next_try: float | None) -> float | None:
+    """Give the time at which a summoned app's time is up, or the review is due."""
+    times = [deadline.timestamp() for _, deadline in plan.awaited]
+    return min([*times, next_try] if next_try else times, default=None)
 
 
 def _sides(judgement: Judgement) -> tuple[str, str]:
@@ -39,16 +42,23 @@ class ReviewJobs(Listener):
         self._context, self._wake = context, wake
         self._runs = Runs(context)
         self.close = self._runs.close
-        self._running: dict[tuple[int, int], tuple[Judgement, asyncio.Task[list[AttemptMade]]]] = {}
+        self._running: dict[tuple[int, int], tuple[Judgement, asyncio.Task[list[Fact]]]] = {}
         self._account: OwnLogin | None = None
         self._handover = Handover(context)
 
     def decided(self, connection: Connection, head: JudgedHead) -> bool:
         """Queue what each decision plans. A review need not wait for the check that announces it."""
         plans = {number: plan for number, each in head.judged.items() if (plan := each.decision.obtaining)}
+        now, cause = self._context.clock(), head.cause
+        asked_again = plans.get(head.own.number) if cause.depth is Depth.REWRITE else None
+        if asked_again and (rerun := retries.rerun_of(asked_again, cause.marked_at)):
+            self._record(cause, History(), connection, [rerun])
         for number, plan in plans.items():
-            if due := self._context.clock() if plan.has_work else _first_deadline(plan):
-                mark = head.cause.about(Kind.REVIEW, number, lane=Lane.REVIEW, depth=Depth.USUAL)
+            next_try = (
+                retries.next_try(plan, head.judged[number].reading.history, now) if plan.models else None
+            )
+            if due := now if plan.has_writes else _earliest(plan, next_try):
+                mark = cause.about(Kind.REVIEW, number, lane=Lane.REVIEW, depth=Depth.USUAL)
                 marks.add(connection, [mark], due)
         return any(plan.has_work for plan in plans.values())
 
@@ -65,11 +75,14 @@ class ReviewJobs(Listener):
         context, again_at = self._context, None
         judgement = await self._handover.judge(job.mark)
         if isinstance(judgement, Judgement) and (plan := judgement.decision.obtaining):
-            await self._carry_out(job, judgement.row, judgement, plan)
-            again_at = _first_deadline(plan)
+            next_try = await self._carry_out(job, judgement.row, judgement, plan)
+            again_at = _earliest(plan, next_try)
         await context.database.write(marks.finish, job.mark, again_at, lane=Lane.REVIEW)
 
-    async def _carry_out(self, job: Job, row: RepositoryRow, judgement: Judgement, plan: ReviewPlan) -> None:
+    async def _carry_out(
+        self, job: Job, row: RepositoryRow, judgement: Judgement, plan: ReviewPlan
+    ) -> float | None:
+        """Give the time of the review's next try, if it is postponed."""
         context, reading = self._context, judgement.reading
         github = PullReviews(context.repository(row), reading.snapshot.number)
         messenger = Messenger(context, job, github, reading)
@@ -90,10 +103,14 @@ class ReviewJobs(Listener):
             await keep(await messenger.post(verdicts[key], observe=observe))
         for review_id in plan.withdraw:
             await keep(await messenger.withdraw(review_id))
+        if (next_try := retries.next_try(plan, reading.history, now := context.clock())) > now:
+            return next_try
+        facts: list[Fact] = []
         if plan.models:
             messenger.require_ownership()
-            for fact in await self._review(job, row, judgement, plan):
-                self._wake()
+            facts = await self._review(job, row, judgement, plan)
+            self._wake()
+            for fact in (each for each in facts if isinstance(each, AttemptMade)):
                 # Posted at once: a pass may merge the pull request before another job would.
                 if fact.attempt.outcome in VERDICTS and fact.attempt.key not in verdicts:
                     posted = await messenger.post(fact, observe=observe)
@@ -101,10 +118,11 @@ class ReviewJobs(Listener):
                         await keep(posted)
                     else:  # It changes nothing in the check, and a new mark would hold back the pass.
                         await context.database.write(history.save, row.id, int(job.mark.key), [posted])
+        return next((fact.until for fact in facts if isinstance(fact, Postponed)), None)
 
     async def _review(
         self, job: Job, row: RepositoryRow, judgement: Judgement, plan: ReviewPlan
-    ) -> list[AttemptMade]:
+    ) -> list[Fact]:
         key = row.id, judgement.reading.snapshot.number
         record = partial(self._record, job.mark, judgement.reading.history)
         task = asyncio.create_task(self._runs.run(job, row, judgement, plan, record))
@@ -134,4 +152,5 @@ class ReviewJobs(Listener):
     def _record(self, mark: Mark, past: History, connection: Connection, facts: Sequence[Fact]) -> None:
         fingerprints = [fact for fact in past.unsaved if isinstance(fact, Fingerprint)]
         history.save(connection, mark.scope, int(mark.key), [*fingerprints, *facts])
-        marks.add(connection, [mark.about(Kind.PULL, mark.key, lane=Lane.EVENT)], self._context.clock())
+        if not (facts and all(isinstance(fact, Postponed) for fact in facts)):
+            marks.add(connection, [mark.about(Kind.PULL, mark.key, lane=Lane.EVENT)], self._context.clock())

@@ -6,62 +6,90 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
+from cachetools import TTLCache
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from crossgate.base.logs import log
+from crossgate.config.settings import PREFIX, SettingsError
 from crossgate.gate.judge import Judgement
-from crossgate.github.errors import GitHubError
+from crossgate.github.errors import GitHubError, RateLimitedError
 from crossgate.github.reviews import PullReviews
 from crossgate.jobs.context import Context, Job, OwnershipLostError
-from crossgate.reviewer.meter import Meter
+from crossgate.reviewer.journal import Answered
+from crossgate.reviewer.prices import unpriced_models
 from crossgate.reviewer.review import Earlier, Reviewer
 from crossgate.reviewer.submission import Submission
-from crossgate.reviews.code import Code, compare
-from crossgate.reviews.messenger import is_final
+from crossgate.reviews.booking import Booking, stored_answers
+from crossgate.reviews.code import Code, Compared, compare
+from crossgate.reviews.retries import outcome_of
 from crossgate.reviews.threads import open_findings
+from crossgate.store.db.database import StoreError
 from crossgate.store.db.rows import digest
 from crossgate.store.records import reviews
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.history.diffs import fingerprint
 from crossgate_checks.history.facts import AttemptMade, Fact
-from crossgate_checks.model.attempts import Asked, ReviewAttempt, ReviewOutcome, ReviewPlan
+from crossgate_checks.model.attempts import RETRY_MINUTES, Asked, ReviewAttempt, ReviewOutcome, ReviewPlan
 
 Record = Callable[[Connection, Sequence[Fact]], None]
+# The scheduler's own retries, within two seconds, ride out a single bad reply with no word in the check.
+_QUICK_TRIES = 2
+_KEPT_SECONDS = RETRY_MINUTES * 60
+_KEPT_CHARACTERS = 20_000_000
+_KEPT_JOURNALS = 200
+
+
+def _size(compared: Compared) -> int:
+    return min(1000 + sum(500 + len(file.patch or "") for file in compared.listed), _KEPT_CHARACTERS)
 
 
 class Runs:
     def __init__(self, context: Context) -> None:
+        if unpriced := unpriced_models(context.settings):
+            raise SettingsError(
+                f"{PREFIX}REVIEW_DAILY_SPEND: it cannot limit a model that has no price;"
+                f" add {', '.join(unpriced)} to {PREFIX}REVIEW_PRICES"
+            )
         self._context = context
         self._reviewer = Reviewer(context.settings, context.catalog, context.clock)
         self.close = self._reviewer.aclose
         self._code = Code()
         self._turns: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
+        # The diffs of reviews that are tried again, by repository, base and head.
+        self._retried: TTLCache[tuple[int, str, str], Compared] = TTLCache(
+            _KEPT_CHARACTERS, _KEPT_SECONDS, getsizeof=_size
+        )
+        # Answers that came while the database took no writes, by repository and diff.
+        self._unstored: TTLCache[tuple[int, str], list[Answered]] = TTLCache(_KEPT_JOURNALS, _KEPT_SECONDS)
 
     async def run(
         self, job: Job, row: RepositoryRow, judgement: Judgement, plan: ReviewPlan, record: Record
-    ) -> list[AttemptMade]:
-        """Get the plan's first model's verdict, or the reason why there is none, and record it."""
+    ) -> list[Fact]:
+        """Get the plan's first model's verdict, or the reason why there is none yet, and record it."""
         reading, database, model = judgement.reading, self._context.database, plan.models[0]
         change = reading.present.change
         base = reading.read.pull_request.base_ref_oid
 
-        async def conclude(attempts: Sequence[ReviewAttempt]) -> list[AttemptMade]:
-            facts = [AttemptMade(attempt, change) for attempt in attempts]
+        async def conclude(facts: list[Fact]) -> list[Fact]:
             await database.write(record, facts)
             return facts
 
-        async def unreadable(error: GitHubError) -> list[AttemptMade]:
-            if not is_final(error, job):
+        async def unreadable(error: GitHubError) -> list[Fact]:
+            passing = error.status not in (403, 404, 422)
+            is_early = passing and not plan.retrying and job.mark.attempts < _QUICK_TRIES
+            if is_early or isinstance(error, RateLimitedError):  # The scheduler waits for the limit's end.
                 raise error
-            why = f"the diff cannot be read: {error}"
-            return await conclude([self._setback(model, ReviewOutcome.FAILED, why)])
+            setback = self._setback(model, ReviewOutcome.FAILED, f"the diff cannot be read: {error}")
+            return await conclude(outcome_of(replace(setback, passing=passing), change, plan.retrying))
 
-        repository = self._context.repository(row)
+        repository, sides = self._context.repository(row), (row.id, base, change.head)
         try:
-            compared = await compare(repository, base, change.head)
+            compared = self._retried.get(sides) or await compare(repository, base, change.head)
         except GitHubError as error:
             return await unreadable(error)
+        if plan.retrying:
+            self._retried[sides] = compared
         reading.history.learn([compared.fact(base)])
         # A diff that GitHub cut short has no fingerprint, and is known by what is shown and its blob ids.
         diff = (compared.modes is not None and fingerprint(compared.files)) or digest(compared.files)
@@ -75,7 +103,7 @@ class Runs:
         )
         async with self._turns.setdefault((row.id, diff), asyncio.Lock()), AsyncExitStack() as stack:
             if given := await self._given_before(run, plan):
-                return await conclude(given)
+                return await conclude([AttemptMade(attempt, change) for attempt in given])
             try:
                 opened = self._code.submission(repository, reading.read, compared)
                 submission = await stack.enter_async_context(opened)
@@ -83,15 +111,22 @@ class Runs:
                 return await unreadable(error)
             github = PullReviews(repository, run.number)
             submission = replace(submission, earlier=await open_findings(github, reading))
-            booked = await database.write(reviews.begin, run, self._caps(judgement))
-            if isinstance(booked, str):
-                return await conclude([self._setback(model, ReviewOutcome.BUDGET, booked)])
-            return [await self._review(job, booked, run, judgement, plan, submission, record)]
+            unstored = self._unstored.get((row.id, diff), [])
+            booking = await database.write(self._book, run, self._caps(judgement), unstored)
+            if isinstance(booking, str):
+                return await conclude(
+                    [AttemptMade(self._setback(model, ReviewOutcome.BUDGET, booking), change)]
+                )
+            try:
+                return await self._review(job, booking, judgement, plan, submission, record)
+            except StoreError:
+                self._unstored[row.id, diff] = booking.journal.entries
+                raise
 
     async def _given_before(self, run: reviews.Run, plan: ReviewPlan) -> list[ReviewAttempt]:
         """Give the verdicts of any family on this diff that the pull request does not have yet."""
         held = {attempt.key for attempt in plan.attempts}
-        now = datetime.fromtimestamp(run.at, UTC)
+        now = datetime.fromtimestamp(self._context.clock(), UTC)
         found = await self._context.database.read(reviews.verdicts_on, run.repository_id, run.diff)
         return [
             replace(attempt, at=now, taken_from=None if number == run.number else number)
@@ -99,44 +134,37 @@ class Runs:
             if attempt.key not in held
         ]
 
+    def _book(
+        self, connection: Connection, run: reviews.Run, caps: reviews.Caps, unstored: list[Answered]
+    ) -> Booking | str:
+        if isinstance(run_id := reviews.begin(connection, run, caps), str):
+            return run_id
+        answers = [*stored_answers(connection, run), *unstored]
+        return Booking(self._context, run, reviews.get(connection, run_id), answers)
+
     async def _review(
         self,
         job: Job,
-        run_id: int,
-        run: reviews.Run,
+        booking: Booking,
         judgement: Judgement,
         plan: ReviewPlan,
         submission: Submission,
         record: Record,
-    ) -> AttemptMade:
-        context, meter = self._context, Meter(self._context.settings)
-        policy = judgement.policy
-
-        def end(connection: Connection, fact: AttemptMade | None) -> None:
-            reviews.end(
-                connection,
-                run_id,
-                fact.attempt if fact else None,
-                seconds=context.clock() - run.at,
-                input_tokens=meter.input_tokens,
-                output_tokens=meter.output_tokens,
-                premium_requests=meter.premium_requests,
-                money=meter.money,
-            )
-            if fact:
-                record(connection, [fact])
-
+    ) -> list[Fact]:
+        database, run = self._context.database, booking.run
+        earlier = Earlier(plan.attempts, judgement.decision.builders)
         try:
             attempt = await self._reviewer.review(
                 submission,
                 run.model,
-                policy,
+                judgement.policy,
                 plan.spent_families,
-                meter,
-                Earlier(plan.attempts, judgement.decision.builders),
+                booking.meter,
+                earlier,
+                booking.journal,
             )
-        except asyncio.CancelledError:
-            await context.database.write(end, None)
+        except (asyncio.CancelledError, StoreError):
+            await database.write(booking.end, None)
             raise
         except Exception:  # A retry would be paid for again, and fail in the same way.
             log.exception("review failed")
@@ -144,12 +172,19 @@ class Runs:
                 run.model, ReviewOutcome.FAILED, "Crossgate failed; its log has the details"
             )
         if not job.still_owned():  # The new owner is reviewing it too, and a diff gets one verdict.
-            await context.database.write(end, None)
+            await database.write(booking.end, None)
             raise OwnershipLostError
-        fact = AttemptMade(replace(attempt, diff=run.diff), judgement.reading.present.change)
-        await asyncio.shield(context.database.write(end, fact))
+        is_crowded_out = booking.was_crowded_out and attempt.outcome is ReviewOutcome.BUDGET
+        attempt = replace(attempt, diff=run.diff, passing=attempt.passing or is_crowded_out)
+        facts = outcome_of(attempt, judgement.reading.present.change, plan.retrying)
+
+        def end(connection: Connection) -> None:
+            booking.end(connection, next((f.attempt for f in facts if isinstance(f, AttemptMade)), attempt))
+            record(connection, facts)
+
+        await asyncio.shield(database.write(end))
         log.info("review ended", model=run.model, outcome=attempt.outcome.value)
-        return fact
+        return facts
 
     def _caps(self, judgement: Judgement) -> reviews.Caps:
         settings, review = self._context.settings, judgement.policy.review

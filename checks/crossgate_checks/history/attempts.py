@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from crossgate_checks.history.diffs import Diffs
-from crossgate_checks.history.facts import AttemptMade, Dismissal, History, OwnLogin, Posted, Withdrawn
+from crossgate_checks.history.facts import AttemptMade, Dismissal, History, OwnLogin, Posted, Rerun, Withdrawn
 from crossgate_checks.history.present import CurrentPull
-from crossgate_checks.model.attempts import VERDICTS, ReviewOutcome
+from crossgate_checks.model.attempts import VERDICTS, Asked, ReviewOutcome
 from crossgate_checks.model.snapshot import Actor, AttemptStatus, Coverage, ReviewState
 
 
@@ -41,13 +41,24 @@ def _postings(present: CurrentPull, history: History) -> dict[str, Posted]:
     return postings
 
 
+def _standing(history: History) -> Iterator[AttemptMade]:
+    """Leave out a failure that a Re-run has set aside, and a passing fault that another run has followed."""
+    made = sorted(history.of(AttemptMade), key=lambda fact: fact.attempt.at)
+    rerun = max((fact.at for fact in history.of(Rerun)), default=None)
+    last_run = next((fact for fact in reversed(made) if fact.attempt.asked is Asked.MODEL), None)
+    for fact in made:
+        is_set_aside = rerun and fact.attempt.is_failed_run and fact.attempt.at < rerun
+        if not is_set_aside and (fact is last_run or not fact.attempt.passing):
+            yield fact
+
+
 def find_attempts(present: CurrentPull, history: History, diffs: Diffs) -> Iterator[AttemptStatus]:
     postings = _postings(present, history)
     withdrawals = {fact.review_id: fact.refusal for fact in history.of(Withdrawn)}
     dismissers = {fact.review_id: fact.by for fact in history.of(Dismissal)}
     objecting = {r.id for r in present.reviews if r.state is ReviewState.CHANGES_REQUESTED}
     objecting -= {*withdrawals, *dismissers}
-    for fact in sorted(history.of(AttemptMade), key=lambda fact: fact.attempt.at):
+    for fact in _standing(history):
         coverage = diffs.coverage(fact.change, present.change)
         attempt = fact.attempt
         if coverage is Coverage.STALE:

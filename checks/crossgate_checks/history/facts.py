@@ -151,6 +151,20 @@ class AttemptMade(_Fact, frozen=True, tag="Attempted"):
     change: Change
 
 
+class Postponed(_Fact, frozen=True):
+    """A try of the review that met a passing fault at `since` failed, and the next waits `until` then."""
+
+    since: datetime
+    at: float
+    until: float
+
+
+class Rerun(_Fact, frozen=True):
+    """Someone asked for the reviews that had failed by this time to be tried again."""
+
+    at: datetime
+
+
 class Posted(_Fact, frozen=True):
     """The verdict with this key was posted as a review, or GitHub refused it."""
 
@@ -313,6 +327,8 @@ Fact = (
     | Reviewed
     | Dismissal
     | AttemptMade
+    | Postponed
+    | Rerun
     | Posted
     | Withdrawn
     | OwnLogin

@@ -1,12 +1,14 @@
 """What was tried and what is planned. All of it is stored, so new fields need defaults."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from msgspec import Struct
 
 # With a family after it, the slug under which the built-in reviewer's verdicts are counted.
 SLUG_PREFIX = "crossgate/"
+# For how long a review is tried again after a passing fault.
+RETRY_MINUTES = 60
 
 
 class Asked(StrEnum):
@@ -86,6 +88,14 @@ class ReviewAttempt(Struct, frozen=True, omit_defaults=True):
         """Names a verdict: a family gives only one on a diff."""
         return " ".join([self.diff, *self.reported])
 
+    @property
+    def is_failed_run(self) -> bool:
+        return self.asked is Asked.MODEL and self.outcome not in VERDICTS
+
+    @property
+    def tried_until(self) -> datetime:
+        return self.at + timedelta(minutes=RETRY_MINUTES)
+
 
 class Cause(StrEnum):
     """Why a pull request went to a person, where no single attempt's outcome says so."""
@@ -110,12 +120,16 @@ class ReviewPlan(Struct, frozen=True, omit_defaults=True, kw_only=True):
     withdraw: tuple[int, ...] = ()
     # Each summoned app, and when its time is up.
     awaited: tuple[tuple[str, datetime], ...] = ()
+    # The passing fault because of which the first of `models` is being tried again.
+    retrying: ReviewAttempt | None = None
     # An answer from one of these families would add nothing.
     spent_families: tuple[str, ...] = ()
 
     # Why it is handed to a person: a cause, or else the attempt that came to nothing.
     cause: Cause | None = None
     setback: ReviewAttempt | None = None
+    # The apps that would have been summoned, if they answered an app and could approve.
+    not_summoned: tuple[str, ...] = ()
     # The label with which a writer can have an outsider's pull request reviewed, while it is lacking.
     label: str | None = None
     rejected_rounds: int = 0
@@ -130,7 +144,11 @@ class ReviewPlan(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def has_work(self) -> bool:
-        return any((self.models, self.summon, self.people, self.teams, self.post, self.withdraw))
+        return bool(self.models) or self.has_writes
+
+    @property
+    def has_writes(self) -> bool:
+        return any((self.summon, self.people, self.teams, self.post, self.withdraw))
 
     @property
     def apps(self) -> tuple[str, ...]:

@@ -47,6 +47,10 @@ def under_way(decision: Decision, catalog: Catalog) -> str | None:
     return series([*(app_name(slug, catalog) for slug in plan.apps), *plan.models], most=3) or None
 
 
+def retry_note(decision: Decision) -> str:
+    return ", trying again after a fault" if decision.obtaining and decision.obtaining.retrying else ""
+
+
 def why_handed_over(decision: Decision, catalog: Catalog) -> str | None:
     plan = decision.obtaining or ReviewPlan()
     if plan.setback:
@@ -78,6 +82,10 @@ def plan_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
         yield f"Waiting for {literal(slug)} until {deadline:%Y-%m-%d %H:%M} UTC."
     for attempt in plan.attempts:
         yield from attempt_lines(attempt, catalog)
+    if plan.retrying:
+        yield f"Crossgate keeps trying until {plan.retrying.tried_until:%Y-%m-%d %H:%M} UTC."
+    elif any(attempt.is_failed_run for attempt in plan.attempts):
+        yield "That is no verdict. To try again, re-run this check, or have an admin re-check it."
 
 
 def attempt_lines(attempt: ReviewAttempt, catalog: Catalog) -> Iterator[str]:

@@ -9,7 +9,7 @@ from crossgate_checks.model.evidence import UNKNOWN
 from crossgate_checks.model.snapshot import Actor
 from crossgate_checks.report.merging import merge_headline
 from crossgate_checks.report.phrases import PERSON_RULES, app_name, family_names, numbers
-from crossgate_checks.report.review_plan import under_way, why_handed_over
+from crossgate_checks.report.review_plan import retry_note, under_way, why_handed_over
 from crossgate_checks.text.wording import counted, series
 
 _WOULD = {Verdict.PASS: "pass", Verdict.WAIT: "wait", Verdict.BLOCK: "block", Verdict.ERROR: "block"}
@@ -52,7 +52,7 @@ def next_step(decision: Decision, catalog: Catalog) -> str:
         case Reason.NEEDS_REVIEW | Reason.NEEDS_PERSON if decision.awaiting_pusher:
             return "Waiting for GitHub to say who pushed: Crossgate keeps asking"
         case Reason.NEEDS_REVIEW if asked := under_way(decision, catalog):
-            return f"{_built_by(decision, catalog)}: waiting for the review by {asked}"
+            return f"{_built_by(decision, catalog)}: waiting for the review by {asked}{retry_note(decision)}"
         case Reason.NEEDS_REVIEW:
             return f"{_built_by(decision, catalog)}: needs {_apps_or_people(decision, catalog)}"
         case Reason.NEEDS_PERSON:
@@ -66,7 +66,7 @@ def next_step(decision: Decision, catalog: Catalog) -> str:
 def _changes_requested(decision: Decision, catalog: Catalog) -> str:
     objectors = [r.reviewer for r in decision.reviews if r.standing is Standing.CHANGES_REQUESTED]
     if asked := under_way(decision, catalog):
-        advice = f"waiting for the new review by {asked}"
+        advice = f"waiting for the new review by {asked}{retry_note(decision)}"
     elif all(objector.login.startswith(SLUG_PREFIX) for objector in objectors):
         advice = "push a fix, and it reviews again"
     else:

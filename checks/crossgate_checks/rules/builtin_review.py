@@ -158,7 +158,7 @@ class Builtin:
         return {self._family(each.attempt): each for each in sorted(decisive, key=weight)}
 
     def _setback(self) -> ReviewAttempt | None:
-        present = (each.attempt for each in self._runs if each.is_current)
+        present = (each.attempt for each in self._runs if each.is_current and not each.attempt.passing)
         return next(
             (a for a in present if a.outcome not in (ReviewOutcome.APPROVED, ReviewOutcome.REJECTED)), None
         )

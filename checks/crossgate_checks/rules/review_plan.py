@@ -49,6 +49,7 @@ class Planner:
         apps, models = self._choose(decision) if self._may_ask(decision) else ([], [])
         plan = ReviewPlan(
             models=tuple(models),
+            retrying=next((each for each in self._present if each.passing and models), None),
             summon=tuple(slug for slug in apps if slug not in self._summonses),
             awaited=tuple((slug, self._deadline(slug)) for slug in apps if slug in self._summonses),
             post=tuple(
@@ -62,7 +63,7 @@ class Planner:
             rejected_rounds=self._builtin.rejected_rounds,
             rejected_in=self._builtin.rejected_in,
             nothing_to_dismiss=any(map(has_nothing_to_dismiss, self._builtin.objections.values())),
-            attempts=self._present,
+            attempts=tuple(each for each in self._present if models or not each.passing),
             refusals=tuple(dict.fromkeys(each.refusal for each in snapshot.tried if each.refusal)),
         )
         real = tuple(slug for slug in decision.candidates if not slug.startswith(SLUG_PREFIX))

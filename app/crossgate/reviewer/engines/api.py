@@ -145,6 +145,8 @@ class _Watched(WrapperModel):
         self.answered.append(response.model_name or "")
         if any(counts):
             self._meter.add(Usage(self._call.model, self.answered[-1], *counts))
+        else:
+            self._meter.assume_spent()
         self._last_total = used.total_tokens
         if self._prompt.tools:
             self._prompt.tools.tokens += used.total_tokens or expected

@@ -14,10 +14,17 @@ def count_start(connection: Connection, run: Mapping[str, Any]) -> None:
     _add(connection, run, reviews=1)
 
 
-def count_usage(connection: Connection, run: Mapping[str, Any]) -> None:
+def count_usage(connection: Connection, before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    counted = _amounts(before)
+    more = {name: amount - counted[name] for name, amount in _amounts(after).items()}
+    if any(more.values()):
+        _add(connection, after, **more)
+
+
+def _amounts(run: Mapping[str, Any]) -> dict[str, float]:
     used = {name: run[name] or 0 for name in ("input_tokens", "output_tokens", "premium_requests", "money")}
     priced = run["money"] is not None
-    _add(connection, run, **used, priced=int(priced), unpriced=int(not priced and run["input_tokens"] > 0))
+    return used | {"priced": int(priced), "unpriced": int(not priced and run["input_tokens"] > 0)}
 
 
 def _add(connection: Connection, run: Mapping[str, Any], **amounts: float) -> None:

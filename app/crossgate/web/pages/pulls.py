@@ -99,7 +99,9 @@ async def show_pull(request: web.Request) -> web.Response:
 async def recheck(request: web.Request) -> web.Response:
     user = request[SIGNED_IN]
     pull = await _pull_in_path(user)
-    return await _act(user, pull, user.site.gate.recheck(*pull), "A re-check was asked for.")
+    # A re-run can start a paid review, so it is not for every reader.
+    work = user.site.gate.recheck(*pull, as_rerun=pull[0] in user.viewer.admin_of)
+    return await _act(user, pull, work, "A re-check was asked for.")
 
 
 @routes.post(f"{_PATH}/override")
