@@ -113,5 +113,9 @@ def test_hooks_import_nothing_of_the_server(machine):
     modules |= imported_by(machine, "copilot sessionStart", {})[1]
     modules |= imported_by(machine, "git prepare-commit-msg message", {}, COPILOT_CLI="1")[1]
     assert {"crossgate.agent.rules", "crossgate.agent.commit"} <= modules
-    assert {name.split(".")[1] for name in modules if name.startswith("crossgate.")} == {"agent", "base", "cli"}
+    assert {name.split(".")[1] for name in modules if name.startswith("crossgate.")} == {
+        "agent",
+        "base",
+        "cli",
+    }
     assert not modules & {"aiohttp", "sqlalchemy", "pydantic", "typer", "mcp", "crossgate_checks"}

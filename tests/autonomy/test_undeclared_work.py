@@ -41,7 +41,9 @@ async def test_an_inheritance_stored_without_its_work_is_read_again(lite, monkey
     await lite.settle()
     with monkeypatch.context() as old_release:
         inherited_from = reader.inherited_from
-        old_release.setattr(reader, "inherited_from", lambda earlier: replace(inherited_from(earlier), work=None))
+        old_release.setattr(
+            reader, "inherited_from", lambda earlier: replace(inherited_from(earlier), work=None)
+        )
         pull = repository.open_pull([BY_CLAUDE], branch="export")
         await lite.settle()
     assert (await lite.decision(pull)).reason == "needs-review"

@@ -123,6 +123,9 @@ class Record:
 
     def _cover(self, pull, field, heads, bequests=()):
         shas = (sha for head in heads for sha in ancestry(self.repository.commits[head]))
+        if field == "described":  # It speaks for the pull request's commits, not for its base's.
+            held = {*pull.commits, *self.own[pull.number], *self.borrowed[pull.number]}
+            shas = {commit.sha for commit in held}.intersection(shas)
         self.amend(pull, **{field: getattr(self.pulls[pull.number], field).union(shas, *bequests)})
         self._spoken_for[field, pull.number].update(heads)
 

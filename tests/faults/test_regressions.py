@@ -393,3 +393,16 @@ async def test_a_merge_group_does_not_pass_under_a_policy_that_was_replaced_whil
     lite.sandbox.faults.clear()
     await lite.settle(within=120)
     assert (successes(repository), group.check.conclusion) == ([], "failure")
+
+
+async def test_an_override_given_while_reads_lag_carries_over_to_the_same_diff(lite):
+    pull = await waiting_pull(lite)
+    lite.sandbox.faults.lag(pull.repository)
+    pull.push()
+    await lite.settle(within=60)
+    await lite.override(pull, "admin")
+    lite.sandbox.faults.clear()
+    pull.repository.advance()
+    pull.rebase()
+    await lite.settle(within=300)
+    assert (await lite.decision(pull)).reason == "override"

@@ -86,8 +86,13 @@ async def _override_unread(context: Context, row: RepositoryRow, number: int, ma
             change = Change(shown.head.sha, shown.base.ref, shown.base.sha)
             labels = tuple(sorted(label.name for label in shown.labels))
             past.learn([PullState(shown.updated_at, change, shown.state == "open", shown.draft, labels)])
+        # With the base's commit known, it carries over to the same diff once that can be read.
+        seen = (
+            state.change for state in sorted(past.of(PullState), key=lambda state: state.at, reverse=True)
+        )
         fact = replace(
             made,
+            change=next((each for each in seen if replace(each, base_sha=None) == made.change), made.change),
             opener=payloads.actor(shown.user) if shown else _opener(connection, row, number, context.catalog),
         )
         if isinstance(refusal := unread.weigh(connection, row, number, past, fact, context.catalog), str):
