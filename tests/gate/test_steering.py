@@ -4,6 +4,7 @@ from math import inf
 
 import pytest
 
+from crossgate.github import trees
 from crossgate.local.check import check_pull
 from crossgate.sandbox.api.rest import repositories
 from crossgate.sandbox.git import Change, Link
@@ -69,6 +70,19 @@ async def test_more_files_than_one_query_holds(world):
     other = pull.repository.open_pull([Change(BY_CLAUDE, {f"docs/{n}.md": "x" for n in range(45)})])
     await world.settle()
     assert len((await world.decision(other)).imported) == 45
+
+
+@pytest.mark.parametrize(
+    ("path", "listings", "conclusion"),
+    [("src/a.py", 20, "success"), ("libs/web/rules.md", 20, None), ("src/a.py", 6, None)],
+)
+async def test_a_large_tree_is_listed_folder_by_folder(world, monkeypatch, path, listings, conclusion):
+    monkeypatch.setattr(repositories, "MAX_TREE_ENTRIES", 4)
+    monkeypatch.setattr(trees, "MAX_LISTINGS", listings)
+    nested = {"libs/api/a.py": "", "libs/web/CLAUDE.md": "@rules.md\n", "libs/web/rules.md": "Be kind.\n"}
+    pull = await approved(world, path, FILES | nested)
+    assert pull.check.conclusion == conclusion
+    assert ("more files than GitHub lists" in pull.check.summary) == (listings == 6)
 
 
 async def test_a_truncated_tree_needs_a_person(world, monkeypatch):

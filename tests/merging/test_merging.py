@@ -52,6 +52,7 @@ async def test_not_even_an_override_merges(lite, keys, options):
     await lite.sweep()
     assert (await lite.decision(pull)).verdict == "pass"
     assert (pull.state, asked(lite)) == ("OPEN", 0)
+    assert pull.check.title.startswith("Not merged: it is a draft.") == ("draft" in options)
 
 
 async def test_a_head_that_another_pull_request_holds_back_is_not_merged(lite):

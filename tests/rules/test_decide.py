@@ -145,7 +145,7 @@ CASES = {
             "an app on its own branch is no outsider", opener=CLAUDE, opener_can_write=False, reviews=BY_CODEX
         ),
         row("a writer may work from a fork", from_fork=True, reviews=BY_CODEX),
-        row("a star stays in one folder", RELEASES, base="release/1/x", reviews=BY_CODEX),
+        row("a branch with a longer name", RELEASES, base="release-notes/1", reviews=BY_CODEX),
         row(
             "the agent's commits kept the rules",
             RULES | {"undeclared": "any-reviewer"},
@@ -248,6 +248,15 @@ CASES = {
         row("an author dismissed an app's objection", **dismissed(AUTHOR, GEMINI, can_write=False)),
         row("an app cannot repair a policy", {"x": 1}, repairs_policy=True, reviews=BY_CODEX),
         row("a commit broke the rules", RULES, rules_digest="d", reviews=BY_CODEX),
+        row(
+            "an agent's commit was reworded, beside one that kept the rules",
+            RULES | {"undeclared": "any-reviewer"},
+            commits=["reworded", HEAD],
+            evidence=[model("claude-opus-5.5"), model("claude-opus-5.5", "replaced")],
+            rules_digest="d",
+            commits_under_rules=[HEAD],
+            reviews=BY_CODEX,
+        ),
         row("there are no rules to keep", RULES, reviews=BY_CODEX),
         row(
             "any commit may be the body's agent's",

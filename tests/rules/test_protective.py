@@ -68,6 +68,7 @@ def test_a_pattern_protects_what_was_meant_and_no_more(pattern, path):
 @pytest.mark.parametrize("pattern", ["release/*", "refs/heads/release/*", "main, Release", "origin/release/"])
 def test_a_branch_pattern(pattern):
     assert protects(pattern, base="release/2")
+    assert protects(pattern, base="release/2/fix")
     assert not protects(pattern, base="develop")
 
 
@@ -107,3 +108,18 @@ def test_a_tally_from_before_patterns_covered_folders_is_counted_anew(tmp_path):
         put(connection, tables.standings, repository_id=1, data=to_json(old))
         found = streaks.tally(connection, 1, autonomy).standings
     assert {key: each.clean for key, each in found.items()} == {docs: 2, data: 1, rest: 1}
+
+
+@pytest.mark.parametrize("pattern", ["*.sql", "*.{tf,SQL}", "infra, *.sql", "schema*", "*_tables/"])
+def test_a_wildcard_with_no_folder_protects_at_any_depth(pattern):
+    nested = "db/old_tables/schema.sql"
+    assert protects(pattern, paths=[nested])
+    assert not protects(pattern, paths=["db/sql.py"])
+    assert decided({"exempt": {"paths": pattern}}, paths=[nested]).exemption is None
+    areas = areas_of(load({"autonomy": {"earn_after": 1, "areas": {"it": pattern}}}).policy.autonomy)
+    assert {areas.names[key] for key in areas.touched_by([nested])} == {"it", "other files"}
+
+
+def test_a_leading_slash_keeps_a_wildcard_at_the_root():
+    assert protects("/*.sql", paths=["a.sql"])
+    assert not protects("/*.sql", paths=["db/a.sql"])

@@ -10,6 +10,9 @@ from crossgate.github import shapes
 from crossgate.github.errors import StaleReadError
 from crossgate.github.repository import Repository
 
+# These bound the rate limit and the memory that one commit's listing takes.
+MAX_LISTINGS = 300
+MAX_ENTRIES = 500_000
 # As many as blobs.graphql has fields.
 _FILES_PER_QUERY = 40
 # Git allows no file of this name, so it fills the fields that are left over.
@@ -31,8 +34,28 @@ class Tree(Struct):
 
 
 async def list_tree(repository: Repository, commit: str) -> Tree:
-    url = "/repos/{owner}/{repo}/git/trees/{commit}?recursive=1"
-    read = partial(repository.client.fetch, Tree, url, **repository.url_names, commit=commit)
+    """A folder that is too large for one listing is listed alone, and then each folder in it."""
+    entries: list[TreeEntry] = []
+    folders, requests = [("", commit)], 0
+    while folders:
+        prefix, sha = folders.pop()
+        listing = await _list(repository, sha, "?recursive=1")
+        requests += 1
+        if listing.truncated:
+            listing = await _list(repository, sha, "")
+            requests += 1
+            folders += [(f"{prefix}{each.path}/", each.sha) for each in listing.tree if each.type == "tree"]
+        for each in listing.tree if prefix else ():
+            each.path = prefix + each.path
+        entries += listing.tree
+        if listing.truncated or requests + len(folders) > MAX_LISTINGS or len(entries) > MAX_ENTRIES:
+            return Tree([], truncated=True)
+    return Tree(entries, truncated=False)
+
+
+async def _list(repository: Repository, sha: str, query: str) -> Tree:
+    url = "/repos/{owner}/{repo}/git/trees/{sha}" + query
+    read = partial(repository.client.fetch, Tree, url, **repository.url_names, sha=sha)
     return await repository.confirming_absence(read)
 
 

@@ -256,7 +256,7 @@ def _in_lines(text: str) -> str:
     A literal backslash-n counts too, as some shells leave it unexpanded.
     """
     text = "\n" + text.replace("\\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return _MID_LINE_FOOTER.sub(f"\n{_ROBOT}", text)
+    return _MID_LINE_FOOTER.sub(f"\n{_ROBOT}", text) if _ROBOT in text else text
 
 
 def _folded(text: str) -> str:

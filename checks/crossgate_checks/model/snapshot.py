@@ -189,6 +189,7 @@ class Obstacle(StrEnum):
     CHECK_AWAITED = "check-awaited"
     CHECK_NEVER_STARTED = "check-never-started"
     RESTORED = "restored"
+    DRAFT = "draft"
     UNREADABLE = "unreadable"
 
 

@@ -87,8 +87,8 @@ def _glob(written: str) -> str:
 
 def _protective_glob(written: str) -> str:
     pattern = _glob(written)
-    readings(written.strip())
-    return pattern
+    # Only its leading slash keeps `/*.sql` at the root.
+    return pattern if readings(pattern) <= readings(written.strip()) or "*" not in written else f"/{pattern}"
 
 
 def _require_few(patterns: Iterable[str], times_the_limit: int = 1) -> None:

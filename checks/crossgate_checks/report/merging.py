@@ -44,6 +44,7 @@ _OBSTACLES = {
         "Crossgate's database was restored from a backup, which may have lost a pause. "
         "It merges nothing here until an admin presses **Allow merging** on the dashboard.",
     ),
+    Obstacle.DRAFT: RuleWords("it is a draft", "Crossgate merges no draft. Mark it ready for review."),
     Obstacle.REFUSED: RuleWords("GitHub refused", f"GitHub refused to merge it: {{}}. {_AGAIN}"),
 }
 # Nothing has gone wrong in these, so they are whole sentences without "Not merged".

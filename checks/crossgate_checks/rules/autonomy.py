@@ -14,13 +14,16 @@ class Areas:
 
     def __init__(self, named: tuple[tuple[str, tuple[str, ...]], ...]) -> None:
         self._patterns = {_key("in", globs): protected_paths(globs) for _, globs in named}
+        self._from_root = [protected_paths(globs, any_depth=False) for _, globs in named]
         self._rest = _key("outside", (glob for _, globs in named for glob in globs))
         self.names = {_key("in", globs): name for name, globs in named}
         self.names[self._rest] = "other files" if named else "all files"
         self._of_path = lru_cache(maxsize=10_000)(self._match)
 
     def _match(self, path: str) -> tuple[str, ...]:
-        return tuple(key for key, pattern in self._patterns.items() if pattern.match(path)) or (self._rest,)
+        keys = tuple(key for key, pattern in self._patterns.items() if pattern.match(path))
+        # `*.md` may or may not mean `src/a.md`, so that file must earn its place both ways.
+        return keys if any(pattern.match(path) for pattern in self._from_root) else (*keys, self._rest)
 
     def touched_by(self, paths: Sequence[str] | None) -> set[str]:
         """Give their keys. With paths that are not known, it could be any of them."""

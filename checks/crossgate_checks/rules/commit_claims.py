@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crossgate_checks.decision import AgentRules, CriticStanding
-from crossgate_checks.model.evidence import BODY, OPENER, UNKNOWN, Builder
+from crossgate_checks.model.evidence import UNKNOWN, Builder
 from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.rules.undeclared import Authorship
@@ -35,12 +35,8 @@ def agent_rules(snapshot: Snapshot, policy: Policy, built: Authorship) -> AgentR
     if not built.builders or not (file_exists or policy.agent_rules == "require"):
         return None
     commits = declared_commits(snapshot, built.evidence)
-    # Where the evidence is about the whole change, or about no present commit, any could be the agent's.
-    if not commits or _is_about_the_whole(built.evidence):
+    # Where evidence is about the whole change, or about a replaced commit, any could be the agent's.
+    if any(each.evidence.source not in commits and not each.evidence.critic for each in built.evidence):
         commits |= set(snapshot.commits) - built.commits_by_rule
     outside = commits.difference(snapshot.commits_under_rules) if file_exists else commits
     return AgentRules(file_exists, len(commits), tuple(sorted(outside)))
-
-
-def _is_about_the_whole(evidence: Sequence[Builder]) -> bool:
-    return any(piece.evidence.source in (BODY, OPENER) and not piece.evidence.critic for piece in evidence)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import CriticStanding, Decision, MergePlan, Verdict
 from crossgate_checks.model.evidence import UNKNOWN
-from crossgate_checks.model.snapshot import Actor, Author, Obstacle, Snapshot
+from crossgate_checks.model.snapshot import Actor, Author, MergeSetback, Obstacle, Snapshot
 from crossgate_checks.policy import EffectivePolicy, Policy
 from crossgate_checks.policy.apps import listed_apps
 from crossgate_checks.policy.values import bare
@@ -21,16 +21,18 @@ ABOUT_CHECKS = frozenset(
 
 def merge_plan(snapshot: Snapshot, policy: EffectivePolicy) -> MergePlan | None:
     asked = policy.policy.merge
-    if asked is None or policy.faults or policy.policy.mode == "observe" or snapshot.draft:
+    if asked is None or policy.faults or policy.policy.mode == "observe":
         return None
     if asked.when == "label" and asked.label not in map(bare, snapshot.labels):
         return MergePlan(asked.method, missing_label=asked.label)
+    if snapshot.draft:
+        return MergePlan(asked.method, setback=MergeSetback(Obstacle.DRAFT, snapshot.head, snapshot.base))
     return MergePlan(asked.method, setback=snapshot.merge_setback)
 
 
 def is_to_merge(decision: Decision) -> bool:
     plan = decision.merge
-    if plan and plan.setback and plan.setback.obstacle is Obstacle.RESTORED:
+    if plan and plan.setback and plan.setback.obstacle in (Obstacle.RESTORED, Obstacle.DRAFT):
         return False
     return decision.verdict is Verdict.PASS and plan is not None and plan.missing_label is None
 

@@ -49,13 +49,16 @@ def _escaped(found: re.Match[str]) -> str:
     return re.sub(r"[\[\]]", r"\\\g<0>", found[0])
 
 
-def _spellings(item: str) -> set[str]:
+def _spellings(item: str, any_depth: bool) -> set[str]:
     path = "/".join(name for name in item.split("/") if name not in ("", "."))
     # `docs/**` also names `docs`, which git lists if it is a link or a submodule.
     folder = path.removesuffix("/**")
     forms = {path if folder.endswith("*") else folder}
     # `src/**.py` is how GitHub's workflows say `src/**/*.py`.
     forms |= {re.sub(r"(?<![^/])\*\*(?=[^/*])", "**/*", form) for form in forms}
+    # To git and CODEOWNERS, `*.sql` means such a file in any folder.
+    if any_depth and "/" not in item.removesuffix("/**").rstrip("/") and "*" in folder and folder.strip("*"):
+        forms |= {f"**/{form}" for form in forms}
     for form in list(forms):
         # `[tenant]` is a folder's name in many web frameworks, and can stand beside a class such as `[0-9]`.
         forms.add(_BRACKETS.sub(_escaped, form))
@@ -66,27 +69,27 @@ def _spellings(item: str) -> set[str]:
     return {unicodedata.normalize(kind, form) for form in forms for kind in ("NFC", "NFD") if form}
 
 
-def readings(written: str) -> set[str]:
+def readings(written: str, *, any_depth: bool = True) -> set[str]:
     """Give the globs that a pattern may mean, or raise ValueError with the fix if it can mean none."""
     items = set(_items(written))
     for shape, advice in _REFUSED.items():
         if any(re.search(shape, item) for item in items):
             raise ValueError(f"{literal(written)}: {advice}")
-    if not (found := {form for item in items for form in _spellings(item)}):
+    if not (found := {form for item in items for form in _spellings(item, any_depth)}):
         raise ValueError("the pattern is empty; `**` matches everything")
     return found
 
 
 @lru_cache(maxsize=1024)
-def protected_paths(patterns: tuple[str, ...]) -> re.Pattern[str]:
+def protected_paths(patterns: tuple[str, ...], *, any_depth: bool = True) -> re.Pattern[str]:
     """Return an expression whose `match` finds each path that a pattern names, or that is inside one."""
-    globs = sorted({form for pattern in patterns for form in readings(pattern)})
+    globs = sorted({form for pattern in patterns for form in readings(pattern, any_depth=any_depth)})
     return compile_globs((*globs, *(f"{glob}/**" for glob in globs)), any_case=True)
 
 
 @lru_cache(maxsize=1024)
 def protected_branches(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    """As in GitHub's own branch rules, `release/*` does not reach `release/1/fix`."""
-    written = {form for pattern in patterns for form in readings(pattern)}
+    """As with folders, `release/*` reaches `release/1/fix`."""
+    written = {form for pattern in patterns for form in readings(pattern, any_depth=False)}
     globs = sorted(written | {_BRANCH_PREFIX.sub("", glob) for glob in written})
-    return compile_globs((*globs, *(f"{glob}/**" for glob in globs if not glob.endswith("*"))), any_case=True)
+    return compile_globs((*globs, *(f"{glob}/**" for glob in globs)), any_case=True)

@@ -38,6 +38,8 @@ class Repository:
         self.collaborators = {sandbox.accounts[login]: role for login, role in STAFF.items()}
         # A fork and its parent can read each other's commits.
         self.commits: dict[str, Commit] = parent.commits if parent else {}
+        # The commit and the path of each folder whose id has been listed.
+        self.folders: dict[str, tuple[str, str]] = {}
         self.branches = Branches(self)
         self.checks = Checks(self)
         self.queue = MergeQueue(self)

@@ -64,10 +64,16 @@ def compare(call: Call) -> Json | web.Response:
 @routes.add("GET", "/repos/{owner}/{repo}/git/trees/{tree_sha}")
 def get_tree(call: Call) -> Json:
     repository = call.repository("contents")
-    if (commit := repository.resolve(call.http.match_info["tree_sha"])) is None:
+    wanted = call.http.match_info["tree_sha"]
+    name, prefix = repository.folders.get(wanted, (wanted, ""))
+    if (commit := repository.resolve(name)) is None:
         raise not_found()
+    tree_id = wanted if prefix else commit.tree_id
+    inside = {
+        path.removeprefix(prefix): each for path, each in commit.tree.items() if path.startswith(prefix)
+    }
     entries: dict[str, Json] = {}
-    for path, content in commit.tree.items():
+    for path, content in inside.items():
         entries[path] = {
             "mode": mode_of(content),
             "type": "commit" if isinstance(content, Submodule) else "blob",
@@ -75,12 +81,13 @@ def get_tree(call: Call) -> Json:
             "size": len(content),
         }
         while (path := path.rpartition("/")[0]) and path not in entries:
-            folder_id = object_id("tree", f"{commit.sha}:{path}".encode())
+            folder_id = object_id("tree", f"{commit.sha}:{prefix}{path}".encode())
+            repository.folders[folder_id] = commit.sha, f"{prefix}{path}/"
             entries[path] = {"mode": "040000", "type": "tree", "sha": folder_id}
     paths = sorted(path for path in entries if "recursive" in call.http.query or "/" not in path)
     return {
-        "sha": commit.tree_id,
-        "url": f"{payloads.api_url(repository)}/git/trees/{commit.tree_id}",
+        "sha": tree_id,
+        "url": f"{payloads.api_url(repository)}/git/trees/{tree_id}",
         "tree": [{"path": path, **entries[path]} for path in paths[:MAX_TREE_ENTRIES]],
         "truncated": len(paths) > MAX_TREE_ENTRIES,
     }
