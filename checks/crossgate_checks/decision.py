@@ -140,6 +140,22 @@ class AgentRules(Struct, frozen=True):
     outside: tuple[str, ...]
 
 
+class SpotOutcome(StrEnum):
+    PENDING = "pending"
+    AGREED = "agreed"
+    DISAGREED = "disagreed"
+
+
+class SpotCheck(Struct, frozen=True, omit_defaults=True):
+    """What a person made of a pull request that models would have passed."""
+
+    outcome: SpotOutcome
+    # The apps and the built-in reviewer's families that approved it.
+    reviewers: tuple[ReviewStanding, ...] = ()
+    # Those who agreed, or disagreed.
+    people: tuple[Actor, ...] = ()
+
+
 class MergePlan(Struct, frozen=True, omit_defaults=True):
     """How Crossgate merges the pull request once it passes."""
 
@@ -170,9 +186,11 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     reviews: tuple[ReviewStanding, ...] = ()
     critic: CriticStanding | None = None
     approvals: int = 0
+    # The most that any requirement takes.
     approvals_required: int = 1
     # The default rule comes first. Empty in a decision from a release that had no rules.
     requirements: tuple[Requirement, ...] = ()
+    spot_check: SpotCheck | None = None
     # Apps count in pairs, as `two-families` says.
     in_pairs: bool = False
     # If apps can supply all that is missing: the slugs of those to ask, and how many must approve.
@@ -183,7 +201,9 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     person_required: tuple[PersonNeed, ...] = ()
     # The changed files that steer because of another file.
     imported: tuple[Imported, ...] = ()
-    # Set even if a person is required, in which case the exemption does not apply.
+    # The instruction files that are links or executables, or that grant tools or run commands.
+    not_prose: tuple[str, ...] = ()
+    # Set even if a person is required or a rule matches, in which case the exemption does not apply.
     exemption: Exemption | None = None
     overrides: tuple[OverrideStanding, ...] = ()
     retractions: tuple[RetractionStanding, ...] = ()

@@ -3,7 +3,7 @@
 import json
 from types import SimpleNamespace
 
-from crossgate.reading.contents import read_paths
+from crossgate.reading.contents import read_changes
 from crossgate.reading.gaps import Gaps
 from crossgate.sandbox.git import Change
 from crossgate_checks.history.facts import History
@@ -49,5 +49,6 @@ async def test_check_does_not_promise_to_try_again(lite):
 
 async def test_files_that_github_neither_lists_nor_counts_are_a_gap():
     gaps = Gaps(History(), "head")
-    await read_paths(None, SimpleNamespace(files=None, changed_files=0), gaps)
+    pull = SimpleNamespace(files=None, changed_files=0, additions=0, deletions=0)
+    assert (await read_changes(None, pull, gaps)).files is None
     assert gaps.found == ["GitHub does not list the changed files"]

@@ -38,6 +38,7 @@ CLAUDE, CODEX, GEMINI = bot("claude"), bot("chatgpt-codex-connector"), bot("gemi
 RABBIT, DEPENDABOT = bot("coderabbitai"), bot("dependabot")
 HOUSE = Actor(900, "house", bot=True)
 APPS = [CLAUDE.login, CODEX.login, GEMINI.login]
+MODELS = ("claude-opus-5.5", "gpt-6.1-sol", "gemini-4-argon")
 
 
 def model(name, source=HEAD, **fields):

@@ -151,6 +151,8 @@ class Listed(Shape, Generic[N]):
 class ChangedFile(Shape):
     path: str
     change_type: str
+    additions: int
+    deletions: int
 
 
 class Edit(Shape):
@@ -222,6 +224,8 @@ class Pull(Created):
     last_edited_at: datetime | None
     closed_at: datetime | None
     changed_files: int
+    additions: int
+    deletions: int
     base_ref_name: str
     base_ref_oid: str
     head_ref_name: str

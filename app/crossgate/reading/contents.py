@@ -1,13 +1,16 @@
 """Complete a first read: further pages, and the commits and files that GraphQL caps or leaves vague."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from crossgate.github import shapes
 from crossgate.github.errors import NotFoundError, StaleReadError
 from crossgate.github.repository import MAX_COMMITS, Repository
 from crossgate.reading.gaps import Gaps
 from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff
+from crossgate_checks.model.snapshot import FileChange
 
 # A pull request's own list of commits ends here, silently.
 _LISTED_COMMITS = 250
@@ -91,9 +94,15 @@ def _is_cut(commit: shapes.Commit) -> bool:
     return commit.authors.total_count > len(commit.authors.nodes)
 
 
-async def read_paths(repository: Repository, pull: shapes.Pull, gaps: Gaps) -> tuple[str, ...]:
-    shown = pull.files.nodes if pull.files else []
-    paths = {file.path for file in shown}
+class Changes(NamedTuple):
+    paths: tuple[str, ...]
+    # None if some are missing.
+    files: tuple[FileChange, ...] | None
+
+
+async def read_changes(repository: Repository, pull: shapes.Pull, gaps: Gaps) -> Changes:
+    shown, earlier_gaps = pull.files.nodes if pull.files else [], len(gaps.found)
+    found = {file.path: FileChange(file.path, file.additions + file.deletions) for file in shown}
     if pull.files is None and not pull.changed_files:  # With no list, a count of zero proves nothing.
         gaps.add("GitHub does not list the changed files")
     if (
@@ -102,11 +111,18 @@ async def read_paths(repository: Repository, pull: shapes.Pull, gaps: Gaps) -> t
         gaps.heed("the names of all its files", pull.files)
     if len(shown) < pull.changed_files or any(file.change_type == "RENAMED" for file in shown):
         with gaps.reading("the names of all its files"):
-            files = await _all_files(repository, pull)
-            if len(files) < pull.changed_files:
-                gaps.add(f"GitHub lists only {len(files):,} of the {pull.changed_files:,} changed files")
-            paths.update(name for file in files for name in (file.filename, file.previous_filename) if name)
-    return tuple(sorted(paths))
+            listed = await _all_files(repository, pull)
+            if len(listed) < pull.changed_files:
+                gaps.add(f"GitHub lists only {len(listed):,} of the {pull.changed_files:,} changed files")
+            for file in listed:
+                lines = file.additions + file.deletions
+                found[file.filename] = FileChange(file.filename, lines, file.previous_filename)
+    files = [found[path] for path in sorted(found)]
+    if sum(file.lines or 0 for file in files) < pull.additions + pull.deletions:
+        # A diff that is too large for GitHub to show has no lines in its lists, just as a binary file.
+        files = [replace(file, lines=file.lines or None) for file in files]
+    paths = tuple(sorted({name for file in files for name in file.names}))
+    return Changes(paths, tuple(files) if len(gaps.found) == earlier_gaps else None)
 
 
 async def _all_files(repository: Repository, pull: shapes.Pull) -> list[FileDiff]:

@@ -179,6 +179,7 @@ class Reader:
             can_write = opener.bot or bool(
                 is_person and await has_write_access(self.repository, opener, gaps)
             )
+        changes = await contents.read_changes(self.repository, pull, gaps)
         return CurrentPull(
             repository=read.name_with_owner,
             number=pull.number,
@@ -189,7 +190,8 @@ class Reader:
             opener_can_write=can_write,
             from_fork=pull.is_cross_repository,
             stack_base=pull.stack.base_ref_name if pull.stack else None,
-            paths=await contents.read_paths(self.repository, pull, gaps),
+            paths=changes.paths,
+            files=changes.files,
             commits=tuple(commit.oid for commit in commits),
             reviews=observe.reviews_of(pull),
             clean_comments=observe.clean_comments(pull, self.catalog),

@@ -46,6 +46,7 @@ def assemble(
         labels=present.state.labels,
         removed_labels=removed_labels(stances),
         paths=present.paths,
+        files=present.files,
         gaps=(*present.gaps, *(gap for fact in history.of(Inherited) for gap in fact.gaps)),
         commits=commits,
         evidence=evidence,

@@ -14,7 +14,7 @@ from crossgate_checks.history.facts import (
     Reviewed,
     UpdatedAt,
 )
-from crossgate_checks.model.snapshot import Actor, ReviewState
+from crossgate_checks.model.snapshot import Actor, FileChange, ReviewState
 
 
 class ShownReview(Struct, frozen=True):
@@ -46,6 +46,7 @@ class CurrentPull(Struct, frozen=True, kw_only=True):
     from_fork: bool = False
     stack_base: str | None = None
     paths: tuple[str, ...] = ()
+    files: tuple[FileChange, ...] | None = None
     commits: tuple[str, ...] = ()
     reviews: tuple[ShownReview, ...] = ()
     clean_comments: tuple[CleanComment, ...] = ()

@@ -77,6 +77,10 @@ class ReviewAttempt(Struct, frozen=True, omit_defaults=True):
     guidelines: tuple[str, ...] = ()
     # The models that the engines said had looked at the changed images.
     image_models: tuple[str, ...] = ()
+    # The model was told that the diff changes agents' instructions, and what such a change can do.
+    told_of_instructions: bool = False
+    # If so, the changed files that are links or executables, or may grant tools or run commands.
+    not_prose: tuple[str, ...] = ()
     # The pull request on which this verdict was first given, where it is taken over.
     taken_from: int | None = None
     # The failure may be over soon, and an engine asked for this many seconds' rest.

@@ -1,10 +1,12 @@
 """What a decision says of each requirement. The ledger stores it, so new fields need defaults."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
 
 DEFAULT_RULE = "default"
+_SUBJECTS = 5
 
 
 class Need(StrEnum):
@@ -19,13 +21,18 @@ class Need(StrEnum):
 class Match(Struct, frozen=True, omit_defaults=True):
     """One of the reasons why a requirement applies."""
 
-    # A key of `when`, or for a person that the default rule asks for, a `PersonRule`.
+    # A key of `when`, `owned`, `spot_check`, or the `PersonRule` for which the default rule needs a person.
     test: str
-    # The first few paths, branches, labels, logins or families that set it off, or the size.
+    # The first few paths, branches, labels, logins or families that set it off, or a size and its limit.
     subjects: tuple[str, ...] = ()
     more: int = 0
     # It could not be told, so it is taken to hold.
     assumed: bool = False
+
+
+def match_of(test: str, subjects: Iterable[str]) -> Match:
+    found = sorted(set(subjects))
+    return Match(str(test), tuple(found[:_SUBJECTS]), len(found[_SUBJECTS:]))
 
 
 class Requirement(Struct, frozen=True, omit_defaults=True, kw_only=True):

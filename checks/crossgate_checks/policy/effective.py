@@ -9,7 +9,7 @@ from msgspec import Struct
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.policy.file import Fault, PolicyFile, read_layer
 from crossgate_checks.policy.model import Policy
-from crossgate_checks.policy.names import name_faults
+from crossgate_checks.policy.names import name_faults, rule_faults
 from crossgate_checks.policy.warnings import policy_warnings
 
 _STRICTER_OVERRIDES = ("admin", "admin-not-author", "never")
@@ -21,7 +21,7 @@ class EffectivePolicy:
     faults: tuple[Fault, ...]
     # Markdown, with users' text in code spans.
     warnings: tuple[str, ...]
-    # For each top-level key: "default", "repository" or "organisation".
+    # For each top-level key: "default", "repository" or "organisation". `rules` can come from both.
     sources: Mapping[str, str]
 
 
@@ -55,11 +55,23 @@ def effective_policy(
     layers = dict.fromkeys(shared.values, shared) | {key: own for key in own.values if key not in locked}
     if "locked" in shared.values:
         layers["locked"] = shared
-    policy = Policy.model_construct(**{key: layer.values[key] for key, layer in layers.items()})
+    values = {key: layer.values[key] for key, layer in layers.items()}
+    # Rules add up, so that writing one in a repository cannot drop its organisation's.
+    ruling = [
+        layer for layer in ([shared] if "rules" in locked else [shared, own]) if layer.values.get("rules")
+    ]
+    if ruling:
+        values["rules"] = tuple(dict.fromkeys(rule for layer in ruling for rule in layer.values["rules"]))
+    policy = Policy.model_construct(**values)
+    for layer in ruling:
+        for location, message in rule_faults(layer.values["rules"], policy, catalog):
+            layer.add_fault(location, message)
     for location, message in name_faults(policy, catalog):
         layer = layers[str(location[0])]
         layer.add_fault(layer.as_written(location), message)
     sources = {key: layers[key].origin if key in layers else "default" for key in Policy.model_fields}
+    if ruling:
+        sources["rules"] = " and ".join(layer.origin for layer in ruling)
 
     if faults := (*sorted(own.faults, key=_by_line), *sorted(shared.faults, key=_by_line)):
         last = last or LastValid()

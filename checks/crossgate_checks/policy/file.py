@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from crossgate_checks.policy.model import MAX_POLICY_BYTES, Policy
+from crossgate_checks.policy.rules import Require, When
 from crossgate_checks.policy.section import Section
 from crossgate_checks.policy.values import bare
 from crossgate_checks.text.markdown import literal
@@ -23,6 +24,8 @@ _EXPECTED = {
     "string_type": "text",
     "int_type": "a whole number",
     "int_parsing": "a whole number",
+    "float_type": "a number",
+    "float_parsing": "a number",
     "bool_type": "true or false",
     "bool_parsing": "true or false",
 }
@@ -127,6 +130,8 @@ def _explain(error: ErrorDetails) -> str:
         return f"expected {_EXPECTED[kind]}, not {_describe(found)}"
     if kind == "missing":
         return "this key is required"
+    if kind == "too_long":
+        return f"the list has {len(found):,} entries, and the limit is {error['ctx']['max_length']}"
     if kind == "too_short":
         return "the list is empty; give at least one value, or remove the key"
     return error["msg"].replace("Input should", "should").replace("String should", "should")
@@ -150,8 +155,13 @@ def _unknown_key(location: Location) -> str:
     section: type[Section] = Policy
     for parent in parents:
         section = next(_sections(section.model_fields[parent].annotation))
+    keys = section.written_keys()
+    if "rules" in parents[:1]:
+        for home, inner in (("when", When), ("require", Require)):
+            if key in inner.written_keys():
+                return f"unknown key here; {literal(key)} belongs under the rule's `{home}`"
     if parents and key in Policy.model_fields:
         return f"unknown key here; {literal(key)} belongs at the top level, with no indent"
-    if guess := closest(key, section.model_fields):
+    if guess := closest(key, keys):
         return f"unknown key{did_you_mean(guess)}"
-    return f"unknown key; expected {series([literal(name) for name in section.model_fields], 'or', most=30)}"
+    return f"unknown key; expected {series([literal(name) for name in keys], 'or', most=30)}"

@@ -9,7 +9,6 @@ from pydantic import (
     model_validator,
 )
 
-from crossgate_checks.model.ownership import is_team
 from crossgate_checks.policy.rules import MAX_RULES, Rule
 from crossgate_checks.policy.section import Section
 from crossgate_checks.policy.values import (
@@ -200,8 +199,7 @@ class Policy(Section):
     @property
     def named_teams(self) -> tuple[str, ...]:
         """The teams in `rules`, each as `org/slug`."""
-        names = (name for rule in self.rules for name in (*rule.when.authors, *rule.require.approvers))
-        return tuple(dict.fromkeys(filter(is_team, names)))
+        return tuple(dict.fromkeys(team for rule in self.rules for team in rule.teams))
 
     @property
     def uses_code_owners(self) -> bool:

@@ -1,11 +1,13 @@
 """Check a policy's names against the catalog: a misspelt family would be independent of every real one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.requirements import DEFAULT_RULE
 from crossgate_checks.policy.apps import listed_apps
 from crossgate_checks.policy.model import Policy
+from crossgate_checks.policy.rules import AGENT, MAX_TEAMS, UNDECLARED, Rule
 from crossgate_checks.text.markdown import literal
 from crossgate_checks.text.wording import closest, did_you_mean
 from crossgate_checks.text.yaml_document import Location
@@ -38,6 +40,26 @@ def name_faults(policy: Policy, catalog: Catalog) -> Iterator[tuple[Location, st
                 ("locked", index),
                 f"{literal(key)} is not a top-level key{did_you_mean(closest(key, lockable))}",
             )
+
+
+def rule_faults(rules: Sequence[Rule], policy: Policy, catalog: Catalog) -> Iterator[tuple[Location, str]]:
+    """Check the rules of one file."""
+    kinds = (AGENT, UNKNOWN, UNDECLARED)
+    builders = {*catalog.families, *policy.models.values(), *kinds}
+    names, teams = set[str](), set[str]()
+    for index, rule in enumerate(rules):
+        name = rule.name.casefold()
+        if name == DEFAULT_RULE or name in names:
+            owner = "another rule" if name in names else "the rule that `approvals` sets"
+            yield ("rules", index, "name"), f"{literal(rule.name)} is the name of {owner}; choose another"
+        names.add(name)
+        if len(teams) <= MAX_TEAMS < len(teams := teams.union(rule.teams)):
+            yield ("rules", index), f"the rules name more than {MAX_TEAMS} teams; join some in a parent team"
+        for place, family in enumerate(rule.when.built_by):
+            if family not in builders:
+                guess = _likely_family(family, catalog) or closest(family, kinds)
+                advice = did_you_mean(guess) or "; give a family, `agent`, `unknown` or `undeclared`"
+                yield ("rules", index, "when", "built_by", place), f"unknown family {literal(family)}{advice}"
 
 
 def _family_lists(policy: Policy) -> Iterator[tuple[Location, tuple[str, ...]]]:

@@ -1,15 +1,19 @@
 """The keys of one entry in `rules`."""
 
+from collections.abc import Iterator
 from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from crossgate_checks.model.ownership import is_team
 from crossgate_checks.policy.section import Section
 from crossgate_checks.policy.values import Approver, Family, Globs, Many, Name, OneOrMany, ProtectiveGlobs
 
 MAX_RULES = 100
 MAX_APPROVERS = 50
 MAX_TEAMS = 50
+# Beside families, `built_by` takes these and `unknown`.
+AGENT, UNDECLARED = "agent", "undeclared"
 
 _Size = Annotated[int, Field(ge=0, le=10_000_000)]
 
@@ -42,8 +46,8 @@ class Require(Section):
     """How many independent approvals. With `from`, how many of those that it names."""
     person: bool = False
     """true: a person must be among the approvers."""
-    approvers: Annotated[tuple[Approver, ...], Field(max_length=MAX_APPROVERS), OneOrMany()] = Field(
-        (), alias="from"
+    approvers: Annotated[tuple[Approver, ...], Field(min_length=1, max_length=MAX_APPROVERS), OneOrMany()] = (
+        Field((), alias="from", exclude_if=lambda names: not names)
     )
     """Logins, "@org/team", or apps from `reviewers` as NAME[bot]. One of them must approve."""
     code_owners: bool = False
@@ -64,3 +68,7 @@ class Rule(Section):
     when: When = When()
     """Default: every pull request."""
     require: Require
+
+    @property
+    def teams(self) -> Iterator[str]:
+        return filter(is_team, (*self.when.authors, *self.require.approvers))

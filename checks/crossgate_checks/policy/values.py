@@ -12,6 +12,7 @@ from pydantic_core import CoreSchema, core_schema
 from crossgate_checks.text.globs import compile_globs
 from crossgate_checks.text.markdown import literal
 from crossgate_checks.text.protective import protected_paths, readings
+from crossgate_checks.text.wording import did_you_mean
 
 GITHUB_ACTIONS = "github-actions"
 _MAX_GLOBS = 500
@@ -53,9 +54,15 @@ def _login(name: str) -> str:
 
 
 def _approver(name: str) -> str:
-    if "/" not in name:
-        return _login(name)
-    return _shaped(bare(name), r"[a-z0-9][a-z0-9_-]*/[a-z0-9_][a-z0-9_.-]*", 'a team, as in `"@org/slug"`')
+    folded = bare(name)
+    if re.fullmatch(r"[a-z0-9][a-z0-9_.-]*(\[bot\])?|[a-z0-9][a-z0-9_-]*/[a-z0-9_][a-z0-9_.-]*", folded):
+        return folded
+    if re.search(r"[,;\n]|\s@", folded):
+        raise ValueError(f'{literal(name)} is several names; write them as `[alice, "@org/team"]`')
+    if team := re.fullmatch(r"(?:.*/orgs/)?([\w-]+)\s*[/\\](?:teams/)?([\w .-]+)/?", folded):
+        guess = f'"@{team[1]}/{"-".join(team[2].split())}"'
+        raise ValueError(f"{literal(name)} is not a team's slug{did_you_mean(guess)}")
+    raise ValueError(f'{literal(name)} is not a login, or a team as in `"@org/team"`')
 
 
 def _without_percent_sign(written: Any) -> Any:

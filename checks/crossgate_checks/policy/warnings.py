@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from crossgate_checks.catalog import BOT_SUFFIX, NOREPLY, Catalog
 from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.ownership import is_team
 from crossgate_checks.model.snapshot import Signal
 from crossgate_checks.policy.apps import ListedApp, disjoint_apps, listed_apps
 from crossgate_checks.policy.model import Policy
@@ -38,14 +39,29 @@ def policy_warnings(policy: Policy, catalog: Catalog) -> Iterator[str]:
             yield f"`tools`: {literal(tool)} is not in the catalog, so only that exact name matches{guess}"
         if known and all(app.families.intersection(families) for app in known):
             yield f"`tools`: no listed app can approve for {literal(tool)}: each shares a family with it"
-    for label in policy.person_required.labels:
+    if policy.instruction_files == "two-families" and not builtin:
+        yield "`instruction_files: two-families` does nothing without `review.builtin`: apps cannot meet it"
+    yield from _rule_warnings(policy, apps)
+    labels = [("person_required.labels", label) for label in policy.person_required.labels]
+    for key, label in labels + [("rules", label) for rule in policy.rules for label in rule.when.labels]:
         if re.search(r", |\n|^[\u201c\u2018]", label):
             yield (
-                f"`person_required.labels`: {literal(label)} is matched just as written, and may never "
+                f"`{key}`: {literal(label)} is matched just as written, and may never "
                 "match; write several values as `[a, b]`, with straight quotes"
             )
     for family in sorted(set(policy.models.values()) - {*catalog.families, UNKNOWN}):
         yield f"`models`: {literal(family)} is not in the catalog, so it is independent of every other family"
+
+
+def _rule_warnings(policy: Policy, apps: list[ListedApp]) -> Iterator[str]:
+    slugs = [app.slug for app in apps]
+    for rule in policy.rules:
+        names, where = set(rule.require.approvers), f"the rule {literal(rule.name)}"
+        for name in sorted(names):
+            if name.endswith(BOT_SUFFIX) and name.removesuffix(BOT_SUFFIX) not in slugs:
+                yield f"`rules`: {literal(name)} cannot meet {where} unless it is listed under `reviewers`"
+        if names and not any(map(is_team, names)) and len(names) < (rule.require.approvals or 1):
+            yield f"`rules`: {where} can never be met: `approvals` is more than the names in `from`"
 
 
 def _automation_warnings(policy: Policy, apps: list[ListedApp], catalog: Catalog) -> Iterator[str]:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, PersonRule, Reason, ReviewStanding, Standing, Verdict
+from crossgate_checks.model.requirements import Need
 from crossgate_checks.report.builders import builder_lines, critic_lines, declaration_lines, undeclared_lines
 from crossgate_checks.report.layout import Section, fit_summary
 from crossgate_checks.report.merging import merge_lines
 from crossgate_checks.report.phrases import EXEMPTIONS, PERSON_RULES, STANDINGS, family_names, numbers
+from crossgate_checks.report.requirements import next_requirement, requirement_lines
 from crossgate_checks.report.review_plan import plan_lines, under_way
 from crossgate_checks.report.steering import import_lines
 from crossgate_checks.rules.approvals import SOUND
@@ -20,6 +22,7 @@ def summary(decision: Decision, catalog: Catalog) -> str:
     if decision.cause is None:
         sections |= {
             "Policy faults": _faults(decision),
+            "Requirements": requirement_lines(decision, catalog),
             "Why a person is required": _person_required(decision),
             "Merging": merge_lines(decision),
             "Who built it": builder_lines(decision, catalog),
@@ -58,6 +61,11 @@ def _outcome(decision: Decision, catalog: Catalog) -> Iterator[str]:
 
 def _whom_to_ask(decision: Decision, catalog: Catalog) -> Iterator[str]:
     person = "a person with write access who is not an author"
+    if (unmet := next_requirement(decision)) and unmet.need is not Need.APPROVALS:
+        asked = under_way(decision, catalog)
+        getting = f"Crossgate is getting a review by {literal(asked)}. " if asked else ""
+        yield f"{getting}The requirements below say whom to ask."
+        return
     if asked := under_way(decision, catalog):
         rest = f"Also ask {person}" if decision.reason is Reason.NEEDS_PERSON else f"Or ask {person}"
         yield f"Crossgate is getting a review by {literal(asked)}. {rest}."
@@ -94,6 +102,11 @@ def _person_required(decision: Decision) -> Iterator[str]:
         yield "- " + PERSON_RULES[need.rule].full.format(series([literal(name, limit) for name in names]))
         if need.rule is PersonRule.CONTROL_FILE:
             yield from import_lines(decision)
+            if unfit := [literal(path, 120) for path in decision.not_prose if path in need.subjects]:
+                yield (
+                    f"- `instruction_files` covers only plain prose, and not {series(unfit)}: a link, an "
+                    "executable, or a change that may grant tools or run commands."
+                )
     if decision.person_required and decision.exemption:
         yield f"It would otherwise be exempt. {EXEMPTIONS[decision.exemption]}"
 

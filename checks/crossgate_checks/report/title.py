@@ -6,9 +6,11 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, Exemption, Reason, Standing, Verdict
 from crossgate_checks.model.attempts import SLUG_PREFIX
 from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.requirements import Need
 from crossgate_checks.model.snapshot import Actor
 from crossgate_checks.report.merging import merge_headline
 from crossgate_checks.report.phrases import PERSON_RULES, app_name, family_names, numbers
+from crossgate_checks.report.requirements import headline, named_step, next_requirement
 from crossgate_checks.report.review_plan import retry_note, under_way, why_handed_over
 from crossgate_checks.text.wording import counted, series
 
@@ -53,6 +55,8 @@ def next_step(decision: Decision, catalog: Catalog) -> str:
             return "Waiting for GitHub to say who pushed: Crossgate keeps asking"
         case Reason.NEEDS_REVIEW if asked := under_way(decision, catalog):
             return f"{_built_by(decision, catalog)}: waiting for the review by {asked}{retry_note(decision)}"
+        case Reason.NEEDS_REVIEW | Reason.NEEDS_PERSON if step := _named_step(decision, catalog):
+            return step
         case Reason.NEEDS_REVIEW:
             return f"{_built_by(decision, catalog)}: needs {_apps_or_people(decision, catalog)}"
         case Reason.NEEDS_PERSON:
@@ -61,6 +65,11 @@ def next_step(decision: Decision, catalog: Catalog) -> str:
             approvers = [_names([review.reviewer], catalog) for review in decision.reviews if review.counted]
             critic = ["its own declared critic"] if decision.reason is Reason.CRITIC_APPROVAL else []
             return f"{_built_by(decision, catalog)}: approved by {series(approvers + critic, most=3)}"
+
+
+def _named_step(decision: Decision, catalog: Catalog) -> str | None:
+    unmet = next_requirement(decision)
+    return named_step(unmet, catalog) if unmet else None
 
 
 def _changes_requested(decision: Decision, catalog: Catalog) -> str:
@@ -113,6 +122,8 @@ def _needs_person(decision: Decision, catalog: Catalog) -> str:
     if decision.person_required and not decision.person_approved:
         need = decision.person_required[0]
         return f"{PERSON_RULES[need.rule].short.format(series(need.subjects, most=3))}: needs {wanted}"
+    if (unmet := next_requirement(decision)) and (unmet.need is not Need.APPROVALS or decision.approvals):
+        return f"{headline(unmet)}: needs {wanted}"
     if decision.builders and UNKNOWN not in decision.builders and decision.undeclared_rule == "person":
         wanted += ", or the model named in the description"
     return f"{_built_by(decision, catalog)}: needs {wanted}"

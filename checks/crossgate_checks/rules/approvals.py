@@ -31,27 +31,31 @@ class Approvals:
         apps: Sequence[ListedApp],
         built: Authorship,
     ) -> None:
-        self._policy = policy
+        self._snapshot, self._policy, self._built = snapshot, policy, built
         self._apps = apps
         self._by_rule = snapshot.approving_by_rule
-        self._barred = barred_from_approving(snapshot, policy)
+        self.barred = barred_from_approving(snapshot, policy)
         self._known_builders = built.builders - {UNKNOWN}
         # Where `unknown_builder` and `undeclared` both apply, the stricter holds.
         self._could_be_anyone = "person" in built.doubts
         self.in_pairs = "two-families" in built.doubts and not self._could_be_anyone
 
         weighed = [self._weigh(reviews) for reviews in _by_reviewer(snapshot.reviews)]
-        self._approving = [entry.app for entry in weighed if entry.app and entry.review.standing in SOUND]
-        self._chosen = disjoint_apps(self._approving)
+        self.approving = [entry.app for entry in weighed if entry.app and entry.review.standing in SOUND]
+        self._chosen = disjoint_apps(self.approving)
         counted = self._chosen[: len(self._chosen) // 2 * 2] if self.in_pairs else self._chosen
         self.reviews = tuple(self._with_count(entry, counted) for entry in weighed)
         self.by_people = sum(review.counted and not review.reviewer.bot for review in self.reviews)
         self.by_apps = len(counted) // 2 if self.in_pairs else len(counted)
 
+    def among(self, apps: Sequence[ListedApp]) -> "Approvals":
+        """Weigh the same reviews as if only these apps were listed."""
+        return Approvals(self._snapshot, self._policy, apps, self._built)
+
     def apps_to_ask(self, approvals: int) -> tuple[tuple[str, ...], int]:
         """For apps to give this many approvals in all: whom to ask, and how many. Nobody if they cannot."""
         needed = approvals * 2 if self.in_pairs else approvals
-        eligible = [app for app in self._apps if app in self._approving or self._could_count(app)]
+        eligible = [app for app in self._apps if app in self.approving or self.could_count(app)]
         best = disjoint_apps(eligible)
         if len(best) < needed:
             return (), 0
@@ -60,7 +64,7 @@ class Approvals:
         fresh = [app for app in eligible if used.isdisjoint(app.families)]
         if len(disjoint_apps(fresh)) < missing:
             # An approval so far spans families that are needed apart, so it has to be done without.
-            fresh = [app for app in best if app not in self._approving]
+            fresh = [app for app in best if app not in self.approving]
             missing = max(1, needed - (len(best) - len(fresh)))
         elif missing > 1:
             fresh = [
@@ -72,15 +76,15 @@ class Approvals:
         """Take the first of these apps that add up to this many approvals, or to as many as they can."""
         used, fresh = {family for app in self._chosen for family in app.families}, []
         for app in preferred:
-            if self._could_count(app) and used.isdisjoint(app.families):
+            if self.could_count(app) and used.isdisjoint(app.families):
                 used |= app.families
                 fresh.append(app)
         each = 2 if self.in_pairs else 1
         unpaired = len(self._chosen) % each
         return fresh[: max(0, min(approvals, (len(fresh) + unpaired) // each) * each - unpaired)]
 
-    def _could_count(self, app: ListedApp) -> bool:
-        return not any(map(app.is_named_by, self._barred)) and self._dependence(app) is None
+    def could_count(self, app: ListedApp) -> bool:
+        return not any(map(app.is_named_by, self.barred)) and self._dependence(app) is None
 
     def _dependence(self, app: ListedApp) -> Standing | None:
         """Say why a listed app may not be independent of whoever built the change."""
@@ -109,7 +113,7 @@ class Approvals:
             return unheard
         if review.state is ReviewState.CHANGES_REQUESTED:
             return Standing.CHANGES_REQUESTED
-        if any(reviewer.id == author.id for author in self._barred):
+        if any(reviewer.id == author.id for author in self.barred):
             return Standing.AUTHOR
         return (self._dependence(app) if app else None) or _BY_COVERAGE[review.coverage]
 

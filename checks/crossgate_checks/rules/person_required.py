@@ -15,7 +15,12 @@ from crossgate_checks.text.protective import protected_branches, protected_paths
 
 
 def person_needs(
-    snapshot: Snapshot, policy: Policy, catalog: Catalog, apps: Sequence[ListedApp], rules: AgentRules | None
+    snapshot: Snapshot,
+    policy: Policy,
+    catalog: Catalog,
+    apps: Sequence[ListedApp],
+    rules: AgentRules | None,
+    open_to_models: frozenset[str],
 ) -> tuple[PersonNeed, ...]:
     asked, opener = policy.person_required, snapshot.opener
     bases = filter(None, (snapshot.base, snapshot.stack_base))
@@ -25,7 +30,7 @@ def person_needs(
         ],
         PersonRule.OUTSIDER: [str(opener)] if not opener.bot and not snapshot.opener_can_write else [],
         PersonRule.APP_FROM_FORK: [str(opener)] if opener.bot and snapshot.from_fork else [],
-        PersonRule.CONTROL_FILE: steering_changes(snapshot, catalog),
+        PersonRule.CONTROL_FILE: steering_changes(snapshot, catalog).keys() - open_to_models,
         PersonRule.PATH: filter(protected_paths(asked.paths).match, snapshot.paths),
         PersonRule.BRANCH: filter(protected_branches(asked.branches).match, bases),
         PersonRule.LABEL: [label for label in snapshot.labels if bare(label) in asked.labels],

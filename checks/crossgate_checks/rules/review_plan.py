@@ -12,8 +12,8 @@ from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.rules.accounts import app_of, barred_from_approving
-from crossgate_checks.rules.approvals import Approvals
 from crossgate_checks.rules.builtin_review import Builtin, has_nothing_to_dismiss, is_from_outside, listed
+from crossgate_checks.rules.requirements import Requirements
 from crossgate_checks.rules.review_requests import names_asked, with_requests
 
 _WAITING = (Reason.NEEDS_REVIEW, Reason.NEEDS_PERSON)
@@ -25,11 +25,11 @@ class Planner:
         snapshot: Snapshot,
         policy: Policy,
         apps: Sequence[ListedApp],
-        approvals: Approvals,
+        requirements: Requirements,
         builtin: Builtin,
     ) -> None:
         self._snapshot, self._policy, self._apps = snapshot, policy, apps
-        self._approvals, self._builtin = approvals, builtin
+        self._requirements, self._builtin = requirements, builtin
         self._present = tuple(each.attempt for each in snapshot.tried if each.is_current)
         summonses = sorted(
             (attempt for attempt in self._present if attempt.asked is Asked.APP),
@@ -95,9 +95,7 @@ class Planner:
         ]
         summonable.sort(key=lambda app: app.slug not in self._summonses)
         models = {listed(family): model for family, model in builtin.available.items()}
-        owed_by_person = bool(decision.person_required) and not decision.person_approved
-        missing = decision.approvals_required - decision.approvals - owed_by_person
-        chosen = self._approvals.to_add([*summonable, *models], missing)
+        chosen = self._requirements.to_add([*summonable, *models])
         if not chosen and is_from_outside(self._snapshot):
             # It needs a person anyway, and a writer has asked for a review to go with theirs.
             independent = [

@@ -245,6 +245,8 @@ FIELDS: dict[str, Fields] = {
         "id": lambda pull, _: f"PR_{pull.repository.id}_{pull.number}",
         "isDraft": lambda pull, _: pull.draft,
         "changedFiles": lambda pull, _: len(pull.files),
+        "additions": lambda pull, _: sum(file.count(b"+") for file in pull.files),
+        "deletions": lambda pull, _: sum(file.count(b"-") for file in pull.files),
         "baseRefName": lambda pull, _: pull.base,
         "baseRefOid": lambda pull, _: pull.base_commit.sha,
         "headRefName": lambda pull, _: pull.branch,
@@ -268,7 +270,9 @@ FIELDS: dict[str, Fields] = {
     "PullRequestCommit": {"commit": lambda commit, _: commit},
     "Label": {"name": lambda name, _: name},
     "PullRequestChangedFile": {
-        "changeType": lambda file, _: file.status.replace("removed", "deleted").upper()
+        "changeType": lambda file, _: file.status.replace("removed", "deleted").upper(),
+        "additions": lambda file, _: file.count(b"+"),
+        "deletions": lambda file, _: file.count(b"-"),
     },
     "PullRequestReview": {
         "fullDatabaseId": lambda review, _: str(review.it.id),
