@@ -98,7 +98,10 @@ async def pick_reviewer(
         App(slug, known.trigger if (known := catalog.reviewer(slug)) else None)
         for slug in (decision.candidates if decision else ())
     ]
-    needs_person = decision.reason is Reason.NEEDS_PERSON if decision else not chosen
+    needs_person = not chosen
+    if decision:
+        has_nobody = decision.reason is Reason.NEEDS_REVIEW and not (apps or decision.obtaining)
+        needs_person = decision.reason is Reason.NEEDS_PERSON or has_nobody
     # With no builder declared, no model is known to be independent.
     return Pick(builders, list(chosen) if builders or doubted else [], apps, needs_person)
 

@@ -108,8 +108,9 @@ def _weigh(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> tup
     if settled := _first_reason(waiting, snapshot):
         decision = replace(waiting, verdict=settled[0], reason=settled[1])
     else:
-        candidates, missing = requirements.apps_to_ask()
-        if candidates:
+        candidates, missing = requirements.apps_to_ask(likely=True)
+        # An app that only comments is not suggested, but its approval would do in place of a person's.
+        if candidates or requirements.apps_to_ask()[0]:
             decision = replace(
                 waiting, reason=Reason.NEEDS_REVIEW, candidates=candidates, apps_missing=missing
             )

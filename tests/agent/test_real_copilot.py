@@ -88,7 +88,7 @@ async def test_a_switch_and_a_subagent_are_stamped_and_the_gate_asks_a_third_fam
         await gate.settle()
         decision = await gate.decision(pull)
         assert decision.builders == ("anthropic", "openai")
-        assert (decision.reason, decision.candidates) == ("needs-review", ("gemini-code-assist",))
+        assert (decision.reason, decision.candidates) == ("needs-review", ())
 
         pull.review("gemini-code-assist[bot]")
         await gate.settle()

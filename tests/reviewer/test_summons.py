@@ -4,12 +4,14 @@ import pytest
 
 from tests.sandbox import specs
 from tests.sandbox.conftest import client, sandbox  # noqa: F401
-from tests.support.pulls import BY_GPT, CODEX
+from tests.support.pulls import BY_GPT
 from tests.support.reviewing import GPT, opened, pushed, requested, work
 
-SUMMON = (
-    "reviewers: [claude, chatgpt-codex-connector]\nreview: {summon: [claude, chatgpt-codex-connector]%s}\n"
-)
+RABBIT = "coderabbitai[bot]"
+SUMMON = """
+reviewers: [{app: sourcery-ai, families: anthropic}, {app: coderabbitai, families: openai}]
+review: {summon: [sourcery-ai, coderabbitai]%s}
+"""
 PEOPLE = "review: {people: ['@Maintainer', author], teams: '@acme/security'}"
 
 
@@ -19,14 +21,14 @@ def comments(pull):
 
 async def test_an_independent_app_is_summoned_once_for_each_diff(world):
     pull = await opened(world, SUMMON % "")
-    assert pull.check.title == "Built by Anthropic: waiting for the review by Codex"
+    assert pull.check.title == "Built by Anthropic: waiting for the review by CodeRabbit"
     pull.repository.advance()
     pull.rebase()
     await world.sweep()
-    assert comments(pull) == ["@codex review"]
+    assert comments(pull) == ["@coderabbitai review"]
     await pushed(world, pull, work(2))
-    assert comments(pull) == ["@codex review"] * 2
-    pull.review(CODEX)
+    assert comments(pull) == ["@coderabbitai review"] * 2
+    pull.review(RABBIT)
     await world.settle(within=3600)
     assert pull.check.conclusion == "success"
 
@@ -35,8 +37,8 @@ async def test_a_summons_whose_reply_was_lost_is_not_repeated(world):
     world.sandbox.faults.fail(match="create_comment", applied=True)
     pull = await opened(world, SUMMON % "")
     await world.settle(within=60)
-    assert comments(pull) == ["@codex review"]
-    assert "Waiting for `chatgpt-codex-connector` until" in pull.check.summary
+    assert comments(pull) == ["@coderabbitai review"]
+    assert "Waiting for `coderabbitai` until" in pull.check.summary
 
 
 async def test_silence_goes_to_a_person_across_a_restart_and_a_late_approval_counts(world):
@@ -45,9 +47,9 @@ async def test_silence_goes_to_a_person_across_a_restart_and_a_late_approval_cou
     await world.settle(within=550)
     assert ((await world.decision(pull)).reason, requested(pull)) == ("needs-review", [])
     await world.settle(within=650)
-    assert pull.check.title == "The request to Codex timed out: needs a person's approval"
+    assert pull.check.title == "The request to CodeRabbit timed out: needs a person's approval"
     assert requested(pull) == ["maintainer"]
-    pull.review(CODEX)
+    pull.review(RABBIT)
     await world.settle()
     assert pull.check.conclusion == "success"
 
@@ -61,7 +63,7 @@ async def test_the_built_in_reviewer_takes_over_from_a_silent_app(world, model):
 
 async def test_an_app_that_objected_is_asked_again_after_a_push(world):
     pull = await opened(world, SUMMON % "")
-    pull.review(CODEX, "changes_requested")
+    pull.review(RABBIT, "changes_requested")
     await world.settle()
     assert len(comments(pull)) == 1
     await pushed(world, pull, work(2))
@@ -87,7 +89,7 @@ async def test_a_labelled_outsiders_pull_request_gets_one_independent_app(world,
     assert comments(pull) == []
     pull.edit(labels=["crossgate-review"], by="maintainer")
     await world.settle(within=3600)
-    assert (comments(pull), model.requests) == (["@codex review"], [])
+    assert (comments(pull), model.requests) == (["@coderabbitai review"], [])
     assert pull.check.title == "Opened without write access: needs a person's approval"
 
 
@@ -106,7 +108,8 @@ async def test_a_missing_permission_is_said_and_goes_to_a_person(world):
     world.sandbox.app.permissions["pull_requests"] = "read"
     pull = await opened(world, SUMMON % "")
     assert (
-        pull.check.title == "GitHub did not let Crossgate ask Codex for a review: needs a person's approval"
+        pull.check.title
+        == "GitHub did not let Crossgate ask CodeRabbit for a review: needs a person's approval"
     )
     assert "Pull requests: write" in pull.check.summary
 

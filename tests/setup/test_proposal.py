@@ -9,16 +9,17 @@ import pytest
 
 from crossgate.config.catalog import current_catalog
 from crossgate.replay import typed_policy
-from crossgate.sandbox.demo.history import BY_COPILOT, BY_GEMINI, GEMINI
+from crossgate.reviewer.scripted import ScriptedEngine, plugged
+from crossgate.sandbox.demo.history import BY_COPILOT, BY_GEMINI
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import harness
 from crossgate_checks.policy import PolicySet
 from tests.sandbox import specs
-from tests.support.pulls import BY_CLAUDE, BY_GPT, CODEX, POLICY_PATH, add_repository
+from tests.support.pulls import BY_CLAUDE, BY_GPT, POLICY_PATH, add_repository
 from tests.support.visitor import visitor
 
 PAGE = "/setup/policy"
-EVERYTHING = "option=third&option=two-families&option=tools&option=undeclared"
+EVERYTHING = "option=builtin&option=two-families&option=tools&option=undeclared"
 
 
 @pytest.fixture
@@ -32,6 +33,10 @@ def varied_pulls(repository):
     workflow = Change(BY_GPT, {".github/workflows/ci.yml": "on: push\n"})
     kinds = [[BY_CLAUDE], [BY_CLAUDE, BY_GPT], [f"Fix{BY_COPILOT}"], ["Silent"], [workflow]]
     return [repository.open_pull(commits) for commits in kinds]
+
+
+async def approve(model, prompt):
+    return []
 
 
 def policy_on(reply):
@@ -49,10 +54,10 @@ async def test_shares_come_from_merged_and_open_pull_requests_whoever_approved_t
         reply = await person.get(PAGE)
         reads = len(h.sandbox.requests)
         await person.get(f"{PAGE}?chosen=yes&{EVERYTHING}")
-    # In pairs, alone and then with all above: strict, third family, two families, undeclared in pairs,
+    # In pairs, alone and then with all above: strict, built-in reviewer, two families, undeclared in pairs,
     # tools, undeclared.
     shares = re.findall(r'<span class="note">(\d) of 5', reply.text)
-    assert shares == ["1", "1", "2", "2", "2", "3", "2", "4", "1", "4", "2", "4"]
+    assert shares == ["1", "1", "2", "2", "1", "3", "1", "4", "1", "4", "2", "4"]
     assert "40% could merge without a person" in reply.words
     assert len(h.sandbox.requests) == reads
 
@@ -67,9 +72,8 @@ async def test_the_gate_passes_as_many_as_the_page_said(h):
     assert "tools:\n  copilot: [anthropic]\n" in text
     assert PolicySet((typed_policy(text),)).effective(current_catalog()).warnings == ()
     shop.commit_files({POLICY_PATH: text})
-    for pull in pulls:
-        for app in (CODEX, GEMINI, "claude[bot]"):
-            pull.review(app)
+    assert ("claude" in text, "gemini" in text, "has no engine yet" in reply.words) == (False, False, True)
+    await h.restart(**plugged(ScriptedEngine(approve)))
     await h.settle()
     passed = sum(pull.check.conclusion == "success" for pull in pulls)
     assert (passed, "under this policy: 4 of 5" in reply.words) == (4, True)

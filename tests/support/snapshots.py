@@ -1,7 +1,8 @@
 """Snapshots and decisions with defaults, so that a test states only how it differs.
 
 The default is one commit by Claude, opened by AUTHOR, with no reviews, under a policy that lists the
-Claude, Codex and Gemini apps.
+Claude, Codex and Gemini apps. In this catalog all three approve and answer an app, so that the rules have
+three families to work with.
 """
 
 import json
@@ -22,7 +23,12 @@ from crossgate_checks.model.snapshot import (
 )
 from crossgate_checks.policy import POLICY_PATHS, PolicyFile, effective_policy
 
-CATALOG = load_catalog()
+CATALOG = load_catalog(
+    "\n".join(
+        f"reviewers.{slug} = {{ approves = true, answers_apps = true }}"
+        for slug in ("claude", "chatgpt-codex-connector", "gemini-code-assist")
+    )
+)
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 HEAD, EARLIER = "a" * 40, "b" * 40
 

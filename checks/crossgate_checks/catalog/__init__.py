@@ -54,6 +54,8 @@ class ReviewerApp(Struct, frozen=True):
     signals: tuple[Signal, ...]
     trigger: str | None
     config_paths: tuple[str, ...]
+    approves: bool
+    answers_apps: bool
 
 
 class BotAccount(Struct, frozen=True):
@@ -116,6 +118,8 @@ class Catalog:
                 signals=(Signal.APPROVAL, Signal.COMMENT) if entry.clean_comment else (Signal.APPROVAL,),
                 trigger=entry.trigger,
                 config_paths=entry.config_paths,
+                approves=entry.approves,
+                answers_apps=entry.answers_apps,
             )
             for slug, entry in entries.reviewers.items()
         }

@@ -132,7 +132,7 @@ class ReviewPlan(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Why it is handed to a person: a cause, or else the attempt that came to nothing.
     cause: Cause | None = None
     setback: ReviewAttempt | None = None
-    # The apps that would have been summoned, if they answered an app and could approve.
+    # The apps that would have been summoned, if they answered an app.
     not_summoned: tuple[str, ...] = ()
     # The label with which a writer can have an outsider's pull request reviewed, while it is lacking.
     label: str | None = None

@@ -17,6 +17,9 @@ class ListedApp(Struct, frozen=True):
     id: int | None
     families: frozenset[str]
     accept: tuple[str, ...]
+    # As the catalog says. An app that it does not know is taken to do both.
+    approves: bool = True
+    answers_apps: bool = True
 
     @property
     def known(self) -> bool:
@@ -33,7 +36,8 @@ def listed_apps(policy: Policy, catalog: Catalog) -> list[ListedApp]:
         entry = catalog.reviewer(reviewer.app)
         account = reviewer.id or (entry.id if entry else None)
         families = reviewer.families or (entry.families if entry else ()) or (UNKNOWN,)
-        apps.append(ListedApp(reviewer.app, account, frozenset(families), reviewer.accept))
+        habits = (entry.approves, entry.answers_apps) if entry else ()
+        apps.append(ListedApp(reviewer.app, account, frozenset(families), reviewer.accept, *habits))
     return apps
 
 

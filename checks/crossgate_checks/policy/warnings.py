@@ -24,6 +24,9 @@ def policy_warnings(policy: Policy, catalog: Catalog) -> Iterator[str]:
     for slug in policy.review.summon:
         if not any(app.slug == slug and app.known for app in apps):
             yield f"`review.summon`: {literal(slug)} is never asked: list it in `reviewers`, with a family"
+        elif (entry := catalog.reviewer(slug)) and entry.approves and not entry.answers_apps:
+            how = f"comment {literal(entry.trigger)}" if entry.trigger else "ask it"
+            yield f"`review.summon`: {literal(slug)} ignores an app, so is not summoned: a person must {how}"
     # Which families the built-in reviewer adds is up to the operator.
     known = [app for app in apps if app.known and not builtin]
     most = len(disjoint_apps(known))
@@ -86,5 +89,10 @@ def _app_warnings(app: ListedApp, catalog: Catalog) -> Iterator[str]:
     elif entry and not app.families.issuperset(entry.families):
         usual = literal(", ".join(entry.families))
         yield f"`reviewers`: `families` for {name} leaves out {usual}, so it may approve that family's work"
-    if Signal.APPROVAL not in app.accept and not (entry and Signal.COMMENT in entry.signals):
+    if not app.approves:
+        yield (
+            f"`reviewers`: {name} comments but does not approve, so nobody summons it or waits for it; "
+            "`review.builtin` can review with a model of its family"
+        )
+    elif Signal.APPROVAL not in app.accept and not (entry and Signal.COMMENT in entry.signals):
         yield f"`reviewers`: {name} has no known clean-review comment, so with this `accept` it never counts"

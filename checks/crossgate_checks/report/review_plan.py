@@ -59,7 +59,19 @@ def why_handed_over(decision: Decision, catalog: Catalog) -> str | None:
         return f"The built-in reviewer rejected {counted(plan.rejected_rounds, 'round')}"
     if plan.cause is Cause.DISMISSED or (plan.cause and not decision.person_required):
         return _CAUSES[plan.cause]
+    if plan.not_summoned:
+        names = [app_name(slug, catalog) for slug in plan.not_summoned]
+        return f"Crossgate cannot summon {series(names, most=3)}"
     return None
+
+
+def how_to_ask(decision: Decision, catalog: Catalog) -> str:
+    """Give a sentence to end the title with, if an app that could help answers only a person."""
+    plan = decision.obtaining or ReviewPlan()
+    for slug in (*plan.not_summoned, *decision.candidates):
+        if (app := catalog.reviewer(slug)) and app.trigger and not app.answers_apps:
+            return f'. To ask {app.name}, a person must comment "{app.trigger}"'
+    return ""
 
 
 def plan_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
@@ -78,6 +90,8 @@ def plan_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
         yield "There is no change request to dismiss, so a person's approval from now on lifts the rejection."
     for refusal in plan.refusals:
         yield f"GitHub refused a write: {literal(refusal, _TEXT_LIMIT)}"
+    for slug in plan.not_summoned:
+        yield f"{literal(slug)} ignores a request from an app. Its approval counts if a person asks for it."
     for slug, deadline in plan.awaited:
         yield f"Waiting for {literal(slug)} until {deadline:%Y-%m-%d %H:%M} UTC."
     for attempt in plan.attempts:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, PersonRule, Reason, ReviewStanding, Standing, Verdict
 from crossgate_checks.model.requirements import Need
+from crossgate_checks.model.snapshot import Signal
 from crossgate_checks.report.builders import builder_lines, critic_lines, declaration_lines, undeclared_lines
 from crossgate_checks.report.layout import Section, fit_summary
 from crossgate_checks.report.merging import merge_lines
@@ -72,7 +73,8 @@ def _whom_to_ask(decision: Decision, catalog: Catalog) -> Iterator[str]:
         return
     if not decision.candidates:
         if not decision.awaiting_pusher:
-            cause = "" if decision.person_required else " The listed apps cannot supply what is missing."
+            is_said = decision.person_required or (decision.obtaining and decision.obtaining.not_summoned)
+            cause = "" if is_said else " The listed apps cannot supply what is missing."
             yield f"Ask {person}.{cause}"
         return
     apps = "one of these apps" if decision.apps_missing == 1 else f"{decision.apps_missing} of these apps"
@@ -81,7 +83,12 @@ def _whom_to_ask(decision: Decision, catalog: Catalog) -> Iterator[str]:
     for slug in decision.candidates:
         app = catalog.reviewer(slug)
         name = f"{app.name} ({literal(slug)})" if app else literal(slug)
-        yield f"- {name}: comment {literal(app.trigger)}" if app and app.trigger else f"- {name}"
+        if app and app.trigger:
+            name += f": comment {literal(app.trigger)}"
+            name += "" if app.answers_apps else " as a person, since it ignores an app"
+        if app and Signal.COMMENT in app.signals:
+            name += ". The thumbs-up that it leaves unasked names no commit, so it does not count"
+        yield f"- {name}"
 
 
 def _faults(decision: Decision) -> Iterator[str]:

@@ -11,7 +11,7 @@ from crossgate_checks.model.snapshot import Actor
 from crossgate_checks.report.merging import merge_headline
 from crossgate_checks.report.phrases import PERSON_RULES, app_name, family_names, numbers
 from crossgate_checks.report.requirements import headline, named_step, next_requirement
-from crossgate_checks.report.review_plan import retry_note, under_way, why_handed_over
+from crossgate_checks.report.review_plan import how_to_ask, retry_note, under_way, why_handed_over
 from crossgate_checks.text.wording import counted, series
 
 _WOULD = {Verdict.PASS: "pass", Verdict.WAIT: "wait", Verdict.BLOCK: "block", Verdict.ERROR: "block"}
@@ -57,10 +57,11 @@ def next_step(decision: Decision, catalog: Catalog) -> str:
             return f"{_built_by(decision, catalog)}: waiting for the review by {asked}{retry_note(decision)}"
         case Reason.NEEDS_REVIEW | Reason.NEEDS_PERSON if step := _named_step(decision, catalog):
             return step
-        case Reason.NEEDS_REVIEW:
-            return f"{_built_by(decision, catalog)}: needs {_apps_or_people(decision, catalog)}"
-        case Reason.NEEDS_PERSON:
-            return _needs_person(decision, catalog)
+        case Reason.NEEDS_REVIEW if decision.candidates:
+            needs = _apps_or_people(decision, catalog)
+            return f"{_built_by(decision, catalog)}: needs {needs}{how_to_ask(decision, catalog)}"
+        case Reason.NEEDS_REVIEW | Reason.NEEDS_PERSON:
+            return _needs_person(decision, catalog) + how_to_ask(decision, catalog)
         case _:
             approvers = [_names([review.reviewer], catalog) for review in decision.reviews if review.counted]
             critic = ["its own declared critic"] if decision.reason is Reason.CRITIC_APPROVAL else []

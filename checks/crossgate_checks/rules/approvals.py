@@ -42,6 +42,7 @@ class Approvals:
 
         weighed = [self._weigh(reviews) for reviews in _by_reviewer(snapshot.reviews)]
         self.approving = [entry.app for entry in weighed if entry.app and entry.review.standing in SOUND]
+        self._approved_before = [e.app for e in weighed if e.review.standing is Standing.STALE]
         self._chosen = disjoint_apps(self.approving)
         counted = self._chosen[: len(self._chosen) // 2 * 2] if self.in_pairs else self._chosen
         self.reviews = tuple(self._with_count(entry, counted) for entry in weighed)
@@ -52,10 +53,14 @@ class Approvals:
         """Weigh the same reviews as if only these apps were listed."""
         return Approvals(self._snapshot, self._policy, apps, self._built)
 
-    def apps_to_ask(self, approvals: int) -> tuple[tuple[str, ...], int]:
-        """For apps to give this many approvals in all: whom to ask, and how many. Nobody if they cannot."""
+    def apps_to_ask(self, approvals: int, *, likely: bool = False) -> tuple[tuple[str, ...], int]:
+        """For apps to give this many approvals in all: whom to ask, and how many. Nobody if they cannot.
+
+        With `likely`, leave out the apps that are known only to comment.
+        """
         needed = approvals * 2 if self.in_pairs else approvals
-        eligible = [app for app in self._apps if app in self.approving or self.could_count(app)]
+        apps = [a for a in self._apps if not likely or a.approves or a in self._approved_before]
+        eligible = [a for a in self._apps if a in self.approving or (a in apps and self.could_count(a))]
         best = disjoint_apps(eligible)
         if len(best) < needed:
             return (), 0

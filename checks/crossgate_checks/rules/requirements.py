@@ -97,11 +97,11 @@ class Requirements:
             if require.code_owners:
                 self._add_code_owners(rule.name, because, roster)
 
-    def apps_to_ask(self) -> tuple[tuple[str, ...], int]:
+    def apps_to_ask(self, *, likely: bool = False) -> tuple[tuple[str, ...], int]:
         """If apps can supply all that is missing: whom to ask next, and how many of them."""
         asks = [(each.candidates, each.apps_missing) for each in self._unmet]
         if self.given < self.required:
-            asks.append(self._approvals.apps_to_ask(self.required - self._without_apps))
+            asks.append(self._approvals.apps_to_ask(self.required - self._without_apps, likely=likely))
         return asks[0] if asks and all(candidates for candidates, _ in asks) else ((), 0)
 
     def to_add(self, preferred: Sequence[ListedApp]) -> list[ListedApp]:
@@ -132,7 +132,7 @@ class Requirements:
 
     def _add_count(self, rule: str, because: tuple[Match, ...], required: int) -> None:
         self.required, met = max(self.required, required), self.given >= required
-        slugs = () if met else self._approvals.apps_to_ask(required - self._without_apps)[0]
+        slugs = () if met else self._approvals.apps_to_ask(required - self._without_apps, likely=True)[0]
         self.listed.append(
             Requirement(
                 rule=rule,

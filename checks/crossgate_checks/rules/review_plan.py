@@ -36,6 +36,8 @@ class Planner:
             key=lambda attempt: attempt.outcome is not ReviewOutcome.SUMMONED,
         )
         self._summonses = {attempt.name: attempt for attempt in summonses}
+        wanted = (app for slug in policy.review.summon for app in apps if app.slug == slug)
+        self._summonable = [app for app in wanted if app.approves and app.answers_apps]
 
     def add_plan(self, decision: Decision) -> Decision:
         decision = self._with_reviewers(decision)
@@ -88,10 +90,7 @@ class Planner:
         if decision.reason is Reason.CHANGES_REQUESTED:
             return self._objectors_to_ask_again(decision)
         summonable = [
-            app
-            for slug in self._policy.review.summon
-            for app in self._apps
-            if app.slug == slug and (slug not in self._summonses or self._is_awaited(slug))
+            app for app in self._summonable if app.slug not in self._summonses or self._is_awaited(app.slug)
         ]
         summonable.sort(key=lambda app: app.slug not in self._summonses)
         models = {listed(family): model for family, model in builtin.available.items()}
@@ -111,7 +110,7 @@ class Planner:
             return [], []
         # An app that objected unasked follows pushes by itself.
         summoned_before = {e.attempt.name for e in self._snapshot.tried if e.attempt.asked is Asked.APP}
-        again = summoned_before.intersection(self._policy.review.summon) - self._summonses.keys()
+        again = summoned_before.intersection(app.slug for app in self._summonable) - self._summonses.keys()
         slugs = [app.slug for each in objectors if (app := app_of(each, self._apps)) and app.slug in again]
         models = [available[family] for family in objections if family in available]
         return slugs, models or (list(available.values())[:1] if objections else [])
@@ -134,12 +133,14 @@ class Planner:
         unanswered = (attempt for slug, attempt in self._summonses.items() if not self._is_awaited(slug))
         setback = builtin.setback or next(unanswered, None)
         gave_up = builtin.cause in (Cause.ROUNDS, Cause.DISMISSED)
-        if not (setback or gave_up) and 0 < decision.apps_missing <= len(decision.candidates):
+        passed_over = set(self._policy.review.summon) - {app.slug for app in self._summonable}
+        not_summoned = tuple(slug for slug in decision.candidates if slug in passed_over)
+        if not (setback or gave_up or not_summoned) and 0 < decision.apps_missing <= len(decision.candidates):
             return decision, plan
         cause = builtin.cause if gave_up or not setback else None
         return (
             replace(decision, reason=Reason.NEEDS_PERSON, candidates=(), apps_missing=0),
-            replace(plan, cause=cause, setback=None if cause else setback),
+            replace(plan, cause=cause, setback=None if cause else setback, not_summoned=not_summoned),
         )
 
     def _with_people(self, decision: Decision, plan: ReviewPlan) -> ReviewPlan:

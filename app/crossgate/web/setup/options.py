@@ -16,7 +16,6 @@ from crossgate_checks.policy import Policy, PolicySet
 from crossgate_checks.rules.app_builders import resolve_at_gate
 from crossgate_checks.rules.builders import families_of
 
-_STRICT_REVIEWERS = 2
 USUAL_FAMILIES = ("anthropic", "google", "openai")
 # A guess to start from, for a tool that runs several families' models.
 _LIKELY_FAMILIES = ("anthropic", "openai")
@@ -31,18 +30,18 @@ class Option:
 
 # From the least risk to the most.
 OPTIONS = {
-    "third": Option(
-        "A third family reviews",
-        "Work that two families built together still has an independent reviewer.",
-        "One more vendor reads your code, and can approve it alone.",
+    "builtin": Option(
+        "The built-in reviewer",
+        "Crossgate runs a model of a family that built none of the work. Nobody has to ask for it.",
+        "Your engines' vendors read the code, each review costs money, and one model can approve alone.",
     ),
     "two-families": Option(
-        "Two apps for an unknown builder",
+        "Two families for an unknown builder",
         "Where a tool names no model, approvals from two families count as one.",
         "One of the two may be the builder's own family. If the tool used both, neither is independent.",
     ),
     "undeclared-pairs": Option(
-        "Two apps for undeclared work",
+        "Two families for undeclared work",
         "Where commits name no builder, approvals from two families count as one.",
         "One of the two may be of the family that built it, and people's work merges with no other person "
         "having read it.",
@@ -59,7 +58,7 @@ OPTIONS = {
         "with no other person having read it.",
     ),
 }
-PROPOSED = ("third",)
+PROPOSED = ("builtin",)
 
 
 @dataclass
@@ -83,8 +82,8 @@ class Survey:
         }
 
     def reviewers(self, catalog: Catalog) -> list[str]:
-        """The apps of a known family, those most used here first."""
-        known = [app.slug for app in catalog.reviewers if app.families]
+        """The apps of a known family that approve, those most used here first."""
+        known = [app.slug for app in catalog.reviewers if app.families and app.approves]
         return sorted(known, key=lambda slug: -self.reviewed[slug])
 
 
@@ -111,8 +110,9 @@ async def survey(snapshots: Sequence[Snapshot], catalog: Catalog) -> Survey:
 
 def policy_text(reviewers: Sequence[str], chosen: Collection[str], tools: Mapping[str, Sequence[str]]) -> str:
     """Every name here is the catalog's, so none needs quoting."""
-    listed = reviewers if "third" in chosen else reviewers[:_STRICT_REVIEWERS]
-    lines = ["reviewers:", *(f"  - app: {slug}" for slug in listed)]
+    lines = ["reviewers:", *(f"  - app: {slug}" for slug in reviewers)]
+    if "builtin" in chosen:
+        lines += ["review:", "  builtin: true"]
     if "two-families" in chosen:
         lines.append("unknown_builder: two-families")
     bounded = [f"  {tool}: [{', '.join(families)}]" for tool, families in tools.items() if families]
@@ -125,14 +125,19 @@ def policy_text(reviewers: Sequence[str], chosen: Collection[str], tools: Mappin
     return "\n".join(lines) + "\n"
 
 
-async def without_a_person(snapshots: Sequence[Snapshot], text: str, catalog: Catalog) -> int:
-    """Count those that, ready and not yet reviewed, would pass or wait only for the listed apps."""
+async def without_a_person(
+    snapshots: Sequence[Snapshot], text: str, catalog: Catalog, models: tuple[str, ...]
+) -> int:
+    """Count those that, ready and not yet reviewed, would pass or wait only for an app or one of `models`."""
     policy = PolicySet((typed_policy(text),)).effective(catalog)
     count = 0
     async for snapshot in paced(snapshots):
         fresh = replace(
             snapshot, draft=False, reviews=(), overrides=(), dismissed_objections=(), carried_objections=()
         )
-        decision = decide(fresh, policy, catalog)
-        count += decision.verdict is Verdict.PASS or decision.reason is Reason.NEEDS_REVIEW
+        decision = decide(replace(fresh, tried=(), offered_models=models, has_history=True), policy, catalog)
+        has_reviewer = decision.candidates or (decision.obtaining and decision.obtaining.models)
+        count += decision.verdict is Verdict.PASS or (
+            decision.reason is Reason.NEEDS_REVIEW and bool(has_reviewer)
+        )
     return count

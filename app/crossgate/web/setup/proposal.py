@@ -80,14 +80,19 @@ async def _proposal(user: SignedInRequest, recent: Recent) -> Mapping[str, Any]:
         chosen = _among(user, "option", list(OPTIONS))
         tools = {tool: _among(user, f"runs.{tool}", list(catalog.families)) for tool in tools}
 
+    # With no engine, the figures show what one would bring, and the page says so.
+    has_engine = bool(user.context.settings.offered_models)
+    models = user.context.settings.offered_models or user.context.settings.review_models
+
     async def count(options: Sequence[str]) -> int:
-        return await without_a_person(snapshots, policy_text(reviewers, options, tools), catalog)
+        return await without_a_person(snapshots, policy_text(reviewers, options, tools), catalog, models)
 
     names = list(OPTIONS)
     return {
         "catalog": catalog,
         "total": len(snapshots),
         "seen": seen,
+        "has_engine": has_engine,
         "reviewers": reviewers,
         "options": OPTIONS,
         "chosen": chosen,
