@@ -18,5 +18,5 @@ def test_heads_that_differ_only_in_a_mode_are_different_changes(tmp_path):
     (tmp_path / "run it").chmod(0o755)
     changes = [(start, head) for head in (plain, again, commit())]
     with closing(Differ(Git(tmp_path))) as differ:
-        first, second, third = map(differ.fingerprints(changes).get, changes)
+        first, second, third = (each.digest for each in differ.fingerprints(changes).values())
     assert first == second != third is not None

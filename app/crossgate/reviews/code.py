@@ -22,7 +22,7 @@ from crossgate.reviewer.view.listing import MAX_FILE_BYTES, Listing, Node
 from crossgate.reviewer.view.opaque import look_into
 from crossgate.reviewer.view.protocol import Side
 from crossgate.reviews.archives import ArchiveContents, Archives
-from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint, with_modes
+from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint_fact, with_modes
 from crossgate_checks.history.facts import Fingerprint
 from crossgate_checks.history.modes import PLAIN, Modes, modes_digest
 
@@ -47,9 +47,7 @@ class Compared(Struct, frozen=True):
     def fact(self, base: str) -> Fingerprint:
         if self.modes is None:
             return Fingerprint(base, self.commits["head"], None)
-        return Fingerprint(
-            base, self.commits["head"], fingerprint(self.listed), modes_digest(self.modes.items())
-        )
+        return fingerprint_fact(base, self.commits["head"], self.listed, modes_digest(self.modes.items()))
 
 
 async def compare(repository: Repository, base: str, head: str) -> Compared:

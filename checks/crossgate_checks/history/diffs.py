@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -53,12 +54,12 @@ def with_modes(files: Iterable[FileDiff], modes: Mapping[str, Modes]) -> list[Fi
     ]
 
 
-def fingerprint(files: Sequence[FileDiff]) -> str | None:
+def fingerprint(files: Sequence[FileDiff], *, context: bool = True) -> str | None:
     """Digest a diff without its line numbers, or give None if any of it is missing."""
     if len(files) >= MAX_COMPARED_FILES or any(file.is_truncated for file in files):
         return None
     parts = [
-        (file.filename, file.previous_filename, file.status, _content(file))
+        (file.filename, file.previous_filename, file.status, _content(file, context))
         for file in sorted(files, key=lambda file: (file.filename, file.status))
     ]
     # The modes' digest is empty for most changes, so the fingerprints of stored verdicts still match.
@@ -68,13 +69,24 @@ def fingerprint(files: Sequence[FileDiff]) -> str | None:
     return hashlib.sha256(msgspec.json.encode(parts) + modes.encode()).hexdigest()
 
 
-def _content(file: FileDiff) -> str | None:
+def fingerprint_fact(
+    base: str, head: str, files: Sequence[FileDiff], modes: str | None = None
+) -> Fingerprint:
+    return Fingerprint(base, head, fingerprint(files), modes, fingerprint(files, context=False))
+
+
+def _content(file: FileDiff, context: bool) -> str | None:
+    if file.patch and not context:
+        return "\n".join(line for line in file.patch.split("\n") if line.startswith(("+", "-", "\\")))
     return _LINE_NUMBERS.sub("@@", file.patch) if file.patch else file.sha
 
 
 def fingerprints_in(history: History) -> dict[tuple[str, str], Fingerprint]:
     """Give the most complete fingerprint of each (base, head)."""
-    facts = sorted(history.of(Fingerprint), key=lambda fact: (fact.modes is not None, fact.digest is None))
+    facts = sorted(
+        history.of(Fingerprint),
+        key=lambda fact: (fact.modes is not None, fact.digest is None, fact.edits is not None),
+    )
     return {(fact.base_sha, fact.head): fact for fact in facts}
 
 
@@ -99,13 +111,22 @@ class Diffs:
         befores, after = self._chain.changes_by(push)
         return any(self._same(before, after) for before in befores)
 
-    def _same(self, one: Change, other: Change) -> bool:
+    def is_clean_merge(self, merge: str, ours: str, theirs: str) -> bool:
+        """Say whether it differs from one parent just as the other parent does."""
+        before, after = Change(ours, "", theirs), Change(merge, "", theirs)
+        # Nearby edits alter the context, without which a moved line shows only from the other parent's side.
+        return self._same(before, after) or (
+            self._same(before, after, "edits")
+            and self._same(Change(theirs, "", ours), Change(merge, "", ours), "edits")
+        )
+
+    def _same(self, one: Change, other: Change, by: Literal["digest", "edits"] = "digest") -> bool:
         if one.base_sha is None or other.base_sha is None:
             return False
         keys = (one.base_sha, one.head), (other.base_sha, other.head)
         self.wanted.update(key for key in keys if key not in self._known)
         first, second = map(self._known.get, keys)
-        if not (first and second and first.digest and first.digest == second.digest):
+        if not (first and second and getattr(first, by) and getattr(first, by) == getattr(second, by)):
             return False
         # Modes cost another request, so they are wanted only where all else is the same.
         self.wanted.update(key for key in keys if self._known[key].modes is None)

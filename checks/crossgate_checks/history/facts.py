@@ -129,6 +129,8 @@ class Fingerprint(_Fact, frozen=True):
     digest: str | None
     # None until they are read.
     modes: str | None = None
+    # As `digest`, but of the added and removed lines alone.
+    edits: str | None = None
 
 
 class Reviewed(_Fact, frozen=True):

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from crossgate_checks.catalog import BOT_SUFFIX, Catalog
 from crossgate_checks.history.declarations import Descriptions
 from crossgate_checks.history.diffs import Diffs
-from crossgate_checks.history.facts import Change, Commit, EarlyPusher, History, Inherited, Push
+from crossgate_checks.history.facts import Commit, EarlyPusher, History, Inherited, Push
 from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
 from crossgate_checks.model.evidence import OPENER, Evidence
-from crossgate_checks.model.snapshot import Actor, Coverage, Work
+from crossgate_checks.model.snapshot import Actor, Work
 from crossgate_checks.rules.accounts import credit
 
 
@@ -146,15 +146,8 @@ class Workings:
         """Say whether it came in a push that left the diff alone, or is a merge with no change of its own."""
         if push and self._diffs.unchanged_by(push):
             return True
-        if len(commit.parents) != 2 or (push and self._is_update(commit, push)):
+        if len(commit.parents) != 2:
             return False
-        # A clean merge differs from one parent just as the other parent does. The base's side is not listed.
+        # The base's side is not among the pull request's commits.
         ours, theirs = sorted(commit.parents, key=lambda parent: parent not in self._chain.commits)
-        before, after = Change(ours, "", theirs), Change(commit.sha, "", theirs)
-        return self._diffs.coverage(before, after) is not Coverage.STALE
-
-    def _is_update(self, merge: Commit, push: Push) -> bool:
-        """Say whether the push was this merge alone, in which case `unchanged_by` has already compared it."""
-        befores, after = self._chain.changes_by(push)
-        bases_known = all(change.base_sha for change in (*befores, after))
-        return bases_known and self._chain.brought[push] == {merge.sha} and push.before in merge.parents
+        return self._diffs.is_clean_merge(commit.sha, ours, theirs)

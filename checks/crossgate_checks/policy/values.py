@@ -11,7 +11,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from crossgate_checks.text.globs import compile_globs
 from crossgate_checks.text.markdown import literal
-from crossgate_checks.text.protective import protected_paths, readings
+from crossgate_checks.text.protective import floats, protected_paths, readings
 from crossgate_checks.text.wording import did_you_mean
 
 GITHUB_ACTIONS = "github-actions"
@@ -94,8 +94,9 @@ def _glob(written: str) -> str:
 
 def _protective_glob(written: str) -> str:
     pattern = _glob(written)
+    readings(written.strip())
     # Only its leading slash keeps `/*.sql` at the root.
-    return pattern if readings(pattern) <= readings(written.strip()) or "*" not in written else f"/{pattern}"
+    return f"/{pattern}" if re.match(r"\s*\.?/", written) and floats(pattern) else pattern
 
 
 def _require_few(patterns: Iterable[str], times_the_limit: int = 1) -> None:

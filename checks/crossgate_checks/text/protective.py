@@ -49,6 +49,12 @@ def _escaped(found: re.Match[str]) -> str:
     return re.sub(r"[\[\]]", r"\\\g<0>", found[0])
 
 
+def floats(pattern: str) -> bool:
+    """Say whether it is like `*.sql`, which to git and CODEOWNERS means such a name in any folder."""
+    name = pattern.removesuffix("/**").rstrip("/")
+    return "/" not in name and "*" in name and bool(name.strip("*"))
+
+
 def _spellings(item: str, any_depth: bool) -> set[str]:
     path = "/".join(name for name in item.split("/") if name not in ("", "."))
     # `docs/**` also names `docs`, which git lists if it is a link or a submodule.
@@ -56,8 +62,7 @@ def _spellings(item: str, any_depth: bool) -> set[str]:
     forms = {path if folder.endswith("*") else folder}
     # `src/**.py` is how GitHub's workflows say `src/**/*.py`.
     forms |= {re.sub(r"(?<![^/])\*\*(?=[^/*])", "**/*", form) for form in forms}
-    # To git and CODEOWNERS, `*.sql` means such a file in any folder.
-    if any_depth and "/" not in item.removesuffix("/**").rstrip("/") and "*" in folder and folder.strip("*"):
+    if any_depth and floats(item):
         forms |= {f"**/{form}" for form in forms}
     for form in list(forms):
         # `[tenant]` is a folder's name in many web frameworks, and can stand beside a class such as `[0-9]`.

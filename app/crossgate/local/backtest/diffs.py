@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from crossgate.base.git import GitError
 from crossgate.local.git import Git
-from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint
+from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint_fact
+from crossgate_checks.history.facts import Fingerprint
 from crossgate_checks.history.modes import modes_in
 
 _DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
@@ -48,7 +49,7 @@ class Differ:
             entries.append(Entry(paths, blobs))
         return frozenset(entries)
 
-    def fingerprints(self, changes: Collection[tuple[str, str]]) -> dict[tuple[str, str], str | None]:
+    def fingerprints(self, changes: Collection[tuple[str, str]]) -> dict[tuple[str, str], Fingerprint]:
         """Digest each (merge base, head), so that two are equal where the gate's own digests would be.
 
         They can be compared only with each other. Patches are slow to make, so they are made only for
@@ -58,14 +59,15 @@ class Differ:
         alike = defaultdict(list)
         for entries in listed.values():
             alike[paths_in(entries)].append(entries)
-        digests: dict[tuple[str, str], str | None] = dict.fromkeys(changes)
+        digests = {change: Fingerprint(*change, None) for change in changes}
         for change, entries in listed.items():
             if len(entries) < MAX_COMPARED_FILES:
                 shared = entries.intersection(*alike[paths_in(entries)])
                 files = [FileDiff(repr(entry.paths), "shared", sha=entry.blobs) for entry in shared]
                 with suppress(GitError):  # What cannot be read is not known to be the same.
                     files += self._patches(*change, paths_in(entries - shared))
-                    digests[change] = fingerprint(files)
+                    # The modes are among the files' details, so they need no digest of their own.
+                    digests[change] = fingerprint_fact(*change, files, modes="")
         return digests
 
     def _patches(self, before: str, after: str, paths: frozenset[str]) -> Iterator[FileDiff]:

@@ -59,8 +59,10 @@ class Judge:
         """Give that of each (base, head). They can be compared only if they are made together."""
         starts = {(base, head): self._start(pull, base, head) for base, head in keys}
         digests = self._clone.differ.fingerprints([(start, key[1]) for key, start in starts.items() if start])
-        # These digests take in the modes already.
-        return [facts.Fingerprint(*key, digests.get((start, key[1])), "") for key, start in starts.items()]
+        return [
+            replace(digests[start, head], base_sha=base) if start else facts.Fingerprint(base, head, None)
+            for (base, head), start in starts.items()
+        ]
 
     def _start(self, pull: MergedPull, base: str, head: str) -> str:
         if base == pull.base:
