@@ -97,7 +97,8 @@ class ReviewJobs(Listener):
         for slug in plan.summon:
             await keep(await messenger.summon(slug))
         if plan.people or plan.teams:
-            await keep(await messenger.request_people(plan.people, plan.teams))
+            for asked in await messenger.request_people(plan.people, plan.teams):
+                await keep(asked)
         verdicts = {fact.attempt.key: fact for fact in reading.history.of(AttemptMade)}
         for key in dict.fromkeys(plan.post):
             await keep(await messenger.post(verdicts[key], observe=observe))

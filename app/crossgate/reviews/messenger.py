@@ -69,28 +69,18 @@ class Messenger:
     def give_up_on(self, slug: str, minutes: int) -> AttemptMade:
         return self._note(Asked.APP, slug, ReviewOutcome.TIMED_OUT, f"no approval within {minutes} min")
 
-    async def request_people(self, people: Sequence[str], teams: Sequence[str]) -> AttemptMade:
+    async def request_people(self, people: Sequence[str], teams: Sequence[str]) -> list[AttemptMade]:
         self.require_ownership()
-        return await self._ask(Asked.PEOPLE, ", ".join([*people, *teams]), self._request(people, teams))
-
-    async def _request(self, people: Sequence[str], teams: Sequence[str]) -> None:
-        """GitHub refuses the whole request for one name without access, so then each is asked alone."""
+        names = ", ".join([*people, *teams])
         try:
-            return await self._github.request(people, teams)
+            await self._github.request(people, teams)
         except GitHubError as error:
             if error.status != 422 or len(people) + len(teams) == 1:
-                raise
-        refused = {}
-        for logins, slugs in [*(([name], []) for name in people), *(([], [slug]) for slug in teams)]:
-            try:
-                await self._github.request(logins, slugs)
-            except GitHubError as error:
-                if error.status != 422:
-                    raise
-                refused[(logins or slugs)[0]] = str(error)
-        if refused:
-            raise GitHubError(f"{', '.join(refused)}: {next(iter(refused.values()))}", 422)
-        return None
+                return [self._note(Asked.PEOPLE, names, ReviewOutcome.REFUSED, self._refusal(error))]
+            # GitHub refuses the whole request for one name without access, so each is asked alone.
+            alone = [*(([login], []) for login in people), *(([], [slug]) for slug in teams)]
+            return [fact for each in alone for fact in await self.request_people(*each)]
+        return [self._note(Asked.PEOPLE, names, ReviewOutcome.SUMMONED)]
 
     async def post(self, fact: AttemptMade, *, observe: bool) -> Posted:
         self.require_ownership()

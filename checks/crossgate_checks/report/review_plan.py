@@ -157,7 +157,7 @@ def _brief(finding: Finding) -> str:
 def _setback(attempt: ReviewAttempt, catalog: Catalog) -> str:
     if attempt.asked is Asked.MODEL:
         return _SETBACKS[attempt.outcome]
-    who = app_name(attempt.name, catalog) if attempt.asked is Asked.APP else "people"
+    who = app_name(attempt.name, catalog) if attempt.asked is Asked.APP else literal(attempt.name)
     if attempt.outcome is ReviewOutcome.TIMED_OUT:
         return f"The request to {who} timed out"
     return f"GitHub did not let Crossgate ask {who} for a review"
