@@ -21,6 +21,7 @@ from crossgate_checks.decide import decide
 from crossgate_checks.decision import Reason, Verdict
 from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import POLICY_PATHS, EffectivePolicy, Fault, Policy, PolicyFile, PolicySet
+from crossgate_checks.rules.spot_check import lot_of
 from crossgate_checks.text.markdown import literal
 from crossgate_checks.text.wording import counted
 
@@ -145,6 +146,8 @@ def _not_read(snapshot: Snapshot, policy: Policy) -> Iterator[str]:
 
 
 def _outcome(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> ReplayResult:
+    if snapshot.spot_draw is None:  # A stand-in gives the right share, and gives away no real lot.
+        snapshot = replace(snapshot, spot_draw=lot_of("what if", snapshot.repository, snapshot.number))
     decision = decide(snapshot, policy, catalog)
     return ReplayResult(decision.verdict, decision.reason)
 

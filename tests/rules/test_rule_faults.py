@@ -17,6 +17,7 @@ FIRST = "rules:\n  - name: first\n    require: {person: true}\n  - name: second\
         ("require: {person: true, paths: auth}", 5, "belongs under the rule's `when`"),
         ("when: {paths: auth}", 4, "this key is required"),
         ("require: {person: false}", 5, "it requires nothing"),
+        ("require: {from: , approvals: 2}", 5, "`from` is empty"),
         ("require: {from: [], approvals: 2}", 5, "the list is empty"),
         ("require: {from: '@acme/Security Team'}", 5, 'did you mean `"@acme/security-team"`?'),
         ("require: {from: 'https://github.com/orgs/acme/teams/sec'}", 5, 'did you mean `"@acme/sec"`?'),

@@ -70,6 +70,26 @@ async def test_a_long_timeline_can_be_walked_to_its_start(site, admin, monkeypat
     ]
 
 
+async def test_the_page_and_the_api_show_each_requirement(site, admin):
+    policy = POLICY + "rules: {name: '<b>mine', when: {files_over: 0}, require: {from: maintainer2}}\n"
+    pull = await waiting_pull(site, add_repository(site, policy=policy))
+    page = await admin.get(page_of(pull))
+    assert ("Requirements" in page.words, "&lt;b&gt;mine" in page.text, "<b>mine" in page.text) == (
+        True,
+        True,
+        False,
+    )
+    [item] = (await admin.get("/api/v1/decisions?open=true")).json["items"]
+    assert [(each["rule"], each["met"], each["any_person"]) for each in item["requirements"]] == [
+        ("default", False, True),
+        ("<b>mine", False, False),
+    ]
+    assert item["requirements"][1]["can_meet"] == ["maintainer2"]
+    assert item["requirements"][1]["because"] == [
+        {"test": "files_over", "subjects": ["1", "0"], "assumed": False}
+    ]
+
+
 async def test_an_override_goes_in_the_ledger_and_on_the_check(site, admin):
     pull = await waiting_pull(site)
     reply = await admin.post(f"{page_of(pull)}/override", reason="The site is down", **as_shown(pull))

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from crossgate.gate.owners import with_owners
 from crossgate.gate.policies import require_current_policy
 from crossgate.gate.shared_work import StoredIndex
+from crossgate.gate.spot_checks import decide_and_draw
 from crossgate.gate.steering import current_imports
 from crossgate.gate.stored_facts import with_autonomy, without_reasons
 from crossgate.github import shapes
@@ -143,6 +144,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
     doubts = (*reading.doubts, *owner_doubts)
     gaps = reader.gaps(read.pull_request, reading.history)
     snapshot = await with_review_access(snapshot, policy, context.settings, reader.repository, gaps)
+    snapshot, decision = await decide_and_draw(context, row.id, snapshot, effective)
 
     return Judgement(
         row=row,
@@ -152,7 +154,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
         doubts=tuple(_weighed(doubt, snapshot, effective, context.catalog) for doubt in doubts),
         reading=replace(reading, snapshot=snapshot),
         policies=found,
-        decision=decide(snapshot, effective, context.catalog),
+        decision=decision,
         policy=policy,
         imports=imports,
         on_heads=on_heads,

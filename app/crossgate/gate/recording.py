@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from crossgate.gate.judge import Judgement
 from crossgate.gate.policies import governed_by, meaning_of, note_policies
+from crossgate.gate.spot_checks import note_spot_check
 from crossgate.jobs.context import Context
 from crossgate.store import access, history, pulls, stacks
 from crossgate.store.db.rows import digest
@@ -63,6 +64,8 @@ def record_decision(
     )
     if not _only_reworded(connection, context, entry) and ledger.append(connection, entry):
         context.metrics.verdicts.labels(decision.verdict.value, decision.reason.value).inc()
+        if snapshot and policies and policies.effective(context.catalog).policy.spot_check:
+            note_spot_check(connection, repository_id, decision, snapshot, entry.at)
 
 
 def _only_reworded(connection: Connection, context: Context, entry: ledger.Entry) -> bool:

@@ -1,26 +1,20 @@
 """Draw a pull request's lot for a spot check. Once picked, work stays picked until a person approves it."""
 
-import hmac
-
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from crossgate.jobs.context import Context
-from crossgate.store import history, pulls, spot_checks
-from crossgate.store.spot_checks import Picked
+from crossgate.store import history, pulls
+from crossgate.store.autonomy import spot_checks
+from crossgate.store.autonomy.spot_checks import Picked
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision, Verdict
 from crossgate_checks.history.facts import Inherited, Relative
 from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import EffectivePolicy
-from crossgate_checks.rules.spot_check import awaits_draw
+from crossgate_checks.rules.spot_check import awaits_draw, lot_of
 
 _KEPT_PATHS = 100
-
-
-def lot_of(secret: str, repository_id: int, number: int) -> float:
-    digest = hmac.digest(secret.encode(), f"{repository_id}/{number}".encode(), "sha256")
-    return 100 * int.from_bytes(digest[:5]) / 2**40
 
 
 async def decide_and_draw(

@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 from crossgate.gate.next_step import Step
 from crossgate.gate.publish import Posting, Publisher
 from crossgate.gate.recording import record_decision
+from crossgate.gate.spot_checks import decide_and_draw
 from crossgate.gate.stored_facts import with_autonomy
 from crossgate.jobs.context import Context, Job
 from crossgate.store import marks
@@ -12,7 +13,6 @@ from crossgate.store.autonomy import pauses
 from crossgate.store.marks import Depth, Kind
 from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
-from crossgate_checks.decide import decide
 from crossgate_checks.decision import Verdict
 from crossgate_checks.policy import PolicySet
 from crossgate_checks.report import report
@@ -44,7 +44,7 @@ async def withdraw_if_failing(
         snapshot = await with_autonomy(database, row.id, last.snapshot, policy.policy, paused)
         if imports is not None:
             snapshot = with_imports(snapshot, imports, catalog)
-        decision = decide(snapshot, policy, catalog)
+        snapshot, decision = await decide_and_draw(context, row.id, snapshot, policy)
         if decision.verdict is Verdict.PASS or decision.observe:
             return decision.verdict is Verdict.PASS
 

@@ -100,7 +100,8 @@ class _Run:
 
     def _subject(self, index: int) -> object:
         """Name one part of this diff, even after a rebase has changed its lines' numbers."""
-        return index, len(self._parts.texts), _NUMBERING.sub("", self._parts.texts[index])
+        text = _NUMBERING.sub("", self._parts.texts[index])
+        return index, len(self._parts.texts), text, self._submission.instructs_agents
 
     async def read_part(self, index: int, barred: Collection[str]) -> None:
         # One verdict is one family's.

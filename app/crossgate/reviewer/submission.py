@@ -52,6 +52,8 @@ class Submission(Struct, frozen=True):
     guidelines: Sequence[Guideline] = ()
     # The change edits files whose purpose is to instruct coding agents.
     instructs_agents: bool = False
+    # If so, the files in it that cannot be shown to be plain prose.
+    not_prose: tuple[str, ...] = ()
     view: View | None = None
     # Why there is no view, as in "the repository is larger than 500 MB".
     no_view: str = ""

@@ -3,25 +3,32 @@
 import sys
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from crossgate.reviewer.submission import Submission
 from crossgate.reviewer.view.protocol import Side, View, ViewError
+from crossgate_checks.catalog.steering import is_prose
 from crossgate_checks.history.diffs import FileDiff
 from crossgate_checks.history.modes import PLAIN
 from crossgate_checks.steering.grants import changes_grants
 
 
-async def find_not_prose(submission: Submission, instructions: Collection[str]) -> tuple[str, ...]:
-    """Give the instruction files that cannot be shown to be plain prose."""
-    plain = set[str]()
+async def with_instructions(submission: Submission, instructions: Collection[str]) -> Submission:
+    if not instructions:
+        return submission
+    unfit = set(instructions)
     for file in submission.files:
         names = {file.filename, file.previous_filename or file.filename}
-        if not names.isdisjoint(instructions) and await _is_prose(file, submission):
-            plain |= names
-    return tuple(sorted(set(instructions) - plain))
+        if {file.mode, file.previous_mode} - {None} != {PLAIN}:
+            # The default branch may come to import one that is no instruction file yet.
+            unfit.update(filter(is_prose, names))
+        elif not names.isdisjoint(instructions) and await _only_instructs(file, submission):
+            unfit -= names
+    return replace(submission, instructs_agents=True, not_prose=tuple(sorted(unfit)))
 
 
-async def _is_prose(file: FileDiff, submission: Submission) -> bool:
-    if {file.mode, file.previous_mode} - {None} != {PLAIN} or file.filename in submission.unread:
+async def _only_instructs(file: FileDiff, submission: Submission) -> bool:
+    if file.filename in submission.unread:
         return False
     try:
         # A file that arrives by a rename brings all its grants to where an agent may load them.

@@ -22,6 +22,7 @@ from crossgate.reviewer.review import Earlier, Reviewer
 from crossgate.reviewer.submission import Submission
 from crossgate.reviews.booking import Booking, stored_answers
 from crossgate.reviews.code import Code, Compared, compare
+from crossgate.reviews.instructions import with_instructions
 from crossgate.reviews.retries import outcome_of
 from crossgate.reviews.threads import open_findings
 from crossgate.store.db.database import StoreError
@@ -31,6 +32,7 @@ from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.history.diffs import fingerprint
 from crossgate_checks.history.facts import AttemptMade, Fact
 from crossgate_checks.model.attempts import RETRY_MINUTES, Asked, ReviewAttempt, ReviewOutcome, ReviewPlan
+from crossgate_checks.rules.instruction_files import instruction_changes
 
 Record = Callable[[Connection, Sequence[Fact]], None]
 # The scheduler's own retries, within two seconds, ride out a single bad reply with no word in the check.
@@ -107,6 +109,9 @@ class Runs:
             try:
                 opened = self._code.submission(repository, reading.read, compared)
                 submission = await stack.enter_async_context(opened)
+                # Under any policy, since a diff gets one verdict and the policy may change.
+                instructions = instruction_changes(reading.snapshot, self._context.catalog)
+                submission = await with_instructions(submission, instructions)
             except GitHubError as error:
                 return await unreadable(error)
             github = PullReviews(repository, run.number)
@@ -176,6 +181,9 @@ class Runs:
             raise OwnershipLostError
         is_crowded_out = booking.was_crowded_out and attempt.outcome is ReviewOutcome.BUDGET
         attempt = replace(attempt, diff=run.diff, passing=attempt.passing or is_crowded_out)
+        attempt = replace(
+            attempt, told_of_instructions=submission.instructs_agents, not_prose=submission.not_prose
+        )
         facts = outcome_of(attempt, judgement.reading.present.change, plan.retrying)
 
         def end(connection: Connection) -> None:

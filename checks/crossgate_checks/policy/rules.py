@@ -1,7 +1,7 @@
 """The keys of one entry in `rules`."""
 
 from collections.abc import Iterator
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
@@ -52,6 +52,15 @@ class Require(Section):
     """Logins, "@org/team", or apps from `reviewers` as NAME[bot]. One of them must approve."""
     code_owners: bool = False
     """true: each changed path that the base branch's CODEOWNERS gives owners needs one of them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_left_empty(cls, written: Any) -> Any:
+        """Elsewhere an empty key is not set. Here that would quietly ask for less."""
+        for key in ("person", "from", "code_owners"):
+            if isinstance(written, dict) and written.get(key, True) is None:
+                raise ValueError(f"`{key}` is empty; give it a value, or remove the key")
+        return written
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:

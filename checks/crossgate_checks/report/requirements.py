@@ -7,7 +7,7 @@ from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import Decision, SpotOutcome
 from crossgate_checks.model.attempts import SLUG_PREFIX
 from crossgate_checks.model.ownership import is_team
-from crossgate_checks.model.requirements import DEFAULT_RULE, Match, Need, Requirement
+from crossgate_checks.model.requirements import DEFAULT_RULE, Match, Need, Requirement, match_of
 from crossgate_checks.report.phrases import EXEMPTIONS, app_name
 from crossgate_checks.text.markdown import literal
 from crossgate_checks.text.wording import counted, series
@@ -34,6 +34,30 @@ class Row(NamedTuple):
     because: str
     met_by: str
     can_meet: str
+
+
+def requirements_of(decision: Decision) -> tuple[Requirement, ...]:
+    """A decision from a release that had no rules has only its count, and its reasons for a person."""
+    if decision.requirements or decision.cause is not None:
+        return decision.requirements
+    approving = [each.reviewer for each in decision.reviews if each.counted]
+    people = [each for each in approving if not each.bot]
+    needs = [(Need.APPROVALS, decision.approvals, decision.approvals_required, approving)]
+    needs += [(Need.PERSON, len(people), 1, people)] * bool(decision.person_required)
+    reasons = tuple(match_of(need.rule, need.subjects) for need in decision.person_required)
+    return tuple(
+        Requirement(
+            rule=DEFAULT_RULE,
+            need=need,
+            met=given >= required,
+            approvals=given,
+            approvals_required=required,
+            because=reasons if need is Need.PERSON else (),
+            met_by=tuple(map(str, approvers)),
+            any_person=given < required,
+        )
+        for need, given, required, approvers in needs
+    )
 
 
 def requirement_rows(decision: Decision, catalog: Catalog) -> list[Row]:

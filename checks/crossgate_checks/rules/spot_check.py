@@ -1,5 +1,7 @@
 """`spot_check`: a share of what models would have passed needs a person too, whose answer is recorded."""
 
+import hmac
+
 from msgspec.structs import replace
 
 from crossgate_checks.decision import Decision, Reason, SpotCheck, SpotOutcome, Standing, Verdict
@@ -10,6 +12,11 @@ from crossgate_checks.policy import Policy
 from crossgate_checks.rules.approvals import SOUND
 
 _BY_MODELS = (Reason.CROSS_FAMILY_APPROVAL, Reason.APP_APPROVAL, Reason.CRITIC_APPROVAL)
+
+
+def lot_of(secret: str, repository: int | str, number: int) -> float:
+    digest = hmac.digest(secret.encode(), f"{repository}/{number}".encode(), "sha256")
+    return 100 * int.from_bytes(digest[:5]) / 2**40
 
 
 def is_picked(snapshot: Snapshot, policy: Policy) -> bool:

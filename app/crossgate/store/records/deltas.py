@@ -63,7 +63,13 @@ def columns(
     frame = _compress(lines, earlier[base_id].lines)
     # Keep the rules' names in plain JSON, since `heads_judged_while_paused` searches for one.
     rules = [{"rule": need.rule} for need in decision.person_required]
-    outline = {"verdict": decision.verdict, "reason": decision.reason, "person_required": rules}
+    outline: dict[str, object] = {
+        "verdict": decision.verdict,
+        "reason": decision.reason,
+        "person_required": rules,
+    }
+    if decision.spot_check:  # So that a query can count these too.
+        outline |= {"spot_check": decision.spot_check, "builders": decision.builders}
     return {"decision": to_json(outline), "snapshot": f"{base_id}:{place}:{b64encode(frame).decode()}"}
 
 

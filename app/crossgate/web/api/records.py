@@ -11,7 +11,9 @@ from msgspec import Meta, Struct
 
 from crossgate.store.dashboard.search import Found
 from crossgate.web.base.request import SignedInRequest
-from crossgate_checks.decision import Reason, Standing, Verdict
+from crossgate_checks.decision import Reason, SpotOutcome, Standing, Verdict
+from crossgate_checks.model.requirements import Need
+from crossgate_checks.report.requirements import requirements_of
 from crossgate_checks.report.title import next_step
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -36,6 +38,31 @@ class Override(Struct):
     reason: str
 
 
+class Match(Struct):
+    test: Annotated[str, Meta(description="A key of `when`, or another cause such as `control-file`.")]
+    subjects: Annotated[tuple[str, ...], Meta(description="The first five, or a size and its limit.")]
+    assumed: Annotated[bool, Meta(description="It could not be told, so it is taken to hold.")]
+
+
+class Requirement(Struct):
+    rule: Annotated[str, Meta(description="A rule's name, `default`, `instruction_files` or `spot_check`.")]
+    need: Need
+    met: bool
+    approvals: int
+    approvals_required: int
+    because: list[Match]
+    met_by: tuple[str, ...]
+    can_meet: Annotated[tuple[str, ...], Meta(description="Logins, teams as `org/slug`, and apps.")]
+    any_person: Annotated[bool, Meta(description="Any writer who is not an author could help too.")]
+    problems: Annotated[tuple[str, ...], Meta(description="Markdown for people. Its wording may change.")]
+
+
+class SpotCheck(Struct):
+    outcome: SpotOutcome
+    reviewers: Annotated[list[str], Meta(description="The models and apps that would have passed it.")]
+    people: Annotated[list[str], Meta(description="Those who agreed, or disagreed.")]
+
+
 class Decision(Struct):
     id: int
     at: datetime
@@ -53,6 +80,8 @@ class Decision(Struct):
     evidence: list[Evidence]
     reviews: list[Review]
     overrides: Annotated[list[Override], Meta(description="Those in force.")]
+    requirements: Annotated[list[Requirement], Meta(description="The default rule comes first.")]
+    spot_check: SpotCheck | None
 
 
 def record(user: SignedInRequest, found: Found) -> Decision:
@@ -79,7 +108,17 @@ def record(user: SignedInRequest, found: Found) -> Decision:
             Review(str(each.reviewer), each.families, each.standing, each.counted) for each in made.reviews
         ],
         overrides=[Override(str(each.by), each.reason) for each in made.overrides if each.holds],
+        requirements=[
+            msgspec.convert(each, Requirement, from_attributes=True) for each in requirements_of(made)
+        ],
+        spot_check=_spot_check(found),
     )
+
+
+def _spot_check(found: Found) -> SpotCheck | None:
+    if (spot := found.decision.spot_check) is None:
+        return None
+    return SpotCheck(spot.outcome, [str(each.reviewer) for each in spot.reviewers], [*map(str, spot.people)])
 
 
 def as_json_lines(records: Iterable[Decision]) -> bytes:
@@ -102,6 +141,10 @@ def _cells(decision: Decision) -> Iterable[object]:
         "evidence": "; ".join(dict.fromkeys(each.line for each in decision.evidence)),
         "reviews": "; ".join(f"{each.reviewer}: {each.standing}" for each in decision.reviews),
         "overrides": "; ".join(f"{each.by}: {each.reason}" for each in decision.overrides),
+        "requirements": "; ".join(
+            f"{each.rule} ({each.need}): {'met' if each.met else 'not met'}" for each in decision.requirements
+        ),
+        "spot_check": decision.spot_check.outcome.value if decision.spot_check else "",
     }
     return (f"'{cell}" if str(cell).lstrip().startswith(_FORMULA_STARTS) else cell for cell in flat.values())
 
