@@ -24,9 +24,10 @@ async def test_the_page_adds_up_only_what_the_viewer_can_read(either_database, m
     assert len(model.requests) == 4
     async with visitor(world, "maintainer") as person:
         words = (await person.get("/costs")).words
-    assert "Reviews 3 3 today (UTC) Money 0.0100" in words
-    assert f"{GPT} 3 4,000 200 0 0.0100" in words
-    assert "acme/shop 3 4,000 200 0 0.0100" in words
+    # Three calls were answered: the rejection, its second check, and the approval.
+    assert "Reviews 3 3 today (UTC) Money 0.0150" in words
+    assert f"{GPT} 3 6,000 300 0 0.0150" in words
+    assert "acme/shop 3 6,000 300 0 0.0150" in words
     assert f"{GPT} through gateway Rejected" in words
     assert "secret" not in words
 

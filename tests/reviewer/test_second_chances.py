@@ -74,7 +74,7 @@ async def test_a_fix_that_was_approved_still_passes_in_a_new_pull_request(world,
 async def test_a_replica_that_lost_the_repository_gives_no_second_verdict(world, model, monkeypatch):
     def lose_it(request):
         leases.clear()
-        return approve(request)
+        return reject(request)
 
     def lease(self, scope):
         leases.append(this := object())
@@ -82,10 +82,10 @@ async def test_a_replica_that_lost_the_repository_gives_no_second_verdict(world,
 
     leases = []
     monkeypatch.setattr(SoleOwner, "lease", lease)
-    model.script(lose_it, reject)
+    model.script(lose_it, approve)
     pull = await opened(world)
     await world.settle(within=60)
-    assert (pull.check.conclusion, len(pull.reviews)) == ("failure", 1)
+    assert (pull.check.conclusion, len(pull.reviews), len(model.requests)) == ("failure", 1, 1)
 
 
 async def rejected_again(world):
