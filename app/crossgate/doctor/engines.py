@@ -14,7 +14,7 @@ from crossgate.reviewer.engines.copilot import INSTALL, TOKEN
 from crossgate.reviewer.prices import unpriced_models
 from crossgate_checks.model.evidence import UNKNOWN
 
-# A package comes before its module, which cannot be looked for without it.
+# Each package comes before its module, since looking for the module fails if the package is missing.
 _SDKS = {"anthropic": ["anthropic"], "openai": ["openai"], "google": ["google", "google.genai"]}
 
 

@@ -58,7 +58,7 @@ async def read_without_history(reader: Reader, number: int) -> Reading:
     except GitHubError as error:
         if error.status != 403:
             raise
-    # Only those who can push may ask about another's access. A branch in the repository itself suggests it.
+    # Only a token that can push may ask about access, so assume it for a branch in the repository itself.
     return await reader.complete(read, history, opener_can_write=not read.pull_request.is_cross_repository)
 
 

@@ -16,7 +16,7 @@ def is_own(actor: Actor, history: History) -> bool:
 
 
 def without_own_reviews(present: CurrentPull, history: History) -> CurrentPull:
-    """The review that Crossgate posts only shows a verdict, which is counted as an attempt."""
+    """Leave out Crossgate's own reviews, since their verdicts are already counted as attempts."""
     return replace(present, reviews=tuple(r for r in present.reviews if not is_own(r.reviewer, history)))
 
 

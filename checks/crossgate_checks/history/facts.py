@@ -47,10 +47,10 @@ class Transition(_Fact, frozen=True):
 
 
 class UpdatedAt(_Fact, frozen=True, tag="Touched"):
-    """GitHub's `updated_at` on the issue had reached `at`. That of the pull request may never."""
+    """A comment's delivery gave `at` as the issue's `updated_at`. The pull request's own may stay earlier."""
 
     at: datetime
-    # When the comment that told of it was made.
+    # When that comment was made.
     comment_at: datetime | None = None
 
 
@@ -127,7 +127,7 @@ class Fingerprint(_Fact, frozen=True):
     head: str
     # Of the paths and patches.
     digest: str | None
-    # None until they are read.
+    # The digest of the files' modes. None until they are read.
     modes: str | None = None
     # As `digest`, but of the added and removed lines alone.
     edits: str | None = None
@@ -212,9 +212,9 @@ class Inherited(_Fact, frozen=True):
     evidence: tuple[Evidence, ...]
     authors: tuple[Author, ...]
     gaps: tuple[str, ...] = ()
-    # When it was closed or merged. A body saved later speaks for its work too.
+    # When it was closed or merged. A description saved later applies to its work too.
     ended_at: datetime | None = None
-    # None from a release that did not keep it.
+    # None if an earlier release stored this fact.
     work: tuple[Work, ...] | None = None
     # Its last commits, and the one that merged it.
     commits: tuple[str, ...] = ()
@@ -230,7 +230,7 @@ class Access(_Fact, frozen=True):
 
 
 class Source(_Fact, frozen=True):
-    """This pull request has held another's work since a moment."""
+    """This pull request has held the work of pull request `number` from `since` on."""
 
     number: int
     since: datetime
@@ -239,7 +239,7 @@ class Source(_Fact, frozen=True):
 
 
 class Stance(Struct, frozen=True, omit_defaults=True):
-    """A reviewer's last word on a pull request, or what last happened to a label."""
+    """A reviewer's latest approval or change request, or the latest adding or removal of a label."""
 
     at: datetime
     reviewer: Actor | None = None
@@ -253,12 +253,12 @@ class Stance(Struct, frozen=True, omit_defaults=True):
 
 
 class Relative(_Fact, frozen=True, kw_only=True):
-    """A source, or a source's source, as it was read. The highest serial is the latest."""
+    """Another pull request whose work this one holds, as it was read. The highest serial is the latest."""
 
     number: int
     serial: int = 0
     updated_at: datetime
-    # How many facts were stored about it just before.
+    # How many facts were stored about it just before that read.
     fact_count: int = 0
     head: str
     merged_into: str | None = None
@@ -269,7 +269,10 @@ class Relative(_Fact, frozen=True, kw_only=True):
 
 
 class Findings(_Fact, frozen=True):
-    """An app that approves by comment reported findings, on the head that starts with `head` if it said."""
+    """An app that approves by comment reported findings.
+
+    `head` is the start of the SHA that it named, if any.
+    """
 
     author_id: int
     at: datetime
@@ -286,7 +289,7 @@ class Remarked(_Fact, frozen=True):
 
 
 class RemarkRead(_Fact, frozen=True):
-    """That kind of review was read for findings."""
+    """This comment-only review has been searched for findings."""
 
     review_id: int
 
@@ -296,7 +299,7 @@ class Overridden(_Fact, frozen=True):
     reason: str
     at: datetime
     change: Change
-    # Given only if the pull request could not be read, when policy must be told who opened it.
+    # Set only if the pull request could not be read, since the override policy needs to know the opener.
     opener: Actor | None = None
 
 
@@ -370,7 +373,7 @@ class History:
             self.assume(fact)
 
     def assume(self, fact: Fact) -> None:
-        """Hold a fact for this evaluation only. The latest to be held comes last in `of`."""
+        """Hold a fact for this evaluation without storing it. `of` gives the most recently held last."""
         held = self._by_kind[type(fact)]
         held.pop(fact, None)
         held[fact] = None

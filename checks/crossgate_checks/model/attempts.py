@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-# With a family after it, the slug under which the built-in reviewer's verdicts are counted.
+# The built-in reviewer's verdicts are counted under this prefix and a family, as in `crossgate/openai`.
 SLUG_PREFIX = "crossgate/"
 # For how long a review is tried again after a passing fault.
 RETRY_MINUTES = 60
@@ -89,7 +89,7 @@ class ReviewAttempt(Struct, frozen=True, omit_defaults=True):
 
     @property
     def key(self) -> str:
-        """Names a verdict: a family gives only one on a diff."""
+        """Identify a verdict by its diff and its models, since a family gives only one verdict on a diff."""
         return " ".join([self.diff, *self.reported])
 
     @property
@@ -112,7 +112,7 @@ class Cause(StrEnum):
 
 
 class ReviewPlan(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """Where getting the review stands."""
+    """What Crossgate has done, and must do next, to get a review."""
 
     # To do now: the models to run, the apps to summon, and the people and teams to request.
     models: tuple[str, ...] = ()
@@ -141,7 +141,7 @@ class ReviewPlan(Struct, frozen=True, omit_defaults=True, kw_only=True):
     rejected_in: tuple[int, ...] = ()
     # A rejection blocks, and GitHub shows no change request for it.
     nothing_to_dismiss: bool = False
-    # Those on the present diff.
+    # The attempts on the present diff.
     attempts: tuple[ReviewAttempt, ...] = ()
     # What GitHub said when it would not take a write.
     refusals: tuple[str, ...] = ()

@@ -78,7 +78,7 @@ pulls = Table(
     # Null while it passes or is a draft.
     Column("waiting_since", Double),
     Column("counted", Text),
-    # How many facts it had when those that hold its work were last marked.
+    # How many facts it had when the pull requests that hold its work were last marked.
     Column("facts_passed_on", Integer),
     Index("ix_pulls_open", "is_open", "repository_id", "waiting_since", "reason", "decision_id"),
 )
@@ -93,7 +93,7 @@ heads = Table(
     Index("ix_heads_pull", "repository_id", "number"),
 )
 
-# Every head that a pull request has had, by which its work is known in another.
+# Every head that a pull request has had. Another pull request with one of these commits holds its work.
 past_heads = Table(
     "past_heads",
     metadata,
@@ -297,7 +297,7 @@ outcomes = Table(
     required("paths", Text),
     # The SHAs by which a revert may name it, each after a space.
     required("commits", Text),
-    # It is in the repository's stored standings.
+    # It has been counted in the repository's stored streaks.
     required("folded", Boolean),
     UniqueConstraint("repository_id", "event", name="uq_outcomes"),
     Index("ix_outcomes_folded", "repository_id", "folded", "at"),
