@@ -61,11 +61,17 @@ async def test_the_readmes_policy_lets_codex_pass_claudes_work_except_in_billing
 
 async def test_the_readmes_commands_run():
     (title,) = re.findall(r"^> (.+)", README, re.MULTILINE)
-    expected = {"audit": "commits", "check": title, "pick": "gpt-"}
+    expected = {
+        "init": "builtin: true",
+        "backtest": "pull request",
+        "audit": "commits",
+        "check": title,
+        "pick": "gpt-",
+    }
     lines = [
         shlex.split(line.partition("  #")[0]) for line in re.findall(r"^crossgate .+", README, re.MULTILINE)
     ]
-    assert [words[1] for words in lines] == list(expected)
+    assert {words[1] for words in lines} == set(expected)
     async with harness() as world:
         policy = "reviewers: [claude, chatgpt-codex-connector, gemini-code-assist]"
         world.sandbox.add_repository("acme/shop", {POLICY_PATH: policy}).open_pull([BY_CLAUDE])

@@ -39,7 +39,10 @@ def test_the_json(origin):
             "causes": [*causes],
         }
 
-    assert result(origin) == {
+    found = result(origin)
+    met = [[each["met"] for each in pull.pop("requirements")] for pull in found["items"]]
+    assert met == [[True], [False], [False], [True]]
+    assert found == {
         "pulls": 4,
         "agent": 3,
         "passed": 2,
@@ -47,6 +50,17 @@ def test_the_json(origin):
         "causes": {"unknown-builder": 1, "undeclared": 1},
         "policy_keys": {"unknown-builder": "unknown_builder", "undeclared": "undeclared"},
         "squash_only": 1,
+        "uncounted": 0,
+        "requirements": [
+            {
+                "rule": "default",
+                "need": "approvals",
+                "applies": 4,
+                "met": 2,
+                "can_meet": [],
+                "any_person": True,
+            }
+        ],
         "items": [
             item(4, ["openai"]),
             item(3, ["unknown"], "unknown-builder"),

@@ -59,6 +59,9 @@ async def test_set_up_from_the_link_to_a_policy_and_a_restart(github, page, tmp_
 
         await page.get_by_text("50% could merge without a person").wait_for()
         await looks_right(page, "policy")
+        await page.get_by_label("Autonomous").check()
+        await page.get_by_role("button", name="Show this preset").click()
+        await expect(page.locator("#policy pre")).to_contain_text("instruction_files: two-families")
         await page.get_by_label("Any app for undeclared work").check()
         await page.get_by_role("button", name="Update the policy").click()
         await page.get_by_text("75% could merge without a person").wait_for()

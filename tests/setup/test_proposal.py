@@ -8,6 +8,8 @@ from html import unescape
 import pytest
 
 from crossgate.config.catalog import current_catalog
+from crossgate.config.presets import Preset, preset_text
+from crossgate.config.sensitive import BY_NAME
 from crossgate.replay import typed_policy
 from crossgate.reviewer.scripted import ScriptedEngine, plugged
 from crossgate.sandbox.demo.history import BY_COPILOT, BY_GEMINI
@@ -15,7 +17,7 @@ from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import harness
 from crossgate_checks.policy import PolicySet
 from tests.sandbox import specs
-from tests.support.pulls import BY_CLAUDE, BY_GPT, POLICY_PATH, add_repository
+from tests.support.pulls import BY_CLAUDE, BY_GPT, CODEX, POLICY_PATH, add_repository
 from tests.support.visitor import visitor
 
 PAGE = "/setup/policy"
@@ -24,6 +26,7 @@ EVERYTHING = "option=builtin&option=two-families&option=tools&option=undeclared"
 
 @pytest.fixture
 async def h(monkeypatch):
+    monkeypatch.setattr("crossgate.local.backtest.supposed.lot_of", lambda *_: 50)
     monkeypatch.setattr("crossgate.web.setup.proposal._PATIENCE_SECONDS", 120)
     async with harness() as started:
         yield started
@@ -40,7 +43,7 @@ async def approve(model, prompt):
 
 
 def policy_on(reply):
-    return unescape(re.search(r"<pre>(reviewers:.*?)</pre>", reply.text, re.DOTALL)[1])
+    return unescape(re.search(r"<pre>(.*?)</pre>", reply.text, re.DOTALL)[1])
 
 
 async def test_shares_come_from_merged_and_open_pull_requests_whoever_approved_them(h):
@@ -54,10 +57,10 @@ async def test_shares_come_from_merged_and_open_pull_requests_whoever_approved_t
         reply = await person.get(PAGE)
         reads = len(h.sandbox.requests)
         await person.get(f"{PAGE}?chosen=yes&{EVERYTHING}")
-    # In pairs, alone and then with all above: strict, built-in reviewer, two families, undeclared in pairs,
-    # tools, undeclared.
+    # The two presets. Then in pairs, alone and then with all above: strict, built-in reviewer, two families,
+    # undeclared in pairs, tools, undeclared.
     shares = re.findall(r'<span class="note">(\d) of 5', reply.text)
-    assert shares == ["1", "1", "2", "2", "1", "3", "1", "4", "1", "4", "2", "4"]
+    assert shares == ["2", "4", "1", "1", "2", "2", "1", "3", "1", "4", "1", "4", "2", "4"]
     assert "40% could merge without a person" in reply.words
     assert len(h.sandbox.requests) == reads
 
@@ -77,6 +80,33 @@ async def test_the_gate_passes_as_many_as_the_page_said(h):
     await h.settle()
     passed = sum(pull.check.conclusion == "success" for pull in pulls)
     assert (passed, "under this policy: 4 of 5" in reply.words) == (4, True)
+
+
+async def test_the_presets_lead_and_say_what_engine_they_lack(h):
+    shop = add_repository(h)
+    for files in ({"a.py": "x\n" * 801}, {"src/auth/a.py": "x\n"}, {"tests/auth/a.py": "x\n" * 801}):
+        shop.open_pull([Change(BY_CLAUDE, files)])
+    await h.settle()
+    async with visitor(h, "admin") as person:
+        first, other = await person.get(PAGE), await person.get(f"{PAGE}?preset=autonomous")
+        assert (await person.get(f"{PAGE}?preset=bold")).status == 400
+    assert [policy_on(first), policy_on(other)] == [preset_text(each, BY_NAME) for each in Preset]
+    assert "under this policy: 1 of 3" in first.words
+    assert "This server has no review engine" in first.words
+
+
+async def test_it_is_tried_as_the_organisations_file_under_each_repositorys_own(h):
+    policy = "reviewers: [chatgpt-codex-connector]\nundeclared: any-reviewer\n"
+    add_repository(h, policy=policy).open_pull(["Silent"]).review(CODEX)
+    await h.settle()
+    async with visitor(h, "admin") as person:
+        page = await person.get(PAGE)
+        form = await person.get(unescape(re.search(r'href="(/what-if\?.*?)"', page.text)[1]))
+        (place,) = re.findall(r'value="(repository|organisation)" selected', form.text)
+        tried = await person.post("/what-if", policy=policy_on(page), place=place)
+        instead = await person.post("/what-if", policy=policy_on(page), place="repository")
+    assert re.search(r"\b0 of \d decisions? would change", tried.words)
+    assert re.search(r"\b1 of \d decisions? would change", instead.words)
 
 
 async def test_a_viewer_learns_nothing_of_other_repositories(h):

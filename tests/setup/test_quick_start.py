@@ -7,6 +7,8 @@ import shlex
 import aiohttp
 
 from crossgate.config.catalog import current_catalog
+from crossgate.config.presets import Preset, preset_text
+from crossgate.config.sensitive import find_sensitive
 from crossgate.github.address import Address
 from crossgate.sandbox.harness import GivenSettings, harness
 from crossgate.web.setup.manifest import EXTRAS, manifest
@@ -21,7 +23,13 @@ MANUAL = (ROOT / "docs/quick-start.md").read_text()
 
 
 def example(language):
-    return re.search(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
+    """The last in that language."""
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[-1]
+
+
+def test_the_preset_is_the_one_that_init_gives():
+    sensitive = find_sensitive(["src/auth/login.py", "db/migrations/1.sql"])
+    assert MANUAL.count(preset_text(Preset.CAREFUL, sensitive).partition("\n\n")[2]) == 1
 
 
 def test_the_policy_and_the_ruleset_are_those_that_the_page_gives():

@@ -37,6 +37,12 @@ def moves(result):
     return [(c.repository, c.number, c.before.reason.value, c.after.reason.value) for c in result.changes]
 
 
+@pytest.mark.parametrize(("percent", "changed"), [(0.001, 0), (100, 1)])
+async def test_a_new_spot_check_takes_only_its_share(h, percent, changed):
+    await approved(h, shop := add_repository(h), BY_CLAUDE)
+    assert len((await replayed(h, f"{POLICY}spot_check: {percent}\n", shop)).changes) == changed
+
+
 async def test_only_what_would_change_in_the_given_repositories_is_listed(h):
     shop, secret = add_repository(h), add_repository(h, "acme/secret")
     for repository, commit in ((shop, "Silent"), (shop, BY_CLAUDE), (secret, "Silent")):

@@ -22,7 +22,7 @@ from crossgate.local.backtest.pulls import MergedPull, MergedPulls
 from crossgate.local.backtest.tally import DEFAULT_LIMIT, backtest
 from crossgate_checks.policy import MAX_POLICY_BYTES, PolicyFile, effective_policy
 
-_MOST = 1_000_000
+MOST_PULLS = 1_000_000
 _PULLS_PER_LINE = 100
 
 
@@ -33,7 +33,7 @@ def command(
         typer.Option(help="The policy file to try, or - for stdin. Default: the clone's own."),
     ] = None,
     limit: Annotated[
-        int, typer.Option(min=1, max=_MOST, help="How many of the newest pull requests.")
+        int, typer.Option(min=1, max=MOST_PULLS, help="How many of the newest pull requests.")
     ] = DEFAULT_LIMIT,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
@@ -48,7 +48,7 @@ def command(
             files = given or clone.policy_files()
             effective = effective_policy(files, (), catalog)
             exit_on_faults(effective.faults, effective.warnings)
-            pulls = _with_progress(islice(MergedPulls(clone, catalog), limit), limit, errors)
+            pulls = with_progress(islice(MergedPulls(clone, catalog), limit), limit, errors)
             result = backtest(pulls, Judge(clone, catalog), effective)
     except (GitError, OSError) as error:
         for line in f"Cannot backtest {path}: {error}".split("\n"):
@@ -62,7 +62,7 @@ def command(
         )
 
 
-def _with_progress(pulls: Iterable[MergedPull], limit: int, errors: Console) -> Iterator[MergedPull]:
+def with_progress(pulls: Iterable[MergedPull], limit: int, errors: Console) -> Iterator[MergedPull]:
     if errors.is_terminal:
         yield from track(pulls, "Judging pull requests", limit, console=errors, transient=True)
         return

@@ -9,6 +9,7 @@ from crossgate.cli.refusals import refusing
 from crossgate_checks.catalog import CatalogError
 
 COMMANDS = {
+    "init": "Print or write a first policy, with the share of your work that it frees.",
     "serve": "Run the app.",
     "demo": "Run the app against a local stand-in for GitHub, with sample pull requests.",
     "db": "Back the database up, or copy it from SQLite to PostgreSQL.",

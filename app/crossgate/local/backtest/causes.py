@@ -6,6 +6,7 @@ from typing import NamedTuple
 from crossgate_checks.catalog import BOT_SUFFIX
 from crossgate_checks.decision import Decision, PersonRule, Verdict
 from crossgate_checks.model.evidence import UNKNOWN
+from crossgate_checks.model.requirements import Need
 from crossgate_checks.policy import Policy
 
 
@@ -19,12 +20,17 @@ class Cause(NamedTuple):
 CAUSES = {
     "outsider": Cause("Opened from a fork", None, "give its opener write access"),
     "app-from-fork": Cause("Opened by an app from a fork", None, "always needs a person"),
-    "control-file": Cause("Changes a file that steers agents or CI", None, "always needs a person"),
+    "control-file": Cause(
+        "Changes a file that steers agents or CI", None, "a person, unless instruction_files frees it"
+    ),
     "incomplete": Cause("More than the gate can read", None, "make it smaller"),
     "path": Cause("Changes a protected path", "person_required.paths", "narrow it"),
     "branch": Cause("Goes into a protected branch", "person_required.branches", "narrow it"),
     "agent-rules": Cause("Not made under AGENTLTL.yaml", "agent_rules", "set show"),
     "unearned": Cause("An area has yet to earn autonomy", "autonomy", "or wait for clean merges"),
+    "rule": Cause("A rule is not met", "rules", "narrow it"),
+    "instruction-files": Cause("Instructions lack two other families", "review.models", "add a family"),
+    "spot-check": Cause("Drawn for a spot check", "spot_check", "lower it"),
     "unknown-app": Cause("An unknown app took part", "automation", "if it works by rule; else use tools"),
     "unknown-builder": Cause(
         "An agent's model is unknown", "unknown_builder", "set two-families, or use tools"
@@ -35,6 +41,8 @@ CAUSES = {
     "no-independent-reviewer": Cause("Too few reviewers of other families", "reviewers", "add a family"),
     "too-few-approvals": Cause("Reviewers give too few approvals", "approvals", "or add a family"),
 }
+
+_OWN_CAUSES = (Need.INSTRUCTION_FILES, Need.SPOT_CHECK)
 
 
 def describe(name: str) -> Cause:
@@ -48,8 +56,13 @@ def causes_of(decision: Decision, policy: Policy) -> dict[str, tuple[str, ...]]:
     causes = {need.rule.value: need.subjects for need in decision.person_required}
     if PersonRule.AGENT_RULES in causes:
         causes[PersonRule.AGENT_RULES] = ()  # Its subjects are commits, which never recur.
+    unmet = [each for each in decision.requirements if not each.met]
+    names = {rule.name for rule in policy.rules}
+    if rules := tuple(dict.fromkeys(each.rule for each in unmet if each.rule in names)):
+        causes["rule"] = rules
     if decision.approvals < decision.approvals_required:
         causes.update(_why_short(decision, policy))
+    causes.update({each.need.value: () for each in unmet if each.need in _OWN_CAUSES})
     return causes or {decision.reason.value: ()}
 
 

@@ -11,6 +11,8 @@ from crossgate.base.git import GitError
 from crossgate.local.backtest.diffs import Differ
 from crossgate.local.git import Git
 from crossgate_checks.catalog import Catalog
+from crossgate_checks.model.ownership import CodeOwners
+from crossgate_checks.owners.file import CODEOWNERS_PATHS, MAX_BYTES, read_code_owners
 from crossgate_checks.policy import MAX_POLICY_BYTES, POLICY_PATHS, PolicyFile
 from crossgate_checks.steering.imports import Imports
 from crossgate_checks.steering.search import MAX_FILE_BYTES, Blob, Texts, find_imports
@@ -20,6 +22,10 @@ _USUAL_BRANCHES = ("main", "master")
 # Git takes a file for binary if it has a NUL this early.
 _BINARY_TEST_BYTES = 8000
 _HOSTED = re.compile(r"(?:\w+://[^/]+/|[^/:]{2,}:)([\w.-]+)/[\w.-]+/?")
+
+
+class NoCommitsError(GitError):
+    pass
 
 
 class Clone:
@@ -33,6 +39,7 @@ class Clone:
         self.differ = Differ(self.git)
         # A partial clone may.
         self.lacks_steering_files = False
+        self._owners_file = lru_cache(maxsize=1)(self._read_owners_file)
 
     def __enter__(self) -> Self:
         return self
@@ -52,7 +59,7 @@ class Clone:
                 return name, local if is_current else remote
         if detached := self.object_at("HEAD"):
             return "HEAD", detached
-        raise GitError("the default branch has no commits yet")
+        raise NoCommitsError("the default branch has no commits yet")
 
     def _answer(self, *arguments: str) -> str:
         """For commands that say "none" by their exit status."""
@@ -73,10 +80,30 @@ class Clone:
 
     def imports(self, catalog: Catalog) -> Imports:
         """Find what today's steering files import or link to, since it is today's rules that are tried."""
-        lines = self.git.fields("ls-tree", "-r", "-z", self.tip)
+        return find_imports(self.files(self.tip), catalog.steering, self._texts, {})
+
+    def files(self, commit: str, *only: str) -> Iterator[Blob]:
+        lines = self.git.fields("ls-tree", "-r", "-z", commit, "--", *only)
         entries = (line.replace("\t", " ", 1).split(" ", 3) for line in lines)
-        tree = (Blob(path, mode, blob) for mode, kind, blob, path in entries if kind == "blob")
-        return find_imports(tree, catalog.steering, self._texts, {})
+        return (Blob(path, mode, blob) for mode, kind, blob, path in entries if kind == "blob")
+
+    def code_owners(self, base: str, paths: Sequence[str]) -> CodeOwners:
+        found = {file.path: file.oid for file in self.files(base, *CODEOWNERS_PATHS)}
+        if not (source := next(filter(found.__contains__, CODEOWNERS_PATHS), None)):
+            return CodeOwners()
+        if (content := self._owners_file(found[source])) is None:
+            return CodeOwners(source=source, fault="is not in this partial clone")
+        return read_code_owners(source, content, paths)
+
+    def _read_owners_file(self, blob: str) -> bytes | None:
+        return self.git.blobs([blob], MAX_BYTES + 1).get(blob)
+
+    def committed_policy(self) -> str | None:
+        """Name a policy on the default branch, here or at the origin."""
+        tips = (self.tip, self.object_at(_LOCAL + self.branch), self.object_at(_REMOTE + self.branch))
+        return next(
+            (file.path for tip in filter(None, tips) for file in self.files(tip, *POLICY_PATHS)), None
+        )
 
     def _texts(self, wanted: Sequence[Blob]) -> Texts:
         contents = self.git.blobs((blob.oid for blob in wanted), MAX_FILE_BYTES + 1)

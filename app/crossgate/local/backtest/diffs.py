@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crossgate.base.git import GitError
-from crossgate.local.git import Git
+from crossgate.local.git import Conversation, Git
 from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff, fingerprint_fact
 from crossgate_checks.history.facts import Fingerprint
 from crossgate_checks.history.modes import modes_in
+from crossgate_checks.model.snapshot import FileChange
 
 _DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 # GitHub shows no diff this large.
@@ -36,9 +37,31 @@ class Differ:
         self._git = git
         # Only an exact rename can be told with no file's content, which a partial clone lacks.
         self._lister = git.converse(*_DIFF, "--stdin", "--no-commit-id", "-z", "--raw", "-M100%")
+        self._counter: Conversation | None = None
 
     def close(self) -> None:
         self._lister.close()
+        if self._counter:
+            self._counter.close()
+
+    def sizes(self, before: str, after: str) -> list[FileChange]:
+        """Count each file's lines, with renames found as GitHub finds them. A partial clone may not tell."""
+        if not self._counter:
+            self._counter = self._git.converse(*_DIFF, "--stdin", "--no-commit-id", "-z", "--numstat", "-M")
+        try:
+            fields = iter(self._counter.ask(f"{after} {before}").split("\0")[:-1])
+        except GitError:
+            self._counter.close()
+            self._counter = None
+            listed = (entry.paths for entry in self.entries(before, after))
+            return [FileChange(paths[-1], None, *paths[:-1]) for paths in listed]
+        files = []
+        for line in fields:
+            added, removed, path = line.split("\t", 2)
+            lines = 0 if added == "-" else int(added) + int(removed)
+            old, new = (None, path) if path else (next(fields), next(fields))
+            files.append(FileChange(new, lines, old))
+        return files
 
     def entries(self, before: str, after: str) -> frozenset[Entry]:
         fields = iter(self._lister.ask(f"{after} {before}").split("\0")[:-1])

@@ -10,6 +10,7 @@ from crossgate.local.audit.log import Commit
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.people import account_of, co_authors, is_via_web, made_up_id
 from crossgate.local.backtest.pulls import MergedPull, merge_base
+from crossgate.local.backtest.supposed import supposed
 from crossgate.reading.observe import commit_fact
 from crossgate_checks.attribution import Identity
 from crossgate_checks.catalog import BOT_SUFFIX, Catalog
@@ -18,12 +19,10 @@ from crossgate_checks.decision import Decision
 from crossgate_checks.history import facts
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.present import CleanComment, CurrentPull, ShownReview
-from crossgate_checks.model.attempts import Asked, ReviewAttempt, ReviewOutcome
-from crossgate_checks.model.snapshot import Actor, ReviewState, Signal
+from crossgate_checks.model.snapshot import Actor, FileChange, ReviewState, Signal
 from crossgate_checks.policy import EffectivePolicy, Policy
 from crossgate_checks.policy.apps import listed_apps
-from crossgate_checks.rules.builtin_review import allowed_models
-from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS, independent_models
+from crossgate_checks.rules.choice import DEFAULT_REVIEWER_MODELS
 from crossgate_checks.steering.changes import with_imports
 
 _RULES_FILE = "AGENTLTL.yaml"
@@ -40,6 +39,8 @@ class Judge:
         self._clone, self._catalog = clone, catalog
         self._imports = clone.imports(catalog)
         self._has_rules = bool(clone.object_at(f"{clone.tip}:{_RULES_FILE}"))
+        # How many pull requests had lines that a partial clone cannot count.
+        self.uncounted = 0
 
     def decide(self, pull: MergedPull, policy: EffectivePolicy) -> Decision:
         change = facts.Change(pull.commits[-1].sha, self._clone.branch, pull.base)
@@ -53,7 +54,20 @@ class Judge:
                 break
             compared |= wanted
         snapshot = with_imports(snapshot, self._imports, self._catalog)
-        return decide(replace(snapshot, offered_models=_offered(policy.policy)), policy, self._catalog)
+        if policy.policy.rules:  # Counting lines takes about as long as all the rest.
+            snapshot = replace(snapshot, files=self._files(pull))
+        if policy.policy.uses_code_owners:
+            snapshot = replace(snapshot, code_owners=self._clone.code_owners(pull.base, pull.paths))
+        # An operator is taken to offer the models that a policy asks for.
+        offered = policy.policy.review.models or DEFAULT_REVIEWER_MODELS
+        return decide(supposed(snapshot, policy.policy, self._catalog, offered), policy, self._catalog)
+
+    def _files(self, pull: MergedPull) -> tuple[FileChange, ...]:
+        files = self._clone.differ.sizes(*pull.span)
+        self.uncounted += any(file.lines is None for file in files)
+        counted = {name for file in files for name in file.names}
+        # A squash leaves out a file whose change had reached the default branch already.
+        return (*files, *(FileChange(path, 0) for path in pull.paths if path not in counted))
 
     def _fingerprints(self, pull: MergedPull, keys: set[tuple[str, str]]) -> list[facts.Fingerprint]:
         """Give that of each (base, head). They can be compared only if they are made together."""
@@ -131,13 +145,4 @@ class Judge:
                 known.append(facts.Reviewed(number, ReviewState.APPROVED, _REVIEWED, present.change))
             elif entry and Signal.COMMENT in entry.signals:
                 comments.append(CleanComment(account, _REVIEWED, present.change.head))
-        models = allowed_models(_offered(policy), policy) if policy.review.builtin else []
-        for model in independent_models((), models, self._catalog, policy.models).values():
-            verdict = ReviewAttempt(Asked.MODEL, model, ReviewOutcome.APPROVED, _REVIEWED, reported=(model,))
-            known.append(facts.AttemptMade(verdict, present.change))
         return replace(present, reviews=tuple(reviews), clean_comments=tuple(comments))
-
-
-def _offered(policy: Policy) -> tuple[str, ...]:
-    """An operator is taken to offer the models that a policy asks for."""
-    return policy.review.models or DEFAULT_REVIEWER_MODELS

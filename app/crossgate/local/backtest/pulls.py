@@ -39,6 +39,8 @@ class MergedPull(Struct, frozen=True, kw_only=True):
     # It was opened with the first.
     pushes: tuple[Push, ...]
     paths: tuple[str, ...]
+    # The commits between which its lines are counted.
+    span: tuple[str, str]
     gaps: tuple[str, ...]
     # Its own commits are not in the clone, so the squash stands for them.
     squash_only: bool
@@ -114,6 +116,8 @@ class MergedPulls:
         account = account_of(opener, self._catalog)
         owner = branch_owner(landed)
         from_fork = owner is not None and self._access.is_fork(owner)
+        base, head = landed.parents[0], commits[-1].sha
+        is_squash = landing.method == "squash"
         limits = (("commits", len(commits), MAX_COMMITS), ("changed files", len(changed), _MAX_FILES))
         return MergedPull(
             number=landing.number,
@@ -122,10 +126,11 @@ class MergedPulls:
             opener=account,
             from_fork=from_fork,
             opener_can_write=not from_fork or account.bot or self._access.has_merged(owner or "", opener),
-            base=landed.parents[0],
+            base=base,
             commits=tuple(commits),
             pushes=(Push(landed.sha, account),) if squash_only else tuple(self._pushes(line, opener)),
             paths=tuple(sorted(paths_in(changed))),
+            span=(base, landed.sha) if is_squash else (merge_base(self._clone, base, commits, head), head),
             gaps=tuple(f"more than {most:,} {what}" for what, count, most in limits if count > most),
             squash_only=squash_only,
         )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import asdict
 from rich import box
 from rich.console import RenderableType
 from rich.table import Column, Table
@@ -12,10 +13,19 @@ from crossgate.local.audit.tables import plain
 from crossgate.local.backtest.causes import describe
 from crossgate.local.backtest.clone import Clone
 from crossgate.local.backtest.tally import Backtest, Item, main_causes, passed
+from crossgate_checks.model.requirements import Need
 from crossgate_checks.policy import POLICY_PATHS, Policy
 
 _SUBJECTS_SHOWN = 3
 _SUBJECT_WIDTH = 80
+_NEEDS = {
+    Need.APPROVALS: "approvals",
+    Need.PERSON: "a person",
+    Need.FROM: "a named approver",
+    Need.CODE_OWNERS: "code owners",
+    Need.INSTRUCTION_FILES: "two families or a person",
+    Need.SPOT_CHECK: "a person",
+}
 _FETCH_HEADS = "git fetch origin '+refs/pull/*/head:refs/pull/*/head'"
 
 
@@ -29,8 +39,19 @@ def as_json(result: Backtest) -> dict[str, object]:
         "causes": causes,
         "policy_keys": {name: describe(name).key for name in result.subjects},
         "squash_only": result.squash_only,
-        "items": result.items,
+        "uncounted": result.uncounted,
+        "requirements": [
+            {"rule": rule, "need": need, **asdict(count), "can_meet": sorted(count.can_meet)}
+            for (rule, need), count in result.requirements.items()
+        ],
+        "items": [_item_as_json(item) for item in result.items],
     }
+
+
+def _item_as_json(item: Item) -> dict[str, object]:
+    """Stored structs leave their defaults out, but a reader of JSON should find every field."""
+    requirements = [asdict(each) | {"because": [*map(asdict, each.because)]} for each in item.requirements]
+    return asdict(item) | {"requirements": requirements}
 
 
 def render(result: Backtest, clone: Clone, policy: Policy, source: str | None) -> Iterator[RenderableType]:
@@ -43,6 +64,7 @@ def render(result: Backtest, clone: Clone, policy: Policy, source: str | None) -
         if result.subjects:
             yield Text()
             yield _causes(result)
+        yield _requirements(result)
         yield from _list("Most often", _examples(result))
     else:
         yield plain(
@@ -80,6 +102,28 @@ def _causes(result: Backtest) -> Table:
     return table
 
 
+def _requirements(result: Backtest) -> Table:
+    table = Table(
+        *(Column(heading, overflow="fold") for heading in ("Rule", "Needs")),
+        *(Column(heading, justify="right") for heading in ("Applies", "Met")),
+        Column("Who can meet the rest", overflow="fold"),
+        title="Requirements, and how often apps and models meet them",
+        title_justify="left",
+        title_style="bold",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+    )
+    for (rule, need), count in result.requirements.items():
+        names = [name[:_SUBJECT_WIDTH] for name, _ in count.can_meet.most_common(_SUBJECTS_SHOWN)]
+        if more := len(count.can_meet) - len(names):
+            names.append(f"{more:,} more")
+        if count.any_person:
+            names.insert(0, "a person who is not an author")
+        who = ", ".join(names) or ("" if count.met == count.applies else "nobody; --json says why")
+        table.add_row(plain(rule), _NEEDS[need], f"{count.applies:,}", f"{count.met:,}", plain(who))
+    return table
+
+
 def _list(title: str, lines: Iterator[str]) -> Iterator[RenderableType]:
     grid = Table.grid(Column(), Column(overflow="fold"), padding=(0, 1))
     for line in lines:
@@ -104,6 +148,8 @@ def _limits(result: Backtest, clone: Clone, policy: Policy, source: str | None) 
         return
     if clone.lacks_steering_files:
         yield "What the agents' instructions import, since this partial clone lacks their content."
+    if result.uncounted:
+        yield f"The lines of {result.uncounted:,}, which this partial clone lacks. They count as too many."
     if result.squash_only:
         yield (
             f"The commits behind {result.squash_only:,} of the squashes, which may name other builders, "
@@ -112,6 +158,13 @@ def _limits(result: Backtest, clone: Clone, policy: Policy, source: str | None) 
     yield "Reviews. Every reviewer in the policy is supposed to approve, so these shares are a ceiling."
     yield "Labels, change requests, force-pushed commits, and descriptions that were not merged."
     yield "Who has write access. An opener is taken to, unless a merge commit names their fork."
+    if policy.named_teams or policy.uses_code_owners:
+        yield (
+            "Teams. Each is supposed to exist, and to hold the authors and someone who could approve. "
+            "No person is supposed to have approved."
+        )
+    if policy.spot_check:
+        yield f"Which the app would draw for a spot check. A stand-in draws about {policy.spot_check:g}%."
     if not source:
         yield f"Your organisation's policy. This clone has no {POLICY_PATHS[0]}; try one with --policy."
     if policy.autonomy:

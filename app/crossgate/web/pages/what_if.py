@@ -6,19 +6,21 @@ from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.replay import replay, typed_policy
 from crossgate.store.dashboard import summaries
 from crossgate.store.records import ledger
-from crossgate.web.base.query import REPOSITORY, Parameter, Query, chosen_repositories
+from crossgate.web.base.query import REPOSITORY, Parameter, Query, chosen_repositories, one_of
 from crossgate.web.base.request import SIGNED_IN, SignedInRequest
 
 routes = web.RouteTableDef()
 CHANGES_SHOWN = 100
+_PLACE = Parameter("place", schema=one_of(("repository", "organisation")))
 _EXAMPLE = "reviewers:\n  - app: claude\n  - app: chatgpt-codex-connector\nundeclared: any-reviewer\n"
 
 
 @routes.get("/what-if")
 async def edit(request: web.Request) -> web.Response:
     user = request[SIGNED_IN]
-    query = Query(user, REPOSITORY, Parameter("policy"))
-    ids, text, as_organisation = query.repository_ids(), request.query.get("policy"), False
+    query = Query(user, REPOSITORY, Parameter("policy"), _PLACE)
+    ids, text = query.repository_ids(), request.query.get("policy")
+    as_organisation = query.choice(_PLACE) == "organisation"
     if text is None:
         text, as_organisation = await _active_file(user, ids)
     return user.render(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from crossgate.local.backtest.supposed import supposed
 from crossgate.replay import paced, typed_policy
 from crossgate_checks.catalog import UNNAMED_AGENT, Catalog
 from crossgate_checks.decide import decide
@@ -128,16 +129,15 @@ def policy_text(reviewers: Sequence[str], chosen: Collection[str], tools: Mappin
 async def without_a_person(
     snapshots: Sequence[Snapshot], text: str, catalog: Catalog, models: tuple[str, ...]
 ) -> int:
-    """Count those that, ready and not yet reviewed, would pass or wait only for an app or one of `models`."""
+    """Count those that would pass once the built-in reviewer's `models` approve, or wait only for an app."""
     policy = PolicySet((typed_policy(text),)).effective(catalog)
     count = 0
     async for snapshot in paced(snapshots):
         fresh = replace(
             snapshot, draft=False, reviews=(), overrides=(), dismissed_objections=(), carried_objections=()
         )
-        decision = decide(replace(fresh, tried=(), offered_models=models, has_history=True), policy, catalog)
-        has_reviewer = decision.candidates or (decision.obtaining and decision.obtaining.models)
-        count += decision.verdict is Verdict.PASS or (
-            decision.reason is Reason.NEEDS_REVIEW and bool(has_reviewer)
-        )
+        approved = supposed(replace(fresh, has_history=True), policy.policy, catalog, models)
+        decision = decide(approved, policy, catalog)
+        awaits_an_app = decision.reason is Reason.NEEDS_REVIEW and bool(decision.candidates)
+        count += decision.verdict is Verdict.PASS or awaits_an_app
     return count

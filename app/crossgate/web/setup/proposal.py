@@ -7,6 +7,9 @@ from typing import Any
 from aiohttp import web
 from msgspec import Struct
 
+from crossgate.config import presets
+from crossgate.config.presets import Preset, preset_text
+from crossgate.config.sensitive import BY_NAME
 from crossgate.jobs.context import Context
 from crossgate.store.dashboard import replay_rows, summaries
 from crossgate.web.base.request import SIGNED_IN, PageError, SignedInRequest, see_other
@@ -22,6 +25,7 @@ from crossgate.web.setup.options import (
 from crossgate.web.setup.recent import MOST_REPOSITORIES, Recent, RecentPulls
 from crossgate.web.setup.ruleset import ruleset
 from crossgate_checks.policy import POLICY_PATHS
+from crossgate_checks.rules.choice import independent_models
 
 routes = web.RouteTableDef()
 _RECENT = web.AppKey("recent pull requests", RecentPulls)
@@ -87,8 +91,16 @@ async def _proposal(user: SignedInRequest, recent: Recent) -> Mapping[str, Any]:
     async def count(options: Sequence[str]) -> int:
         return await without_a_person(snapshots, policy_text(reviewers, options, tools), catalog, models)
 
+    texts = {each: preset_text(each, BY_NAME) for each in Preset}
+    freed = {each: await without_a_person(snapshots, text, catalog, models) for each, text in texts.items()}
+    # The form for reviewer apps takes a preset's place.
+    preset = None if "chosen" in query else Preset([*_among(user, "preset", list(Preset)), Preset.CAREFUL][0])
     names = list(OPTIONS)
     return {
+        "presets": presets,
+        "preset": preset,
+        "freed": freed,
+        "served": list(independent_models((), user.context.settings.offered_models, catalog, {})),
         "catalog": catalog,
         "total": len(snapshots),
         "seen": seen,
@@ -101,8 +113,8 @@ async def _proposal(user: SignedInRequest, recent: Recent) -> Mapping[str, Any]:
         "strict": await count(()),
         "alone": {name: await count([name]) for name in names},
         "together": {name: await count(names[: place + 1]) for place, name in enumerate(names)},
-        "passing": await count(chosen),
-        "text": policy_text(reviewers, chosen, tools),
+        "passing": freed[preset] if preset else await count(chosen),
+        "text": texts[preset] if preset else policy_text(reviewers, chosen, tools),
         "path": POLICY_PATHS[0],
     }
 
