@@ -8,7 +8,7 @@ from crossgate.store import notes, pulls
 from crossgate.store.db import tables
 from crossgate.store.marks import Kind, Mark
 from crossgate.store.pulls import PullRow
-from crossgate.store.repositories import PolicyPush
+from crossgate.store.repositories import PolicyPush, active_ids
 from crossgate_checks.model.snapshot import Snapshot
 
 # Among a pull request's `people`, these stand for whoever is in its teams or its CODEOWNERS.
@@ -73,9 +73,8 @@ def _has(word: str) -> ColumnElement[bool]:
 
 def with_teams(connection: Connection, installation_id: int, repository_id: int | None) -> list[PullRow]:
     """Give the open ones whose verdict can turn on someone who took no part in them."""
-    repositories = tables.repositories.c
-    here = select(repositories.id).where(repositories.installation_id == installation_id, repositories.active)
-    here = here.where(repositories.id == repository_id) if repository_id else here
+    here = active_ids(installation_id)
+    here = here.where(tables.repositories.c.id == repository_id) if repository_id else here
     return pulls.open_ones(connection, tables.pulls.c.repository_id.in_(here), _has(TEAMS))
 
 

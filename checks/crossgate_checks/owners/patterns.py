@@ -6,18 +6,21 @@ is compiled only if some path holds all of its literal text.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
-# A step is one path tried against one pattern. This many take about a second.
+# A step is one path tried against one pattern.
 MAX_STEPS = 2_000_000
 _STEPS_TO_COMPILE = 200
 _GRAM = 3
 _NOT_LITERAL = re.compile(r"[*?\\]")
 _ALL_INSIDE = re.compile(r"(?:\*\*/)*")
 _WILDCARDS = re.compile(r"\*\*/|\\.|[*?]")
+_WORDS = re.compile(r"\\.|([^*?/\\]+)")
+# No path can hold it.
+_MARKER = "\0"
 _BRACKETS = re.compile(r"(\\.)|([\[\]])")
 # In pathspec's expressions: a `*` with the text up to the next one, and a `**`.
 _STAR_BEFORE_STAR = re.compile(r"\[\^/\]\*((?:\\.|\[\^/\](?![*+])|[^\\/\[(])*)(?=\[\^/\]\*)")
@@ -59,9 +62,9 @@ class PathIndex:
     def __init__(self, paths: Sequence[str]) -> None:
         self._paths = paths
         # `.` and `$` treat a line break specially, and git allows one in a name.
-        self._subjects = [path.replace("\n", "\0") for path in paths]
+        self._subjects = [path.replace("\n", "\r") for path in paths]
         self._steps = 0
-        self._tried: set[str] = set()
+        self._searchers: dict[str, Callable[[str], object]] = {}
         self.all = (1 << len(paths)) - 1
         # By name, from the root down: the paths at or under it, and the names inside it.
         self._root: _Folder = {}
@@ -103,20 +106,30 @@ class PathIndex:
             if 0 < len(piece) < _GRAM:
                 among &= self._holding(piece)
             for at in range(len(piece) - _GRAM, -1, -1):
-                among &= grams.get(piece[at : at + _GRAM], 0)
-                if not among:
+                if not (among := among & grams.get(piece[at : at + _GRAM], 0)):
                     return 0
         self._spend(among.bit_count())
-        subjects = ((place, self._subjects[place][start:]) for place in _places(among))
-        longest = max(pieces, key=len)
-        likely = [(place, subject) for place, subject in subjects if longest in f"/{subject}/"]
-        if not likely:
-            return 0
-        if pattern not in self._tried:
-            self._tried.add(pattern)
+        subjects = [(place, self._subjects[place][start:]) for place in _places(among)]
+        # Most patterns differ only in one word. With a marker in its place, they share an expression.
+        word = max(_WORDS.finditer(pattern), key=lambda found: len(found[1] or ""), default=None)
+        if not (word and word[1]):
+            search = self._searcher(pattern)
+            return sum(1 << place for place, subject in subjects if search(subject))
+        search, matched = self._searcher(pattern[: word.start()] + _MARKER + pattern[word.end() :]), 0
+        for place, subject in subjects:
+            at = -1
+            while (at := subject.find(word[1], at + 1)) >= 0:
+                self._spend(1)
+                if search(subject[:at] + _MARKER + subject[at + len(word[1]) :]):
+                    matched |= 1 << place
+                    break
+        return matched
+
+    def _searcher(self, pattern: str) -> Callable[[str], object]:
+        if pattern not in self._searchers:
             self._spend(_STEPS_TO_COMPILE + len(pattern))
-        search = _compiled(pattern).search
-        return sum(1 << place for place, subject in likely if search(subject))
+            self._searchers[pattern] = _compiled(pattern).search
+        return self._searchers[pattern]
 
     @cached_property
     def _grams(self) -> dict[str, int]:
