@@ -51,6 +51,23 @@ def _found(test: str, subjects: Iterable[str], *, unsure: bool = False) -> Match
     return Match(test, assumed=True) if unsure else None
 
 
+class _Kept(NamedTuple):
+    """What `except_paths` leaves."""
+
+    names: list[str]
+    # One for each file.
+    lines: list[int | None]
+
+
+def _keep(files: Iterable[FileChange], except_paths: tuple[str, ...]) -> _Kept:
+    kept, is_excepted = _Kept([], []), compile_globs(except_paths).match
+    for file in files:
+        if names := [name for name in file.names if not is_excepted(name)]:
+            kept.names.extend(names)
+            kept.lines.append(file.lines)
+    return kept
+
+
 class _Facts:
     def __init__(self, snapshot: Snapshot, policy: Policy, built: Authorship) -> None:
         self._snapshot, self._built = snapshot, built
@@ -58,6 +75,7 @@ class _Facts:
         # Any gap but one in the list of files could hide a label, an author or a builder.
         self._lacks_more = any(not gap.endswith(" files") for gap in snapshot.gaps)
         self._files = snapshot.files or [FileChange(path, None) for path in snapshot.paths]
+        self._kept: dict[tuple[str, ...], _Kept] = {}
         self.carried_labels = [
             (bare(each.label), f"{each.label} on #{each.number}")
             for each in snapshot.carried_objections
@@ -86,20 +104,18 @@ class _Facts:
         yield from self._test_files(when)
 
     def _test_files(self, when: When) -> Iterator[Match | None]:
-        files, unsure, is_excepted = self._files, self._lacks_files, compile_globs(when.except_paths).match
-        if when.except_paths:
-            files = [file for file in files if not all(map(is_excepted, file.names))]
-            if self._files and not files:
-                yield Match("except_paths", assumed=True) if unsure else None
+        if when.except_paths not in self._kept:
+            self._kept[when.except_paths] = _keep(self._files, when.except_paths)
+        kept, unsure = self._kept[when.except_paths], self._lacks_files
+        if self._files and not kept.lines:
+            yield Match("except_paths", assumed=True) if unsure else None
         if when.paths:
-            names = (name for file in files for name in file.names)
-            covered = filter(protected_paths(when.paths).match, names)
-            yield _found("paths", (name for name in covered if not is_excepted(name)), unsure=unsure)
+            yield _found("paths", filter(protected_paths(when.paths).match, kept.names), unsure=unsure)
         if when.files_over is not None:
-            yield _over("files_over", len(files), when.files_over, unsure=unsure)
+            yield _over("files_over", len(kept.lines), when.files_over, unsure=unsure)
         if when.lines_over is not None:
-            unsure = unsure or any(file.lines is None for file in files)
-            yield _over("lines_over", sum(file.lines or 0 for file in files), when.lines_over, unsure=unsure)
+            size = sum(filter(None, kept.lines))
+            yield _over("lines_over", size, when.lines_over, unsure=unsure or None in kept.lines)
 
     def _authors(self, names: Sequence[str]) -> Match | None:
         snapshot = self._snapshot
