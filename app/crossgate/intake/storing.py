@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection
 
 from crossgate.base.clock import Clock
 from crossgate.base.logs import log
@@ -25,17 +25,12 @@ _MAX_KEPT = 5_000
 # Against _MAX_KEPT, this many paths in a push count as one more notice.
 _PATHS_A_NOTICE = 20
 _KEPT_A_COMMIT = 200
-# PostgreSQL's class of errors for a value past one of its limits, such as the size of an index's row.
-_PAST_A_LIMIT = "54"
 _ASK_AGAIN = Mark(Scope.APP, Kind.APP, marks.REDELIVERY, 0, Lane.EVENT, Depth.THOROUGH)
 
 
 def _is_outage(error: Exception) -> bool:
     """Say whether the database would have refused any notice, and not only these."""
-    cause = error.__cause__
-    state = getattr(getattr(cause, "orig", None), "sqlstate", None) or ""
-    refused_values = isinstance(cause, exc.DataError | exc.IntegrityError) or state.startswith(_PAST_A_LIMIT)
-    return isinstance(error, StoreError | TimeoutError) and not refused_values
+    return isinstance(error, TimeoutError) or (isinstance(error, StoreError) and not error.is_about_values)
 
 
 def _weight(notice: Notice) -> int:

@@ -20,6 +20,8 @@ _READERS = 6
 _POSTGRES_WRITERS = 6
 _DEADLOCK = "40P01"
 _DEADLOCK_TRIES = 3
+# PostgreSQL's class of errors for a value past one of its limits, such as the size of an index's row.
+_PAST_A_LIMIT = "54"
 # A frozen replica must not keep its row locks, nor a lost server a thread.
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
@@ -31,6 +33,13 @@ _POSTGRES_OPTIONS = {
 
 class StoreError(Exception):
     """The database cannot be opened or used. The message is one line, with no password."""
+
+    @property
+    def is_about_values(self) -> bool:
+        """Whether the database works, and refused only the values that it was given."""
+        cause = self.__cause__
+        state = getattr(getattr(cause, "orig", None), "sqlstate", None) or ""
+        return isinstance(cause, exc.DataError | exc.IntegrityError) or state.startswith(_PAST_A_LIMIT)
 
 
 def parse_url(text: str) -> URL:
