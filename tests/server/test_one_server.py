@@ -60,7 +60,7 @@ async def test_a_stop_answers_the_delivery_in_hand_and_ends_the_write_in_flight(
         database.execute("BEGIN IMMEDIATE")  # The delivery waits for its commit.
         reader, writer = await asyncio.open_connection(URL(server.url).host, URL(server.url).port)
         writer.write(f"POST /webhook HTTP/1.1\r\n{head}\r\n".encode() + opened.body)
-        assert await server.status("/readyz") == 200  # By now it has read what was sent first.
+        assert await server.status("/healthz") == 200  # By now it has read what was sent first.
         server.process.terminate()
         await until(lambda: server.logged("stopping"))
         database.rollback()

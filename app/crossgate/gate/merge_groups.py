@@ -1,13 +1,20 @@
 """The job for a merge group: it succeeds only if every pull request in it passes now."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
 from sqlalchemy import Connection
 
-from crossgate.gate.heads import JudgedHead, judge_head
+from crossgate.gate import unread
+from crossgate.gate.heads import judge_head
 from crossgate.gate.judge import Ended, judge
 from crossgate.gate.next_step import Step
+from crossgate.gate.policies import PolicyHiddenError
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.gate.spent_budget import stands_unread
 from crossgate.github import shapes
+from crossgate.github.errors import GitHubError
 from crossgate.jobs.context import Context, Job, NotInstalledError, OwnershipLostError, installed
 from crossgate.reading.doubt import Doubt, lag_since, next_look
 from crossgate.store import checks, groups, marks
@@ -17,6 +24,18 @@ from crossgate.store.marks import Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.decision import Decision, unreadable
 from crossgate_checks.report import group_report, report
+
+
+@dataclass
+class _Members:
+    """What was found of a group's pull requests. Those that have merged are left out."""
+
+    decisions: dict[int, Decision] = field(default_factory=dict)
+    read_doubts: list[Doubt] = field(default_factory=list)
+    last_looks: list[Callable[[Connection], Sequence[Doubt]]] = field(default_factory=list)
+
+    def doubts(self, connection: Connection) -> list[Doubt]:
+        return [doubt for look in self.last_looks for doubt in look(connection)]
 
 
 class GroupEvaluator:
@@ -51,19 +70,17 @@ class GroupEvaluator:
                 await context.database.write(marks.retry, mark, again_at)
                 return
             numbers = ()
-        decisions, heads, doubts = await self._judge_members(mark, numbers)
-        text = group_report(decisions, context.catalog)
+        members = await self._judge_members(mark, numbers, queue.merge_queue)
+        text = group_report(members.decisions, context.catalog)
 
         def finish(connection: Connection, step: Step) -> None:
             marks.finish(connection, mark, step.look_again_at, lane=Lane.EVENT)
 
-        if not decisions:
+        if not members.decisions:
             await context.database.write(_forget, mark, group)
         elif queued is None and text.conclusion != "failure":
             # It is out of the queue, or the read lags. Only a pass that no longer holds is worth a write now.
-            await context.database.write(
-                _look_again, mark, doubts + [d for h in heads for d in h.read_doubts], read_at
-            )
+            await context.database.write(_look_again, mark, members.read_doubts, read_at)
         else:
             posting = Posting(
                 group.sha,
@@ -71,26 +88,45 @@ class GroupEvaluator:
                 None,
                 read_at,
                 queue.commit,
-                doubts=lambda connection: doubts + [d for head in heads for d in head.doubts(connection)],
+                doubts=members.doubts,
                 record=lambda connection, _step: groups.set_members(connection, row.id, group.sha, numbers),
                 finish=finish,
             )
             await self._publisher.publish(job, row, posting)
 
     async def _judge_members(
-        self, mark: Mark, numbers: tuple[int, ...]
-    ) -> tuple[dict[int, Decision], list[JudgedHead], list[Doubt]]:
-        """Leave out those that have merged. The doubts are about those that are closed."""
-        decisions, heads, doubts = {}, [], list[Doubt]()
+        self, mark: Mark, numbers: tuple[int, ...], queue: shapes.MergeQueue | None
+    ) -> _Members:
+        context, members = self._context, _Members()
+        entries = (entry.pull_request for entry in (queue.entries.nodes if queue else ()))
+        queued_heads = {pull.number: pull.head_ref_oid for pull in entries if pull}
         for number in numbers:
-            own = await judge(self._context, mark, number)
-            if not isinstance(own, Ended):
-                heads.append(await judge_head(self._context, mark, own))
-                decisions[number] = heads[-1].decisions[number]
-            elif not own.is_merged:
-                decisions[number] = unreadable("it was closed", observe=own.row.observes)
-                doubts += own.doubts
-        return decisions, heads, doubts
+            try:
+                await self._judge_member(mark, number, members)
+            except PolicyHiddenError:
+                raise
+            except GitHubError:
+                # An admin's override passes an unreadable head here as it does on the pull request.
+                found = await context.database.read(unread.standing_pass, mark.scope, number, context.catalog)
+                if found is None or found.snapshot.head != queued_heads.get(number):
+                    raise
+                members.decisions[number] = found.decision
+                members.last_looks.append(
+                    partial(unread.doubts_about, found, mark.scope, context.catalog, context.clock())
+                )
+        return members
+
+    async def _judge_member(self, mark: Mark, number: int, members: _Members) -> None:
+        own = await judge(self._context, mark, number)
+        if not isinstance(own, Ended):
+            head = await judge_head(self._context, mark, own)
+            members.decisions[number] = head.decisions[number]
+            members.read_doubts += head.read_doubts
+            members.last_looks.append(head.doubts)
+        elif not own.is_merged:
+            members.decisions[number] = unreadable("it was closed", observe=own.row.observes)
+            members.read_doubts += own.doubts
+            members.last_looks.append(lambda _connection: own.doubts)
 
 
 def members_of(queue: shapes.MergeQueue | None, sha: str) -> tuple[int, ...] | None:

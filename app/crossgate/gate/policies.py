@@ -1,21 +1,24 @@
 """Is a read's policy the current one, and what is stored about it."""
 
 import json
+from contextlib import suppress
 from functools import lru_cache
 
 from sqlalchemy import Connection
 
 from crossgate.github import shapes
-from crossgate.github.errors import GitHubError, StaleReadError
-from crossgate.jobs.context import Context
+from crossgate.github.errors import GitHubError, NotFoundError, StaleReadError
+from crossgate.github.repository import Repository
+from crossgate.jobs.context import Context, installed
 from crossgate.reading.doubt import LAG_SECONDS
 from crossgate.reading.observe import approving_by_rule
 from crossgate.reading.owners import file_in_use
+from crossgate.reading.policies import ORGANISATION_REPOSITORY
 from crossgate.store import repositories
 from crossgate.store.db.rows import digest, to_json
 from crossgate.store.pulls import PullRow
 from crossgate.store.records import ledger
-from crossgate.store.repositories import RepositoryRow
+from crossgate.store.repositories import PolicyPush, RepositoryRow
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.policy import LastValid, PolicySet
 from crossgate_checks.steering.imports import Imports
@@ -29,16 +32,46 @@ class PolicyHiddenError(GitHubError):
         )
 
 
+async def confirm_current_policy(
+    context: Context, row: RepositoryRow, read: shapes.Repo, read_at: float
+) -> None:
+    """Like `require_current_policy`, but first ask GitHub for the order of pushes made in one second."""
+    own = context.repository(row)
+    for push, source in ((row.policy_push, read), (row.organisation_policy_push, read.owner.defaults)):
+        if not (push and source and source.default_branch_ref and source.pushed_at == push.at):
+            continue
+        head, of_organisation = source.default_branch_ref.target.oid, source is not read
+        if push.has_left(head) or _is_in(push, source, read_at):
+            continue
+        name = f"{own.url_names['owner']}/{ORGANISATION_REPOSITORY}" if of_organisation else row.name
+        repository = Repository(own.client, name, source.database_id)
+        for end in sorted(push.ends - {head}):
+            with suppress(NotFoundError):
+                merge_base, _ = await repository.compare(end, head)
+                if merge_base == end:
+                    await context.database.write(
+                        repositories.note_policy_push,
+                        row.installation_id if of_organisation else row.id,
+                        PolicyPush(push.at, end, head),
+                        of_organisation=of_organisation,
+                    )
+        row = await context.database.read(installed, row.id)
+    require_current_policy(row, read, read_at)
+
+
 def require_current_policy(row: RepositoryRow, read: shapes.Repo, read_at: float) -> None:
     """Refuse a read that lacks a policy known to exist, or predates a delivered change to one."""
     defaults = read.owner.defaults
     if defaults is None and row.organisation_has_policy:
         raise PolicyHiddenError
     for push, source in ((row.policy_push, read), (row.organisation_policy_push, defaults)):
-        if push and source:
-            head = source.default_branch_ref.target.oid if source.default_branch_ref else None
-            if not push.is_in(source.pushed_at, head, settled=read_at >= push.at.timestamp() + LAG_SECONDS):
-                raise StaleReadError
+        if push and source and not _is_in(push, source, read_at):
+            raise StaleReadError
+
+
+def _is_in(push: PolicyPush, source: shapes.Policies, read_at: float) -> bool:
+    head = source.default_branch_ref.target.oid if source.default_branch_ref else None
+    return push.is_in(source.pushed_at, head, settled=read_at >= push.at.timestamp() + LAG_SECONDS)
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """An admin's override of a head that cannot be read. It rests on what is stored, and on nothing else."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -55,12 +56,10 @@ async def publish_override(
 ) -> str | None:
     """If an override stands on the job's pull request, show its pass, and give the head."""
     number, catalog, now = int(job.mark.key), context.catalog, context.clock()
-    if (found := await context.database.read(_standing_pass, row.id, number, catalog)) is None:
+    if (found := await context.database.read(standing_pass, row.id, number, catalog)) is None:
         return None
     head = found.snapshot.head
-
-    def doubts(connection: Connection) -> list[Doubt]:
-        return [] if _standing_pass(connection, row.id, number, catalog) == found else [newer_delivery(now)]
+    doubts = partial(doubts_about, found, row.id, catalog, now)
 
     def record(connection: Connection, _step: Step) -> None:
         record_decision(connection, context, row.id, number, head, *found)
@@ -71,7 +70,15 @@ async def publish_override(
     return head
 
 
-def _standing_pass(
+def doubts_about(
+    found: UnreadPass, repository_id: int, catalog: Catalog, found_at: float, connection: Connection
+) -> list[Doubt]:
+    """Take a last look at the store, for anything that has ended the override since it was found."""
+    now = standing_pass(connection, repository_id, found.snapshot.number, catalog)
+    return [] if now == found else [newer_delivery(found_at)]
+
+
+def standing_pass(
     connection: Connection, repository_id: int, number: int, catalog: Catalog
 ) -> UnreadPass | None:
     row, past = installed(connection, repository_id), history.load(connection, repository_id, number)

@@ -88,6 +88,10 @@ class Event(Struct, kw_only=True):
     sender: Account | None = None
 
 
+class RepositoryEvent(Event):
+    changes: dict[str, object] | None = None
+
+
 class PullEvent(Event):
     pull_request: Pull
     before: Sha | None = None

@@ -7,12 +7,13 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_origin
 
 import msgspec
 from msgspec import inspect
 
 from crossgate.github.errors import NotGivenError
+from crossgate.github.shapes import Essential
 
 T = TypeVar("T")
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
@@ -151,4 +152,10 @@ def _for_struct(kind: inspect.StructType) -> _Mend:
             mended["flawed"] = flaws.in_all - in_all > flaws.in_lists - in_lists
         return mended
 
-    return struct
+    def essential(value: Any, flaws: _Flaws) -> Any:
+        try:
+            return struct(value, flaws)
+        except _NullError:
+            raise NotGivenError from None
+
+    return essential if issubclass(get_origin(kind.cls) or kind.cls, Essential) else struct

@@ -56,7 +56,11 @@ class Id(Shape):
     database_id: int
 
 
-class File(Oid):
+class Essential(Shape):
+    """With a null in it the whole read fails: to drop it would mean "there is no such policy"."""
+
+
+class File(Oid, Essential):
     byte_size: int = 0
     is_truncated: bool = False
     text: str | None = None
@@ -71,7 +75,7 @@ class Branch(Name):
     target: Oid
 
 
-class Policies(PolicyFiles):
+class Policies(PolicyFiles, Essential):
     database_id: int
     pushed_at: datetime | None
     default_branch_ref: Branch | None

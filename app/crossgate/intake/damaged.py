@@ -10,9 +10,11 @@ from crossgate.github import payloads
 from crossgate.intake.events import ACCESS_EVENTS, MalformedError, Notice, Translator, holds_defaults
 from crossgate.store.groups import Group
 from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Mark, Scope
+from crossgate.store.repositories import PolicyPush
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history import facts
 from crossgate_checks.history.declarations import body_fact
+from crossgate_checks.model.snapshot import ReviewState
 
 _ABOUT_PULLS = ("pull_request", "pull_request_review", "issue_comment")
 _ABOUT_CHECKS = ("check_run", "check_suite", "status")
@@ -56,9 +58,10 @@ def _outline(event: str, payload: Any, catalog: Catalog, cause: str) -> list[Not
         return [Notice(whole.for_installation(depth=depth))]
     name = _field(payload, "repository.full_name", payloads.Name)
     repository = payloads.Repository(repository_id, name) if name else None
-    may_hold_defaults = repository is None or holds_defaults(repository)
+    if event == "push" and repository and holds_defaults(repository):
+        return [Notice(whole, policy_push=_policy_push(payload))]
     if event not in (*_ABOUT_PULLS, *_ABOUT_CHECKS, "merge_group", "push") or (
-        event == "push" and may_hold_defaults
+        event == "push" and repository is None
     ):
         return [Notice(whole)]
     notice = Notice(whole.about(Kind.REPOSITORY, scope=repository_id, depth=depth), repository)
@@ -82,6 +85,8 @@ def _narrow(notice: Notice, event: str, payload: Any, catalog: Catalog) -> None:
             notice.mark = mark.about(Kind.PULL, number)
             notice.branch = _field(payload, "pull_request.head.ref", payloads.Name)
             notice.learnt += _facts(payload, catalog) if event != "issue_comment" else ()
+    elif event == "push":
+        notice.policy_push = _policy_push(payload)
     elif event == "merge_group" and (sha := _field(payload, "merge_group.head_sha", payloads.Sha)):
         if action == "destroyed":
             notice.mark, notice.destroyed_group = mark.about(Kind.GROUP, sha), sha
@@ -97,15 +102,32 @@ def _narrow(notice: Notice, event: str, payload: Any, catalog: Catalog) -> None:
             notice.mark = mark.about(Kind.MERGE, sha, depth=Depth.THOROUGH)
 
 
+def _policy_push(payload: Any) -> PolicyPush | None:
+    """Any push to the default branch may have changed the policy, and an older read must not be believed."""
+    repository = _field(payload, "repository", payloads.Repository)
+    before, after = (_field(payload, name, payloads.Sha) for name in ("before", "after"))
+    to_default = repository and payload.get("ref") == f"refs/heads/{repository.default_branch}"
+    return (
+        PolicyPush(repository.pushed, before, after)
+        if to_default and repository.pushed and before and after
+        else None
+    )
+
+
 def _facts(payload: Any, catalog: Catalog) -> Iterator[facts.Fact]:
-    """Give the facts whose loss could let a change pass: who pushed, who dismissed, and who was named."""
+    """Give the facts whose loss could let a change pass: pushes, dismissals, change requests and names."""
     action, by = payload.get("action"), payloads.actor(_field(payload, "sender", payloads.Account))
     at = _field(payload, "pull_request.updated_at", payloads.Time)
     before, after = (_field(payload, name, payloads.Sha) for name in ("before", "after"))
     if action == "synchronize" and before and after and at:
         yield facts.Push(before, after, by, at)
-    if action == "dismissed" and (review_id := _field(payload, "review.id", payloads.Id)):
+    review_id = _field(payload, "review.id", payloads.Id)
+    if action == "dismissed" and review_id:
         yield facts.Dismissal(review_id, by)
+    objects = (_field(payload, "review.state", str) or "").lower() == "changes_requested"
+    submitted_at = _field(payload, "review.submitted_at", payloads.Time)
+    if action == "submitted" and objects and review_id and submitted_at:
+        yield facts.Reviewed(review_id, ReviewState.CHANGES_REQUESTED, submitted_at, None)
     for path in ("changes.body.from", "pull_request.body"):
         if action in ("opened", "edited") and (body := _field(payload, path, str)):
             yield body_fact(body, catalog)

@@ -42,6 +42,7 @@ _IDLE_PULL_ACTIONS = {
     "unlocked",
 }
 _HARMLESS_PULL_ACTIONS = {"auto_merge_enabled", "auto_merge_disabled", "enqueued", "dequeued"}
+_IDLE_REPOSITORY_CHANGES = {"description", "homepage", "topics"}
 _GREEN = ("success", "neutral", "skipped")
 _SWITCHES = {
     "closed": ("open", ON, OFF),
@@ -248,7 +249,9 @@ def _from_listing(event: payloads.ListingEvent) -> Notice:
     return Notice(_installation_mark(event).about(Kind.INSTALLATION, LISTING_ONLY, news=news))
 
 
-def _from_repository(event: payloads.Event) -> Notice:
+def _from_repository(event: payloads.RepositoryEvent) -> Notice | None:
+    if event.action == "edited" and event.changes and event.changes.keys() <= _IDLE_REPOSITORY_CHANGES:
+        return None
     if event.repository is None or holds_defaults(event.repository):
         return _from_installation(event)
     # The default branch may have changed, or a pause's reason may now be public.
@@ -267,7 +270,7 @@ class Translator:
             "merge_group": (payloads.GroupEvent, _from_group),
             "push": (payloads.PushEvent, partial(_from_push, catalog=catalog)),
             "status": (payloads.StatusEvent, _from_status),
-            "repository": (payloads.Event, _from_repository),
+            "repository": (payloads.RepositoryEvent, _from_repository),
             **dict.fromkeys(("check_run", "check_suite"), (payloads.CheckEvent, self._from_check)),
             **dict.fromkeys(("installation", "installation_target"), (payloads.Event, _from_installation)),
             "installation_repositories": (payloads.ListingEvent, _from_listing),

@@ -68,10 +68,11 @@ class Monitor:
         database = self._context.database
         async with self._sharing:
             seen, self._shared_at = self._watch.take(), time.monotonic()
+            now = self._context.clock()
             with suppress(StoreError):
-                changes = await database.read(troubles.changes, seen) if seen else {}
+                changes = await database.read(troubles.changes, seen, now) if seen else {}
                 if changes:
-                    await database.write(troubles.save, seen)
+                    await database.write(troubles.save, seen, now)
 
     async def can_write(self) -> bool:
         if time.monotonic() < self._wrote_at + _TRUST_SECONDS:

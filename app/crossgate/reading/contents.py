@@ -10,6 +10,8 @@ from crossgate.github.errors import NotFoundError, StaleReadError
 from crossgate.github.repository import MAX_COMMITS, Repository
 from crossgate.reading.gaps import Gaps
 from crossgate_checks.history.diffs import MAX_COMPARED_FILES, FileDiff
+from crossgate_checks.history.facts import History
+from crossgate_checks.history.present import lacks_change_request
 from crossgate_checks.model.snapshot import FileChange
 
 # A pull request's own list of commits ends here, silently.
@@ -44,6 +46,12 @@ async def read_reviews(repository: Repository, pull: shapes.Pull, gaps: Gaps) ->
     )
 
 
+def hides_change_request(pull: shapes.Pull, history: History) -> bool:
+    """For reviews with a gap: say whether a change request is missing, or its reviewer is."""
+    nameless = any(each.author is None and each.state == "CHANGES_REQUESTED" for each in pull.reviews.nodes)
+    return nameless or lacks_change_request({each.full_database_id for each in pull.reviews.nodes}, history)
+
+
 async def read_lists(repository: Repository, read: shapes.PullRead, gaps: Gaps) -> None:
     pull = read.pull_request
     await read_list(repository, gaps, "labels", pull.labels, shapes.Name, "MoreLabels", id=pull.id)
@@ -52,7 +60,7 @@ async def read_lists(repository: Repository, read: shapes.PullRead, gaps: Gaps) 
     )
     await read_reviews(repository, pull, gaps)
     with gaps.reading("all of its comments"):
-        # Missing a comment past the limit can only lose an approval, so it is not a gap.
+        # Comments past the limit matter only beside a clean one, which `read_findings` sees to.
         await repository.read_on(pull.comments, shapes.Comment, "MoreComments", id=pull.id)
     gaps.heed("all of its assignees", pull.assignees)
     # The lists of recent pull requests may be flawed too, but they only repeat deliveries and sweeps.

@@ -27,6 +27,8 @@ async def read_findings(
         history.learn(findings_in(actor(comment.author), comment.body, comment.created_at, catalog))
     if present.clean_comments:  # Findings matter only if there is a clean comment to take back.
         gaps.heed("all of its comments", pull.comments, pull.remarks)
+        if pull.comments.page_info.has_next_page:
+            gaps.lacks("all of its comments")
     if not _has_unread_remark(pull, present, history):
         return
     remarks = shapes.Nodes[shapes.Remark]([], page_info=shapes.PageInfo(has_next_page=True))

@@ -30,12 +30,11 @@ from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherit
 from crossgate_checks.history.present import (
     CurrentPull,
     is_older_than_known,
-    lacks_change_request,
     lacks_delivered,
     unshown_comment,
 )
 from crossgate_checks.history.pushes import Chain
-from crossgate_checks.history.reviews import believable_reviews
+from crossgate_checks.history.reviews import believable_reviews, undelivered_requests
 from crossgate_checks.history.same_second import is_overtaken, other_states
 from crossgate_checks.model.snapshot import GHOST, Snapshot
 
@@ -94,8 +93,8 @@ class Reader:
         state, shown = observe.state_of(pull), {review.full_database_id for review in pull.reviews.nodes}
         if is_older_than_known(state, shown if whole else None, history):
             raise StaleReadError
-        if not whole and pull.state == "OPEN" and lacks_change_request(shown, history):
-            raise NotGivenError("a change request that it announced. Dismiss that review")
+        if not whole and pull.state == "OPEN" and contents.hides_change_request(pull, history):
+            raise NotGivenError("all of a change request. Dismiss that review")
         # A comment after the closing may mean that it was reopened. For an open one, `_doubts` checks the
         # same.
         commented = (fact.at for fact in history.of(UpdatedAt) if fact.at > state.at)
@@ -138,6 +137,7 @@ class Reader:
         await self._read_replaced_heads(present, history, gaps)
         await self._inherit(read, commits, history, gaps, (*heirs, pull.number))
         history.learn(list(believable_reviews(present, history, Chain(present, history))))
+        history.learn(list(undelivered_requests(present, history)))
         await read_access(
             self.repository,
             present,

@@ -1,5 +1,6 @@
 """The repositories that the app is installed on, and what is known of their policies."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import cache
@@ -14,20 +15,43 @@ from crossgate.store.db.tables import installations, marks, notes, pulls, reposi
 from crossgate_checks.policy import LastValid
 
 
-class PolicyPush(Struct, frozen=True):
+class PolicyPush(Struct, frozen=True, omit_defaults=True):
     """The last delivered push that may have changed a policy file, or what steering files import."""
 
     at: datetime
     before: str
     after: str
+    # The other pushes of that second, as (before, after). Only their heads can show their order.
+    others: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def moves(self) -> set[tuple[str, str]]:
+        return {(self.before, self.after), *self.others}
+
+    @property
+    def ends(self) -> set[str]:
+        """Give the heads that may be the last. There are several if a push between them is not known."""
+        befores, afters = zip(*self.moves, strict=True)
+        return set(Counter(afters) - Counter(befores))
+
+    def has_left(self, head: str | None) -> bool:
+        """Say whether the branch moved from this head, and not back to it."""
+        befores, afters = zip(*self.moves, strict=True)
+        return head in befores and head not in afters
 
     def is_in(self, pushed_at: datetime | None, head: str | None, *, settled: bool) -> bool:
         """Say whether a read that shows this last push time and default head has caught up."""
-        if head == self.after or pushed_at is None:
+        if self.ends == {head} or pushed_at is None:
             return True
         # Another head pushed in the same second may be earlier or later, so it is trusted only once reads
         # cannot lag.
-        return pushed_at > self.at or (pushed_at == self.at and settled and head != self.before)
+        return pushed_at > self.at or (pushed_at == self.at and settled and not self.has_left(head))
+
+    def joined(self, other: "PolicyPush") -> "PolicyPush":
+        if other.at != self.at:
+            return max(self, other, key=lambda push: push.at)
+        others = (self.moves | other.moves) - {(self.before, self.after)}
+        return PolicyPush(self.at, self.before, self.after, tuple(sorted(others)))
 
 
 class RepositoryRow(Struct, frozen=True):
@@ -94,7 +118,8 @@ def note_policy_push(connection: Connection, id: int, push: PolicyPush, *, of_or
     """`id` is the installation's for the organisation's policy, and otherwise the repository's."""
     table = installations if of_organisation else repositories
     known = _push(connection.scalar(select(table.c.policy_push).where(table.c.id == id)))
-    if known is None or push.at > known.at or (push.at == known.at and push.after != known.before):
+    push = known.joined(push) if known else push
+    if push != known:
         if of_organisation:
             put(connection, table, id=id, policy_push=to_json(push))
         else:

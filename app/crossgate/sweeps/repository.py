@@ -9,11 +9,11 @@ from crossgate.gate.listener import Listener
 from crossgate.gate.policies import (
     PolicyHiddenError,
     can_be_replayed,
+    confirm_current_policy,
     governed_by,
     is_from_earlier_release,
     last_judged_alike,
     note_policies,
-    require_current_policy,
 )
 from crossgate.gate.publish import Publisher
 from crossgate.gate.steering import current_imports
@@ -42,6 +42,8 @@ def mark_again(cause: Mark, pull: PullRow, depth: Depth = Depth.USUAL, *, news: 
 class RepositorySweep:
     def __init__(self, context: Context, publisher: Publisher, listeners: Sequence[Listener]) -> None:
         self._context, self._publisher, self._listeners = context, publisher, listeners
+        # By repository, the news for which a failed listing has had its passes marked. Retries need not.
+        self._handed_on: dict[int, int] = {}
 
     async def __call__(self, job: Job) -> None:
         context, mark = self._context, job.mark
@@ -51,7 +53,7 @@ class RepositorySweep:
         asked_at = context.clock()
         try:
             listing = await context.repository(row).open_pulls()
-            require_current_policy(row, listing, asked_at)
+            await confirm_current_policy(context, row, listing, asked_at)
             found = policies_of(listing, context.catalog, row.last_valid)
             # With no pull request open, nothing depends on them.
             imports = await current_imports(context, row, listing, mark) if listing.page.nodes else Imports()
@@ -66,14 +68,16 @@ class RepositorySweep:
                     )
                 # A pass that the new policy gives too need not go if the budget runs out before its read.
                 is_safe = holds and can_be_replayed(pull, governing)
-                if head:
-                    again.append(mark_again(mark, pull, news=int(not is_safe)))
+                again.append(mark_again(mark, pull, news=int(not is_safe)))
         except GitHubError as error:
             # The policy may have changed, so each pass must prove itself or be withdrawn.
-            if mark.attempts == 0 and (mark.lane is Lane.EVENT or isinstance(error, PolicyHiddenError)):
+            is_urgent = mark.lane is Lane.EVENT or isinstance(error, PolicyHiddenError)
+            if is_urgent and self._handed_on.get(row.id) != mark.news:
                 passing = [mark_again(mark, pull) for pull in known if pull.verdict in (Verdict.PASS, None)]
                 await context.database.write(marks.add, passing, context.clock())
+                self._handed_on[row.id] = mark.news
             raise
+        self._handed_on.pop(row.id, None)
         await context.database.write(self._mark_changed, mark, row, known, listing, found, again, asked_at)
 
     def _outdated(

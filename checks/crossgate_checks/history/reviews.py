@@ -19,6 +19,14 @@ def believable_reviews(present: CurrentPull, history: History, chain: Chain) -> 
             yield Reviewed(review.id, review.state, review.at, chain.change_at(review.commit, review.at))
 
 
+def undelivered_requests(present: CurrentPull, history: History) -> Iterator[Reviewed]:
+    """Give the change requests that only a read has shown. A later read may have a gap in their place."""
+    known = {fact.review_id for fact in history.of(Reviewed)}
+    for review in present.reviews:
+        if review.state is ReviewState.CHANGES_REQUESTED and review.id not in known:
+            yield Reviewed(review.id, review.state, review.at, None)
+
+
 def find_reviews(present: CurrentPull, history: History, chain: Chain, diffs: Diffs) -> tuple[Review, ...]:
     reviews = [*_formal(present, history, diffs), *_clean_comments(present, history, chain, diffs)]
     return tuple(sorted(reviews, key=lambda review: review.at))

@@ -1,6 +1,7 @@
 """What is failing, kept in the database so that every replica reports the same."""
 
 from collections.abc import Mapping
+from math import inf
 
 from sqlalchemy import Connection
 
@@ -16,7 +17,7 @@ def stored(connection: Connection) -> dict[tuple[int, str], Trouble]:
 
 
 def changes(
-    connection: Connection, seen: Mapping[tuple[int, str], Seen]
+    connection: Connection, seen: Mapping[tuple[int, str], Seen], now: float
 ) -> dict[tuple[int, str], Trouble | None]:
     """Give the stored troubles that change after what one process has seen. None ends a trouble."""
     old = stored(connection)
@@ -25,7 +26,9 @@ def changes(
         # A success on either API ends a suspension.
         parts = ("core", "graphql") if trouble.fault is Fault.SUSPENDED else (trouble.part,)
         news = (seen.get((trouble.installation_id, part), Seen()) for part in parts)
-        if any(each.worked_at is not None and each.worked_at >= trouble.last_at for each in news):
+        # A failure that lies in the future came before the clock was set back.
+        last_at = trouble.last_at if trouble.last_at <= now else -inf
+        if any(each.worked_at is not None and each.worked_at >= last_at for each in news):
             new[key] = None
     for key, each in seen.items():
         if each.trouble:
@@ -33,8 +36,8 @@ def changes(
     return new
 
 
-def save(connection: Connection, seen: Mapping[tuple[int, str], Seen]) -> None:
-    for (installation_id, part), trouble in sorted(changes(connection, seen).items()):
+def save(connection: Connection, seen: Mapping[tuple[int, str], Seen], now: float) -> None:
+    for (installation_id, part), trouble in sorted(changes(connection, seen, now).items()):
         name = f"{_PREFIX}{installation_id}:{part}"
         if trouble:
             notes.save(connection, name, trouble)
