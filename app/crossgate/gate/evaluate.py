@@ -91,7 +91,7 @@ class Evaluator:
 
     def _published(self, head: JudgedHead, connection: Connection, step: Step) -> None:
         own = head.own
-        # With nothing new, a queued group must not be held up, as by a stream of titles.
+        # An evaluation that changed nothing, as after a new title, must not hold back a queued group's pass.
         is_news = head.cause.news or step.write or step.held_by
         self._finish(
             connection, head.cause, head.judged, own.doubts, step.look_again_at, own.head, bool(is_news)
@@ -133,7 +133,7 @@ class Evaluator:
             listener.ended(connection, mark, ended)
 
     async def _fail_closed(self, job: Job, number: int, error: Exception) -> None:
-        """Say on each head that the pull request may have that it cannot be read."""
+        """Publish "cannot be read" on each head that the pull request may have."""
         context = self._context
         row, heads = await context.database.write(self._heads_to_hold, job.mark, error)
         decision = unreadable(cause_of(error), observe=row.observes)

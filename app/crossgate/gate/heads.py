@@ -21,11 +21,11 @@ from crossgate_checks.decision import Decision, Verdict
 class JudgedHead:
     cause: Mark
     own: Judgement
-    # By number: each that was, or might have been, on this head. Some have since closed or moved.
+    # By number, each pull request that was or might have been on this head. Some have since closed or moved.
     read: dict[int, Judgement | Ended]
-    # Those of them that an earlier job read.
+    # The ones in `read` whose judgement is reused from an earlier job.
     kept: dict[int, Kept] = field(default_factory=dict)
-    # The repository's marks from before this job's reads.
+    # The repository's pull request marks that were waiting before this job's reads.
     asked_by: frozenset[Mark] = frozenset()
 
     @cached_property
@@ -47,7 +47,10 @@ class JudgedHead:
 
     @property
     def read_doubts(self) -> list[Doubt]:
-        """One that has left this head matters only if it may have returned within the same second."""
+        """Give the reads' doubts.
+
+        A pull request that left this head matters only if it may have returned within the same second.
+        """
         return [
             doubt
             for number, each in self.read.items()
@@ -59,7 +62,7 @@ class JudgedHead:
         """Take a last look at the store, for anything that came after these reads were begun."""
         row = repositories.get(connection, self.own.row.id) or self.own.row
         for number, judgement in self.judged.items():
-            if number not in self.kept:  # A kept one has the same policy as this job's own.
+            if number not in self.kept:  # A reused judgement has the same policy as this job's own.
                 require_current_policy(row, judgement.reading.read, judgement.read_at)
         has_newcomer = not pulls.on_head(connection, row.id, self.own.head) <= self.read.keys()
         if has_newcomer or any(each.has_news(connection, self.cause) for each in self.read.values()):
@@ -67,7 +70,7 @@ class JudgedHead:
         return self.read_doubts
 
     def to_keep(self, connection: Connection) -> dict[int, Kept]:
-        """Call this once the decisions are stored."""
+        """Give the judgements that later jobs may reuse. Call this once the decisions are stored."""
         return {
             number: Kept(
                 judgement,
@@ -82,7 +85,10 @@ class JudgedHead:
 async def judge_head(
     context: Context, cause: Mark, own: Judgement, neighbours: Neighbours | None = None
 ) -> JudgedHead:
-    """With `neighbours`, their earlier reads serve for any verdict but a pass."""
+    """Judge every pull request on `own`'s head.
+
+    With `neighbours`, earlier reads are reused for any verdict but a pass.
+    """
     database, repository_id = context.database, own.row.id
     indexed = own.on_heads.get(own.head) or await database.read(pulls.on_head, repository_id, own.head)
     recent = own.reading.read.recent.nodes
@@ -90,11 +96,11 @@ async def judge_head(
     if not others:
         return JudgedHead(cause, own, {own.number: own})
     asked_by = frozenset(await database.read(marks.on_pulls, repository_id) if neighbours else ())
-    # Its own read was made before its turn, so a neighbour's write may have been made on a newer one.
+    # Read it again: while this job waited for the head's lock, a neighbour may have published a newer read.
     again = await judge(context, cause, own.number)
     if isinstance(again, Ended) or again.head != own.head:
         raise StaleReadError
-    # One that came while this job waited for its turn would only bring it back for another.
+    # Include pull requests that came during the wait, or the last look would make this job run again.
     others |= again.on_heads.get(own.head, set()) - {own.number}
     found = neighbours.of(repository_id, others) if neighbours else {}
     kept = await database.read(still_true, cause, again, found) if found else {}
@@ -103,7 +109,7 @@ async def judge_head(
     head = JudgedHead(cause, again, read | {n: each.judgement for n, each in kept.items()}, kept, asked_by)
     if head.decisions[own.number].verdict is not Verdict.PASS:
         return head
-    # A delivery may have been lost, so a pass needs reads that were begun after this job was asked for.
+    # A delivery may have been lost, so a pass reuses only reads that began after this job was marked.
     kept = {number: each for number, each in kept.items() if cause in each.asked_by}
     read |= {number: await judge(context, cause, number) for number in sorted(others - {*read, *kept})}
     return JudgedHead(cause, again, read | {n: each.judgement for n, each in kept.items()}, kept, asked_by)

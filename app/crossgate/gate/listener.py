@@ -1,4 +1,4 @@
-"""How the features that follow a verdict hear of it. The gate imports none of them."""
+"""How features such as merging are told of a verdict. The gate imports none of them."""
 
 from sqlalchemy import Connection
 

@@ -65,7 +65,7 @@ class GroupEvaluator:
         queue = await context.repository(row).queue(group.branch, group.sha)
         queued = members_of(queue.merge_queue, group.sha)
         if not (numbers := queued or group.members):
-            # The queue may not show a group yet that was announced.
+            # The queue may not yet show a group that was announced.
             if again_at := next_look([lag_since(mark.marked_at)], read_at):
                 await context.database.write(marks.retry, mark, again_at)
                 return

@@ -17,14 +17,14 @@ _MOST_KEPT = 1000
 
 class Kept(NamedTuple):
     judgement: Judgement
-    # Its row once this was stored. Another row means that some job or replica has judged it since.
+    # Its row just after this judgement was stored. If the row differs, another job has judged it since.
     row: PullRow
-    # The marks that were waiting before it was read. For their jobs, the read is as good as their own.
+    # The marks that were waiting before it was read. Their jobs can treat this read as their own.
     asked_by: frozenset[Mark]
 
 
 class Neighbours:
-    """It is in memory only: losing it costs one read of each."""
+    """Judgements kept in memory. Losing them costs one more read of each pull request."""
 
     def __init__(self) -> None:
         self._kept: LRUCache[tuple[int, int], Kept] = LRUCache(_MOST_KEPT)
@@ -39,7 +39,7 @@ class Neighbours:
 def still_true(
     connection: Connection, cause: Mark, own: Judgement, found: Mapping[int, Kept]
 ) -> dict[int, Kept]:
-    """Give those that nothing has put in doubt, in the store or in this new read of one on their head."""
+    """Give the kept judgements that neither the store nor `own`'s new read shows to be out of date."""
     shown = {each.number: (each.head_ref_oid, each.updated_at) for each in own.reading.read.listed}
 
     def holds(number: int, kept: Kept) -> bool:

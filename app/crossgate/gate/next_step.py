@@ -34,7 +34,10 @@ def next_step(
     *,
     rewrite: bool = False,
 ) -> Step:
-    """Only a pass is ever held: any other verdict is safe to show, and is put right by the next look."""
+    """Say what to write, and when to read again.
+
+    Only a pass is ever held back: any other verdict is safe to show, and the next read corrects it.
+    """
     again = next_look([*doubts, *_unconfirmed(last_write)], read_at)
     holding = {doubt.reason: doubt for doubt in doubts if verdict.lets_merge and read_at < doubt.hold_until}
 
@@ -42,7 +45,7 @@ def next_step(
         return rewrite or _differs(text, shown, last_write, read_at)
 
     newer = holding.pop(DoubtReason.NEWER_DELIVERY, None)
-    # These can last for minutes, so the check says why it waits, and a standing pass is taken back.
+    # The other doubts can last for minutes, so the check says why it waits, and takes back any pass.
     if holding and verdict.conclusion == "success":
         doubt = next(iter(holding.values()))
         waiting = held_report(doubt.reason.value)
@@ -88,10 +91,13 @@ def _is_old(run: shapes.Run, read_at: float) -> bool:
 
 
 class OpenRun(Struct, frozen=True):
-    """A run that may be open. Left so, it would go stale in two weeks, and could then outrank a newer one."""
+    """A check run that may still be open.
+
+    If left open, it would go stale in two weeks and could outrank a newer one.
+    """
 
     id: int
-    # If not, it is cancelled and a new run is made.
+    # Whether to update it. If not, it is cancelled and a new run is made.
     takes_verdict: bool
 
 
@@ -105,6 +111,6 @@ def open_run(
     has_passed = run_id == last.run_id and last.passing and not last.pending
     if run_id is None or has_passed or (run and run.status == "COMPLETED"):
         return None
-    # A pass with no reply may yet land on it, so only a pass, or its end, may follow.
+    # An unconfirmed pass may still land on this run, so it is cancelled before any other verdict is written.
     pass_on_its_way = last.pending and last.passing and not text.lets_merge
     return OpenRun(run_id, not (rewrite or pass_on_its_way or (run and _is_old(run, read_at))))

@@ -74,7 +74,10 @@ class _Opened(payloads.Pull):
 
 
 async def _override_unread(context: Context, row: RepositoryRow, number: int, made: Overridden) -> None:
-    """REST often gives the head, base and opener of a pull request that GraphQL does not give."""
+    """Override a pull request that GraphQL does not give.
+
+    REST often still gives its head, base and opener.
+    """
     repository, shown = context.repository(row), None
     with suppress(GitHubError):
         url = "/repos/{owner}/{repo}/pulls/{number}"

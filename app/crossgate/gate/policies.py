@@ -1,4 +1,4 @@
-"""Is a read's policy the current one, and what is stored about it."""
+"""Check that a read has the current policy, and store which policy each verdict was made under."""
 
 import json
 from contextlib import suppress
@@ -103,12 +103,12 @@ def can_be_replayed(pull: PullRow, governing: str) -> bool:
 
 
 def is_from_earlier_release(pull: PullRow) -> bool:
-    """Its digest is of the policy's bytes, and compares with nothing."""
+    """Say whether an earlier release stored its `governed_by`, which then matches no digest made now."""
     return pull.governed_by is not None and ":" not in pull.governed_by
 
 
 def last_judged_alike(connection: Connection, pull: PullRow, found: PolicySet, catalog: Catalog) -> bool:
-    """Say whether its last decision was made under a policy that means what this one does."""
+    """Say whether its last decision was made under a policy with the same meaning as this one."""
     last = ledger.latest(connection, pull.repository_id, pull.number)
     return bool(last and last.policies and meaning_of(last.policies, catalog) == meaning_of(found, catalog))
 

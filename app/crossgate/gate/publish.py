@@ -41,9 +41,9 @@ class Posting:
     shown: shapes.Checked | None = None
     # The last look at the store, as late as it can be made.
     doubts: Callable[[Connection], Sequence[Doubt]] = lambda _connection: ()
-    # Before the write. It says whether it left work that should start without waiting for the write.
+    # Runs before the write. It says whether it left work that should start without waiting for the write.
     record: Callable[[Connection, Step], bool | None] = lambda _connection, _step: None
-    # After the write, or with `record` if there is none.
+    # Runs after the write, or right after `record` if nothing is written.
     finish: Callable[[Connection, Step], None] = lambda _connection, _step: None
 
 
@@ -53,7 +53,7 @@ class Publisher:
         self._locks: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
 
     def turn(self, repository_id: int, sha: str) -> asyncio.Lock:
-        """Whoever publishes on a commit must hold this."""
+        """Give the lock that anyone who publishes on this commit must hold."""
         return self._locks.setdefault((repository_id, sha), asyncio.Lock())
 
     async def publish(self, job: Job, row: RepositoryRow, posting: Posting) -> None:
@@ -65,7 +65,7 @@ class Publisher:
             return
         text = step.text
         waited = await repository.client.budget.pace_write(urgent=last.passing and not text.lets_merge)
-        # What came during the throttle's wait may be a dismissal.
+        # A dismissal may have come during the throttle's wait.
         if waited and text.lets_merge and await database.write(_give_way, posting, last):
             return
         if not job.still_owned():
@@ -100,7 +100,7 @@ class Publisher:
             elif await repository.update_check(run.id, text, *links):
                 return run.id
             if text.lets_merge and await self._context.database.read(_is_held, posting, last):
-                raise StaleReadError  # That request took time, and a dismissal may have come in it.
+                raise StaleReadError  # A dismissal may have come during that request.
             if not job.still_owned():
                 raise OwnershipLostError
         return await repository.post_check(posting.sha, text, *links)
@@ -109,7 +109,7 @@ class Publisher:
         self, connection: Connection, mark: Mark, row: RepositoryRow, posting: Posting
     ) -> tuple[Step, CheckRow, bool | None]:
         last = checks.get(connection, row.id, posting.sha)
-        if last.pending:  # The job or process that sent it is gone, but it may still land.
+        if last.pending:  # A write from a job that failed may still land.
             last = replace(last, doubt_until=self._context.clock() + LATE_WRITE_SECONDS)
         doubts, rewrite = posting.doubts(connection), mark.depth is Depth.REWRITE
         step = next_step(posting.text, posting.shown, last, doubts, posting.read_at, rewrite=rewrite)
@@ -145,7 +145,7 @@ def must_say_unreadable(mark: Mark, error: Exception, last: CheckRow) -> bool:
     """Say whether a failed read must now show on a commit. A pass is withdrawn soonest."""
     if isinstance(error, PolicyHiddenError):
         return True
-    if mark.lane is Lane.BACKGROUND:  # Nothing says that anything has changed.
+    if mark.lane is Lane.BACKGROUND:  # No delivery says that anything has changed.
         return False
     attempts = _ATTEMPTS_BEFORE_WITHDRAWAL if last.passing else _ATTEMPTS_BEFORE_ERROR
     return isinstance(error, RateLimitedError) or mark.attempts + 1 >= attempts

@@ -69,7 +69,7 @@ def record_decision(
 
 
 def _only_reworded(connection: Connection, context: Context, entry: ledger.Entry) -> bool:
-    """Say whether it repeats the last decision, under a policy that reads otherwise and means the same."""
+    """Say whether only the policy's wording, and not its meaning, has changed since the last decision."""
     where = entry.repository_id, entry.number
     if entry.policies is None or pulls.last_policy_id(connection, *where) in (None, digest(entry.policies)):
         return False

@@ -1,4 +1,4 @@
-"""News about one pull request is news for the others that hold its work."""
+"""When something is learnt about a pull request, mark the others that hold its work."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -32,14 +32,17 @@ class StoredIndex(Index):
 def note_open(
     connection: Connection, cause: Mark, reading: Reading, judged: Collection[int], now: float
 ) -> None:
-    """Call this once what the read taught is stored."""
+    """Mark those that hold this open pull request's work, if it has new facts.
+
+    Call it after they are saved.
+    """
     pull = reading.read.pull_request
     if relatives.has_news(connection, cause.scope, pull.number):
         _pass_on_news(connection, cause, pull, reading.history, judged, now)
     first_read = [f.number for f in reading.history.unsaved if isinstance(f, Relative) and f.serial == 1]
     if first_read:
         relatives.follow(connection, cause.scope, pull.number, first_read)
-        # What happened on them during that read marked nobody.
+        # It did not follow them yet, so a change to them during that read would be missed. Read once more.
         marks.add(connection, [_again(cause, pull.number)], now)
 
 

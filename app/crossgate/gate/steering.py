@@ -69,5 +69,6 @@ def _serves(known: KnownImports, commit: str, cause: Mark) -> bool:
     thorough = cause.depth >= Depth.THOROUGH
     if known.imports == NOT_GIVEN and (thorough or cause.kind is Kind.REPOSITORY):
         return False
-    # A delivery lists a merge commit's paths against one parent only, so a thorough look trusts none.
+    # A delivery lists a merge commit's paths against one parent only, so a thorough read relies on no
+    # delivery.
     return commit == known.listed if thorough else known.holds_at(commit)

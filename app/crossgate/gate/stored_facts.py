@@ -25,7 +25,7 @@ async def with_autonomy(
 
 def _add_stored(connection: Connection, repository_id: int, snapshot: Snapshot, policy: Policy) -> Snapshot:
     if policy.autonomy:
-        # Asked first: a suspension ends in the commit that stores the revert, which the tally must see.
+        # Before the tally: a suspension ends when the revert is stored, and the tally must then include it.
         suspended = reported_reverts.suspends(connection, repository_id)
         tally = streaks.tally(connection, repository_id, policy.autonomy)
         snapshot = streaks.with_counts(snapshot, policy.autonomy, tally.standings)

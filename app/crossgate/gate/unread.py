@@ -44,7 +44,7 @@ class UnreadPass(NamedTuple):
 
 
 def present_change(past: History) -> facts.Change | None:
-    """Give the head and base last heard of, unless it is closed or its last second had several."""
+    """Give the last known head and base, or None if it is closed or had several in its last known second."""
     newest = max((state.at for state in past.of(facts.PullState)), default=None)
     states = [state for state in past.of(facts.PullState) if state.at == newest]
     is_clear = len({(state.change.head, state.change.base, state.is_open) for state in states}) == 1
@@ -134,7 +134,7 @@ def _known_authors(opener: Actor, past: History, last: ledger.Entry | None) -> I
 
 
 def _has_change_request(past: History, last: ledger.Entry | None) -> bool:
-    """One that blocked at the last read, or that came since, stands until it is dismissed."""
+    """Say whether a change request that blocked at the last read, or came since, has not been dismissed."""
     dismissed = {fact.review_id for fact in past.of(facts.Dismissal)}
     delivered = [fact for fact in past.of(facts.Reviewed) if fact.state is ReviewState.CHANGES_REQUESTED]
     standing = {fact.at for fact in delivered if fact.review_id not in dismissed}

@@ -30,9 +30,10 @@ async def withdraw_if_failing(
     policies: PolicySet,
     imports: Imports | None = None,
 ) -> bool:
-    """Decide on the stored snapshot again, with these policies and imports and today's pauses and counts.
+    """Withdraw a pass if its stored snapshot fails under these policies and imports and today's pauses and
+    streaks.
 
-    Say whether it was found to pass still.
+    Say whether it still passes.
     """
     database, catalog = context.database, context.catalog
     policy = policies.effective(catalog)

@@ -1,4 +1,4 @@
-"""The job for a head that is waiting to merge. It does the reading and writing that merge_steps asks for."""
+"""The job for a head that is waiting to merge. It does the reading and writing that `steps` asks for."""
 
 from collections.abc import Iterable
 
@@ -118,7 +118,7 @@ class Merger:
             message = squash_message(head.own) if plan.method == "squash" else None
             try:
                 answer = await github.ask_to_merge(repository, waiting.number, pull, plan.method, message)
-            except RateLimitedError:  # It was turned away unread, so this was no try.
+            except RateLimitedError:  # GitHub did not take it, so it is no attempt.
                 await context.database.write(merging.save, waiting, attempt=waiting.attempt)
                 raise
         log.info("merge asked for", repository=row.name, number=waiting.number, result=answer.status)
@@ -132,7 +132,7 @@ class Merger:
             return False
         decision = head.decisions[waiting.number]
         verdict = report(head.decisions[worst(head.decisions)], self._context.catalog)
-        # The readiness read has shown the pass on GitHub, so an earlier write that got no reply is no matter.
+        # The readiness read showed the pass on GitHub, so an earlier write with no reply does not matter.
         written = replace(checks.get(connection, mark.scope, waiting.head), doubt_until=0)
         step = next_step(verdict, None, written, head.doubts(connection), head.read_at)
         last = ledger.latest(connection, mark.scope, waiting.number)
@@ -155,7 +155,7 @@ class Merger:
             if step.action is Action.EVALUATE:
                 self._evaluate_again(connection, job.mark, waiting)
             elif "setback" in changes:
-                # New words alone take no pass away, and are no reason to look up anyone's access again.
+                # A new title takes no pass away, so this mark is not news and reads nobody's access again.
                 again = job.mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=Depth.USUAL, news=0)
                 marks.add(connection, [again], self._context.clock())
                 if not steps.deliveries_will_tell(waiting.setback, step.setback):
@@ -167,7 +167,7 @@ class Merger:
             await self._context.database.write(store)
 
     def _evaluate_again(self, connection: Connection, mark: Mark, waiting: Waiting) -> None:
-        """The evaluation says whether it is still to be merged."""
+        """Stop waiting to merge, and have a new evaluation say whether it is still to be merged."""
         again = mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=Depth.THOROUGH)
         marks.add(connection, [again], self._context.clock())
         merging.stop_wanting(connection, waiting.repository_id, waiting.number)
@@ -180,7 +180,7 @@ def _unread_news(connection: Connection, cause: Mark, numbers: Iterable[int]) ->
 
 
 def _load(connection: Connection, mark: Mark) -> tuple[RepositoryRow, list[Waiting]]:
-    """Of those that would bring one commit into one branch, only the oldest goes ahead."""
+    """Load the pull requests that wait on this head. Of several with one base, only the oldest is merged."""
     waiting = merging.waiting_on(connection, mark.scope, mark.key)
     by_base = {each.base: each for each in sorted(waiting, key=lambda each: -each.number)}
     return installed(connection, mark.scope), list(by_base.values())

@@ -104,6 +104,6 @@ def _other_checks(ready: Readiness, number: int, app_id: int) -> OtherChecks:
 
 
 def _is_allowed(pull: Candidate, app_id: int) -> bool:
-    # Where the app is allowed to bypass the rules, the plain merge route would do so unasked.
+    # Say whether the branch's rules are met. An app that may bypass them would otherwise do so unasked.
     within_rules = pull.merge_state_status != "BLOCKED" or pull.is_merge_queue_enabled
     return within_rules and any(each.is_gate_of(app_id) and each.is_green for each in deciding(pull.checks))

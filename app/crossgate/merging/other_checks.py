@@ -9,7 +9,7 @@ from crossgate.github.rollup import Check, CheckKind
 
 
 class OtherChecks(Struct, frozen=True):
-    """Names, each group in order. Of the running ones, that which should end last comes first."""
+    """The names of a head's other checks, by state. The running one that started last comes first."""
 
     failed: tuple[str, ...] = ()
     running: tuple[str, ...] = ()
@@ -29,16 +29,20 @@ def expected(
     *,
     has_any: bool,
 ) -> set[CheckKind]:
-    """Give what a head should get, from what its earlier heads and other pull requests got."""
+    """Give the checks that a head should get, from those on its earlier heads and on other pull requests."""
     # The merged ones also count alone, as a burst of new pull requests may have only their quickest checks.
     usual = _usual(merged) | _usual([*merged, *unmerged])
     known = usual.union(*earlier_heads)
-    # Where each pull request gets different checks, the first of them shows that CI has started.
+    # If each pull request gets different checks, expect them all until the first one shows that CI has
+    # started.
     return known if known or has_any else known.union(*merged, *unmerged)
 
 
 def _usual(pulls: Sequence[set[CheckKind]]) -> set[CheckKind]:
-    """Give what at least half had. One with no check at all says nothing: its CI may not have started."""
+    """Give the checks that at least half had.
+
+    Pull requests with none are left out: CI may not have started.
+    """
     counts = Counter(kind for pull in pulls for kind in pull)
     with_checks = sum(map(bool, pulls))
     return {kind for kind, count in counts.items() if 2 * count >= with_checks}

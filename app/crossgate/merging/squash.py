@@ -30,5 +30,5 @@ def squash_message(judgement: Judgement) -> tuple[str, str]:
 
 
 def _paragraph(lines: list[str]) -> str:
-    """A line break of any kind in users' text could start a trailer of their own."""
+    """Join distinct lines. Line breaks inside users' text are removed, since one could start a trailer."""
     return "\n".join(dict.fromkeys(" ".join(line.split()) for line in lines))

@@ -65,7 +65,7 @@ class MergeFacts(Struct, frozen=True, kw_only=True):
 
 def first_step(waiting: Waiting, now: float) -> MergeStep:
     attempt = _relevant_attempt(waiting, now)
-    if waiting.attempt and not attempt and waiting.setback:  # What it says is about the replaced head.
+    if waiting.attempt and not attempt and waiting.setback:  # The setback is about a replaced head.
         return MergeStep(Action.WAIT, None, None)
     is_running = attempt and attempt.is_open and attempt.uuid
     return MergeStep(Action.POLL if is_running else Action.READ, waiting.setback, attempt)
@@ -92,7 +92,7 @@ def after_reading(waiting: Waiting, facts: MergeFacts, now: float) -> MergeStep:
         return MergeStep(Action.WAIT, obstacle, attempt)
 
     setback = _setback_by_checks(waiting, facts.checks, now)
-    if setback != shown:  # Otherwise the evaluation that shows it brings the next look.
+    if setback != shown:  # Look again after the evaluation that shows it.
         return MergeStep(Action.WAIT, setback, attempt, may_lag=deliveries_will_tell(shown, setback))
     if setback and setback.until:
         return MergeStep(Action.WAIT, setback, attempt, setback.until - now)
@@ -105,8 +105,8 @@ def after_reading(waiting: Waiting, facts: MergeFacts, now: float) -> MergeStep:
 def deliveries_will_tell(shown: MergeSetback | None, setback: MergeSetback | None) -> bool:
     """Say whether a new setback lasts until a check's delivery, so that no read need follow its title.
 
-    While the title names a running check, the others' success is not heeded, so the next one to be named
-    may have ended unheard.
+    It does not when one running check replaces another: successes are ignored while the title names a running
+    check, so the next may have ended already.
     """
     if setback and setback.obstacle is Obstacle.CHECK_RUNNING:
         return not (shown and shown.obstacle is Obstacle.CHECK_RUNNING)
@@ -123,7 +123,7 @@ def after_polling(
 
 
 def after_answer(waiting: Waiting, attempt: MergeAttempt, answer: MergeReply | None) -> MergeStep:
-    """With no answer, GitHub has forgotten the request."""
+    """Give the step after a merge request's answer. `answer` is None if GitHub has forgotten the request."""
     if answer and answer.status == "enqueued":
         return MergeStep(Action.WAIT, None, replace(attempt, enqueued=True))
     if answer and answer.status == "failed":
@@ -156,12 +156,15 @@ def after_failures(waiting: Waiting, failures: int, cause: str) -> MergeSetback 
 
 
 def _doubt_left(attempt: MergeAttempt, now: float) -> float:
-    """A request with no reply may still be running, and GitHub has merged twice when asked again too soon."""
+    """Give the seconds for which an unanswered request may still run.
+
+    Asked again too soon, GitHub has merged twice.
+    """
     return max(attempt.at + LATE_WRITE_SECONDS - now, 0) if attempt.is_open else 0
 
 
 def _relevant_attempt(waiting: Waiting, now: float) -> MergeAttempt | None:
-    """A request for a replaced head matters while it is in doubt, as that head may be pushed back."""
+    """Give the stored attempt if it is for this head, or may still run: its head could be pushed back."""
     attempt = waiting.attempt
     return attempt if attempt and (attempt.head == waiting.head or _doubt_left(attempt, now)) else None
 

@@ -65,7 +65,7 @@ def split(
 
 
 def quoted(value: object) -> str:
-    """Keep someone's text on one line, so that it cannot pass for a heading."""
+    """Keep someone's text on one line, so that it cannot be taken for a heading."""
     return msgspec.json.encode(value).decode()
 
 

@@ -14,7 +14,10 @@ NAME = "scripted"
 
 
 class ScriptedEngine:
-    """The script gives a model's findings, of which none is an approval, or raises an `EngineError`."""
+    """An engine whose findings come from a script.
+
+    No findings is an approval, and it may raise `EngineError`.
+    """
 
     def __init__(self, script: Callable[[str, Prompt], Awaitable[Sequence[Remark]]]) -> None:
         self._script = script

@@ -1,7 +1,8 @@
 """The contents behind the server's view: the merge base's archive, with the change laid over it.
 
-The head's archive would obey the change's own .gitattributes. This one is also shared by all reviews on that
-base. A file is found in it by its blob id, so whatever GitHub left out or rewrote is missed, and asked for.
+The head's archive would obey the change's own .gitattributes. The base's is also shared by all reviews on
+that base. A file is found in it by its blob id, so whatever GitHub left out or rewrote is missed, and asked
+for.
 """
 
 import asyncio
@@ -26,7 +27,7 @@ from crossgate.reviewer.view.protocol import Side, ViewError
 from crossgate_checks.history.diffs import FileDiff
 from crossgate_checks.model.attempts import ReviewOutcome
 
-# For one review's searches, of the files that the archive lacks. Forty cost a point.
+# How many files that the archive lacks one review's searches may fetch. Forty cost a point.
 MAX_ASKED_FILES = 400
 _AT_ONCE = 2
 
@@ -138,7 +139,7 @@ class ArchiveContents:
             lacking = await off_the_loop(lambda: self._after_patching(files))
             await self._ask_for(side, {path: files[path] for path in lacking})
         except GitHubError as error:
-            # A diff gets one verdict, so it waits for the code.
+            # A diff gets only one verdict, so fail the review and do not go on without the code.
             why = f"the repository cannot be read: {error}"
             raise EngineError(why, ReviewOutcome.FAILED, passing=True) from error
 

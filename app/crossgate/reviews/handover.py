@@ -41,7 +41,7 @@ class Handover:
 
 
 def _brought_up_to_date(connection: Connection, mark: Mark, judgement: Judgement) -> Judgement | None:
-    """An earlier review job may have done a part of the plan since, which must not be done twice."""
+    """Give the judgement without what a review job has posted since, or None if it must be read again."""
     stored, seen = history.load(connection, mark.scope, judgement.number), judgement.reading.history
     has_moved_on = any(
         fact not in seen.of(kind) for kind in (AttemptMade, Withdrawn) for fact in stored.of(kind)

@@ -133,7 +133,7 @@ class ReviewJobs(Listener):
         except asyncio.CancelledError:
             if (this := asyncio.current_task()) and this.cancelling():
                 raise  # The app is stopping, and the mark stays for the next start.
-            # The evaluation that cancelled it may have been the outdated one.
+            # Evaluate again, in case the read that cancelled the review was itself out of date.
             await self._context.database.write(record, [])
             return []
         finally:

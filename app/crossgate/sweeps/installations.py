@@ -94,12 +94,14 @@ def _store_listing(
     # Marks were dropped while a repository was out of reach, so one that is back is read whole.
     whole = set(names) if mark.depth >= Depth.THOROUGH else names.keys() - here
     wanted = [mark.about(Kind.REPOSITORY, scope=id, depth=Depth.THOROUGH) for id in whole]
-    if not same_defaults:  # A mark of its own outlasts a failed survey; this knowledge would not.
+    # Mark the installation again: if the survey below failed, a retry would not see this change.
+    if not same_defaults:
         wanted.append(mark.for_installation())
     marks.add(connection, wanted, now)
     if not same_defaults:
         return set()
-    # One more repository is no news for the others. A delivery from it may have come first, though.
+    # When a repository is added, survey only those never surveyed. Its own delivery may have stored it
+    # already.
     others = names.keys() - whole
     return repositories.unsurveyed(connection, others) if mark.key == LISTING_ONLY else others
 

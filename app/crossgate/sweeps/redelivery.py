@@ -43,7 +43,7 @@ class DeliveryAttempt(Struct, frozen=True):
 
 
 class FailedIn(Struct, frozen=True):
-    """Counted by place, since each person may know only of their own repositories' deliveries."""
+    """Failed deliveries by repository, since a person may see only those of their own."""
 
     installation_id: int | None
     repository_id: int | None
@@ -65,7 +65,7 @@ class DeliveryCheck(Struct, frozen=True):
     listed_until: datetime | None
     failed: int
     newest_failed: tuple[DeliveryAttempt, ...]
-    # When each attempt was asked for, by its id, in the minute before. Outages can come one upon another.
+    # When each attempt was asked for again, by its id, in the last minute. One outage can follow another.
     asked: dict[int, float] = {}
     failed_in: tuple[FailedIn, ...] = ()
 

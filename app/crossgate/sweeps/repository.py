@@ -34,7 +34,7 @@ from crossgate_checks.steering.imports import Imports
 
 
 def mark_again(cause: Mark, pull: PullRow, depth: Depth = Depth.USUAL, *, news: int = 1) -> Mark:
-    """A standing pass is urgent; the rest can wait for spare budget."""
+    """Mark a pull request again. One that may show a pass keeps the lane; the rest wait for spare budget."""
     lane = cause.lane if pull.verdict in (Verdict.PASS, None) else Lane.BACKGROUND
     return cause.about(Kind.PULL, pull.number, scope=pull.repository_id, lane=lane, depth=depth, news=news)
 
@@ -55,7 +55,7 @@ class RepositorySweep:
             listing = await context.repository(row).open_pulls()
             await confirm_current_policy(context, row, listing, asked_at)
             found = policies_of(listing, context.catalog, row.last_valid)
-            # With no pull request open, nothing depends on them.
+            # With no pull request open, the imports are not needed.
             imports = await current_imports(context, row, listing, mark) if listing.page.nodes else Imports()
             governing = governed_by(found, listing, imports, context)
             heads = {each.number: each.head_ref_oid for each in listing.page.nodes}
@@ -66,11 +66,11 @@ class RepositorySweep:
                     holds = await withdraw_if_failing(
                         context, self._publisher, job, row, pull.number, head, found, imports
                     )
-                # A pass that the new policy gives too need not go if the budget runs out before its read.
+                # If it passes under the new policy too, a spent rate limit need not withdraw the pass.
                 is_safe = holds and can_be_replayed(pull, governing)
                 again.append(mark_again(mark, pull, news=int(not is_safe)))
         except GitHubError as error:
-            # The policy may have changed, so each pass must prove itself or be withdrawn.
+            # The policy may have changed, so read each passing pull request again.
             is_urgent = mark.lane is Lane.EVENT or isinstance(error, PolicyHiddenError)
             if is_urgent and self._handed_on.get(row.id) != mark.news:
                 passing = [mark_again(mark, pull) for pull in known if pull.verdict in (Verdict.PASS, None)]
@@ -84,7 +84,7 @@ class RepositorySweep:
         self, connection: Connection, mark: Mark, known: list[PullRow], found: PolicySet, governing: str
     ) -> list[PullRow]:
         def is_outdated(pull: PullRow) -> bool:
-            # After an upgrade the daily reading takes them in turn, unless a delivery tells of a change.
+            # After an upgrade, leave these to the daily re-read unless the policy's meaning has changed.
             if is_from_earlier_release(pull) and mark.lane is Lane.BACKGROUND:
                 return not last_judged_alike(connection, pull, found, self._context.catalog)
             return pull.governed_by not in (None, governing)
@@ -128,7 +128,8 @@ class RepositorySweep:
         is_back = mark.depth >= Depth.THOROUGH and mark.lane is Lane.EVENT
         again_at, watch_until = second_look(asked_at, mark.watch_until, is_first=is_back)
         if again_at == watch_until:
-            # A new installation brings many repositories at once. One survey a minute is their last look.
+            # A new installation brings many repositories at once, so their last looks share one survey a
+            # minute.
             due = ceil(watch_until / 60) * 60
             marks.add(
                 connection, [mark.for_installation(key=due, lane=Lane.BACKGROUND, depth=Depth.USUAL)], due

@@ -1,4 +1,4 @@
-"""Look at an installation's repositories fifty at a time, and give a job only to those that have moved."""
+"""Look at an installation's repositories fifty at a time, and give a job only to those that have changed."""
 
 from collections.abc import Mapping, Sequence
 
@@ -42,8 +42,8 @@ from crossgate.store.pulls import PullRow
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.policy import PolicySet
 
-# A job for each repository is dear, so a failed listing is first tried again: for about 1.5 seconds after
-# a delivery, and 7 in a sweep.
+# A job for each repository is costly, so a failed listing is first tried again: for about 1.5 seconds after a
+# delivery, and 7 in a sweep.
 _RETRIES = {Lane.EVENT: 2, Lane.BACKGROUND: 4}
 
 
@@ -52,14 +52,14 @@ class _Seen(Struct, frozen=True):
 
     digest: str
     since: float
-    # They have looked at a time when their own reads could no longer trail this.
+    # Merging and autonomy have looked again since then, late enough that their reads could not lag.
     is_settled: bool = False
 
 
 def must_fall_back(mark: Mark, error: GitHubError) -> bool:
     """Say whether the repositories that a failed listing covers must now each look for themselves."""
     if isinstance(error, RateLimitedError | InstallationGoneError):
-        # Their reads would fail too, which only serves to withdraw passes that a new policy may not give.
+        # Their reads would fail too. That is useful only to withdraw passes after a policy change.
         return mark.lane is Lane.EVENT and bool(mark.news)
     return mark.attempts >= _RETRIES[mark.lane]
 
@@ -123,7 +123,8 @@ class Survey:
         except PolicyHiddenError:
             return mark.lane
         except StaleReadError:
-            # The organisation's policy is every repository's, so one more survey is cheaper than their jobs.
+            # All repositories share the organisation's policy, so one more survey is cheaper than a job for
+            # each.
             if mark.lane is Lane.EVENT and mark.attempts < _RETRIES[mark.lane]:
                 raise
             return mark.lane
@@ -195,7 +196,7 @@ def _has_moved(connection: Connection, row: RepositoryRow, listing: Surveyed, kn
 def _is_news_to_features(
     connection: Connection, listing: Surveyed, meaning: str, states: Mapping[str, MergeState], asked_at: float
 ) -> bool:
-    """Say whether merging and earned autonomy must look: after a change, and once it has settled."""
+    """Say whether merging and autonomy must look: after a change, and until reads can no longer lag."""
     id = listing.database_id
     heads = merging.wanted_heads(connection, id)
     # A state that could not be read is taken as changed.

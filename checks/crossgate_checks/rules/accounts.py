@@ -51,7 +51,7 @@ def is_automation_work(snapshot: Snapshot, policy: Policy, catalog: Catalog) -> 
 
 
 def credit(source: str, verb: str, account: Actor, catalog: Catalog) -> Evidence | None:
-    """Give what an account's hand shows: a catalogued agent, or an app that policy may yet explain."""
+    """Give the evidence for an account, if it is a catalogued agent or an app that may be one."""
     tool = catalog.agent_tool(account)
     if not tool and account.bot and not catalog.is_automation(account):
         tool = str(account).lower()
@@ -59,7 +59,7 @@ def credit(source: str, verb: str, account: Actor, catalog: Catalog) -> Evidence
 
 
 def app_of(actor: Actor, apps: Iterable[ListedApp]) -> ListedApp | None:
-    # On Enterprise Server, github-actions has an id that a policy's validation cannot know.
+    # Find an account's listed app. github-actions is refused here, since its id differs on Enterprise Server.
     if not actor.bot or actor.login.lower() == GITHUB_ACTIONS:
         return None
     return next((app for app in apps if app.is_named_by(actor)), None)

@@ -36,7 +36,7 @@ def _families(slug: str, policy: Policy, catalog: Catalog) -> set[str]:
 
 
 def _tools(policy: Policy, catalog: Catalog, authors: Iterable[Actor]) -> dict[str, tuple[str, ...]]:
-    """Let an app's entry in `tools` speak for the other name that its work goes by."""
+    """Give policy's `tools`, with each app's entry also under the other name that its work goes by."""
     tools = dict(policy.tools)
     agents = {str(author).lower(): catalog.agent_tool(author) for author in authors if author.bot}
     for name, families in policy.tools.items():

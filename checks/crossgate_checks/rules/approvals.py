@@ -68,7 +68,8 @@ class Approvals:
         used = frozenset().union(*(app.families for app in self._chosen))
         fresh = [app for app in eligible if used.isdisjoint(app.families)]
         if len(disjoint_apps(fresh)) < missing:
-            # An approval so far spans families that are needed apart, so it has to be done without.
+            # An app that has approved has families that must come from different apps, so its approval is
+            # left out.
             fresh = [app for app in best if app not in self.approving]
             missing = max(1, needed - (len(best) - len(fresh)))
         elif missing > 1:

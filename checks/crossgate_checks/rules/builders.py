@@ -79,7 +79,7 @@ class _Resolver:
         # A vendor's own agent or a reviewer, beside another agent's model, is a second builder.
         if not in_body and named and not tool.family and not tool.suggests:
             return self._bounded(set().union(*named.values()), tool)
-        # A body is edited at will, so what it declares fills a gap but takes nothing away.
+        # Anyone can edit a description, so what it declares adds families and never removes one.
         found = {family for model in declared for family in self.with_model(name, model)}
         found.update(named.get(tool.id, ()), self._enabled.get(tool.id, ()), filter(None, [tool.family]))
         return self._bounded(found or {UNKNOWN}, tool)
@@ -95,7 +95,7 @@ class _Resolver:
         return self._catalog.tool(name or "") or Tool((name or "").lower(), name or "")
 
     def _bounded(self, families: Collection[str], tool: Tool) -> tuple[str, ...]:
-        """Put the families that policy enables for a tool in the place of its unknown."""
+        """Replace UNKNOWN with the families that policy lists for the tool, if it lists any."""
         if UNKNOWN in families and (enabled := self._enabled.get(tool.id)):
             families = {*families} - {UNKNOWN} | enabled
         return tuple(sorted(families))

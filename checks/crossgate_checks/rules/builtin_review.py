@@ -26,7 +26,7 @@ from crossgate_checks.rules.objections import may_clear
 
 
 def reviewer_of(family: str) -> Actor:
-    """No slug has a slash and no account a negative id, so nothing on GitHub can pass for this one."""
+    """Make an account for a model family. Its slash and negative id cannot match any account on GitHub."""
     return Actor(-1 - zlib.crc32(family.encode()), SLUG_PREFIX + family, bot=True)
 
 
@@ -46,7 +46,7 @@ def allowed_models(offered: tuple[str, ...], policy: Policy) -> list[str]:
 
 
 def has_nothing_to_dismiss(rejection: AttemptStatus) -> bool:
-    """Its change request was refused, was withdrawn under another diff, or was a comment in observe mode."""
+    """Say whether a rejection has no change request on GitHub: refused, withdrawn or only a comment."""
     return rejection.is_current and rejection.posted and rejection.change_request is None
 
 
@@ -70,7 +70,7 @@ class Builtin:
         self.answered = {family for family, word in self._words.items() if word.is_current}
         models = allowed_models(snapshot.offered_models, policy) if self._is_on else []
         independent = independent_models(builders, models, catalog, policy.models)
-        if self.answered:  # A family that can no longer follow up is succeeded by the one that did.
+        if self.answered:  # Drop old verdicts of families that can no longer be asked.
             self._words = {f: w for f, w in self._words.items() if w.is_current or f in independent}
         self.setback = self._setback()
         self.cause = self._cause(bool(independent))
@@ -83,7 +83,7 @@ class Builtin:
             for family, word in self._words.items()
             if word.attempt.outcome is ReviewOutcome.REJECTED and not self._is_dismissed(word)
         }
-        # Once it is handed over, a rejection keeps out every approval but a person's.
+        # A rejection that was handed to a person no longer blocks, but only a person's approval then passes.
         self._handed_over = {f: word for f, word in standing.items() if halted or self._is_overruled(word)}
         self.objections = {f: word for f, word in standing.items() if f not in self._handed_over}
 
@@ -115,7 +115,7 @@ class Builtin:
                 yield PersonNeed(rule, tuple(str(reviewer_of(family)) for family in sorted(families)))
 
     def _as_it_counts(self, run: AttemptStatus, builders: frozenset[str]) -> AttemptStatus:
-        """A family may be named as a builder after it has looked at the images for another's approval."""
+        """Void an approval whose images were seen by a family that is a builder, or is unknown."""
         attempt = run.attempt
         lookers = {self._catalog.family_of(model, self._policy.models) for model in attempt.image_models}
         # If the reviewer's own family is a builder, its approval does not count anyway, and another is asked.
@@ -125,12 +125,15 @@ class Builtin:
         return run
 
     def _is_dismissed(self, rejection: AttemptStatus) -> bool:
-        """An author's dismissal calls for a person. An app's or a reader's leaves the rejection standing."""
+        """Say whether a dismissal counts.
+
+        An author's does, but calls for a person. An app's or a reader's does not.
+        """
         by, snapshot = rejection.dismissed_by, self._snapshot
         return by is not None and (may_be_author(by, snapshot) or may_clear(by, snapshot, self._policy))
 
     def _is_overruled(self, rejection: AttemptStatus) -> bool:
-        """Where a person cannot dismiss it and approve, their later approval alone does both."""
+        """Say whether a person approved after a rejection that has no change request to dismiss."""
         barred = {author.id for author in barred_from_approving(self._snapshot, self._policy)}
         return has_nothing_to_dismiss(rejection) and any(
             review.state is ReviewState.APPROVED

@@ -57,7 +57,7 @@ def app_may_label(app: Actor, authors: Iterable[Author], policy: Policy, catalog
 
 def trailers(decision: Decision) -> Iterator[str]:
     """Name every builder and reviewer, also those that only the description or a replaced commit named."""
-    # On the one commit that is left, a critic of some commits would seem to have seen them all.
+    # Drop a critic that saw only some commits: on the one squashed commit, it would seem to have seen all.
     keeps_critic = decision.critic in (CriticStanding.COUNTS, CriticStanding.SHOWN)
     with_model = [each for each in decision.evidence if each.evidence.model and not each.evidence.critic]
     named = {family for each in with_model for family in each.families}

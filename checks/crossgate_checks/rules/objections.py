@@ -57,7 +57,7 @@ class Objections:
 
     @property
     def further_authors(self) -> tuple[Author, ...]:
-        """Whoever could not clear an objection where it was made cannot approve it away here."""
+        """While an objection is carried over, the authors where it was made cannot approve here."""
         return self._snapshot.related_authors if self._carried else ()
 
     def _request_stands(self, reviewer: Actor, can_write: bool, cleared_by: Sequence[Actor]) -> bool:

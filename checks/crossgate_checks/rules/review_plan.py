@@ -78,7 +78,7 @@ class Planner:
         return replace(decision, obtaining=plan)
 
     def _may_ask(self, decision: Decision) -> bool:
-        # With no history nothing was asked or will be, and what the app has done is out of sight.
+        # Say whether anyone may be asked now. Without history, as in `crossgate check`, nobody is.
         ready = decision.has_history and not (self._snapshot.draft or decision.awaiting_pusher)
         return ready and not decision.faults and decision.reason in (*_WAITING, Reason.CHANGES_REQUESTED)
 
@@ -122,7 +122,7 @@ class Planner:
         return self._summonses[slug].at + timedelta(minutes=self._policy.review.summon_minutes)
 
     def _lifted_change_requests(self, decision: Decision) -> tuple[int, ...]:
-        if decision.faults:  # The fault may be all that turns the reviewer off.
+        if decision.faults:  # The reviewer may be off only because the policy is invalid.
             return ()
         blocking = [] if decision.observe else [e.change_request for e in self._builtin.objections.values()]
         shown = dict.fromkeys(each.change_request for each in self._snapshot.tried)

@@ -33,11 +33,11 @@ class Clone:
 
     def __init__(self, path: Path) -> None:
         self.git = Git(path)
-        # Each head after a merge asks for the same one.
+        # Cached, since every head after a merge asks for the same one.
         self.merge_base = lru_cache(maxsize=256)(self._merge_base)
         self.branch, self.tip = self._default_branch()
         self.differ = Differ(self.git)
-        # A partial clone may.
+        # True if a partial clone lacks the content of some.
         self.lacks_steering_files = False
         self._owners_file = lru_cache(maxsize=1)(self._read_owners_file)
 
@@ -79,7 +79,7 @@ class Clone:
         return {match[1].lower() for address in addresses if (match := _HOSTED.fullmatch(address))}
 
     def imports(self, catalog: Catalog) -> Imports:
-        """Find what today's steering files import or link to, since it is today's rules that are tried."""
+        """Find what the steering files import or link to at the tip, since today's rules are tried."""
         return find_imports(self.files(self.tip), catalog.steering, self._texts, {})
 
     def files(self, commit: str, *only: str) -> Iterator[Blob]:

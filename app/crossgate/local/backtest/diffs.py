@@ -20,7 +20,7 @@ _NEW_BLOB = re.compile(r"^index \w+\.\.(\w+)", re.MULTILINE)
 
 
 class Entry(NamedTuple):
-    # A rename has two.
+    # A rename has two paths.
     paths: tuple[str, ...]
     # The file's modes and ids before and after.
     blobs: str

@@ -70,7 +70,7 @@ class Judge:
         return (*files, *(FileChange(path, 0) for path in pull.paths if path not in counted))
 
     def _fingerprints(self, pull: MergedPull, keys: set[tuple[str, str]]) -> list[facts.Fingerprint]:
-        """Give that of each (base, head). They can be compared only if they are made together."""
+        """Give the fingerprint of each (base, head). They can be compared only if they are made together."""
         starts = {(base, head): self._start(pull, base, head) for base, head in keys}
         digests = self._clone.differ.fingerprints([(start, key[1]) for key, start in starts.items() if start])
         return [
@@ -84,7 +84,7 @@ class Judge:
         return self._clone.merge_base(base, head)
 
     def _present(self, pull: MergedPull, change: facts.Change) -> CurrentPull:
-        # A commit is stamped with the rules of its own day.
+        # Describe the pull request. Its stamps are compared with the rule file at its base, not with today's.
         rules = self._clone.object_at(f"{pull.base}:{_RULES_FILE}") if self._has_rules else ""
         return CurrentPull(
             repository="",

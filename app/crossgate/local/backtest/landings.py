@@ -38,7 +38,7 @@ def branch_owner(commit: Commit) -> str | None:
 
 
 def authorship(commit: Commit) -> tuple[str, str, str]:
-    """What a rebase leaves alone. Git's subject is the whole first paragraph."""
+    """Give what a rebase leaves alone: the author's time and address, and the whole first paragraph."""
     subject = commit.message.lstrip().partition("\n\n")[0]
     return str(commit.authored_at), f"<{commit.author.email}>", " ".join(subject.split())
 
@@ -52,7 +52,8 @@ def find_landings(clone: Clone) -> Iterator[Landing]:
 
 
 def _mainline(clone: Clone, tip: str, *excluded: str) -> Iterator[Commit]:
-    # After a `git pull` is pushed, the pull requests that it brought in hang from its second parent.
+    # Walk the first parents, and also the second parent of a pushed `git pull`, which holds pull requests
+    # too.
     pulled = re.compile(
         rf"Merge (?:(?:remote-tracking )?branch )?'?(?:\S+/)?{re.escape(clone.branch)}(?:['\s]|$)"
     )
@@ -68,7 +69,7 @@ def _stated_number(commit: Commit) -> int | None:
 
 
 class _Refs:
-    """Those of the pull requests' heads that bear on some commits."""
+    """The pull request refs that match a batch of commits."""
 
     def __init__(self, clone: Clone, commits: Sequence[Commit]) -> None:
         numbers = set(map(_stated_number, commits))
@@ -85,7 +86,8 @@ class _Refs:
             number, copy = int(match[1]), copies.get((time, address, " ".join(subject.split())))
             if head in merged:
                 self.merged[head] = max(number, self.merged.get(head, 0))
-            # Any pull request from the branch itself has a head on it, and a backport's head is a later copy.
+            # A rebase's original is another, earlier commit. This leaves out the commit itself, and
+            # backports.
             if copy and copy.sha != head and committed.isdecimal() and int(committed) <= copy.committed_at:
                 self.rebased[copy.sha] = max(number, self.rebased.get(copy.sha, 0))
             if copy or number in numbers:
@@ -97,7 +99,7 @@ def _landing(commit: Commit, refs: _Refs) -> Landing | None:
     if len(commit.parents) > 1:
         number = stated or refs.merged.get(commit.parents[1])
         return Landing(number, "merge", commit, commit.parents[1]) if number else None
-    # A squash adds the number to the subject. One that a pull request's head had already is an issue's.
+    # A squash adds its number to the subject. If the branch's commit already had it, it is an issue's number.
     if (rebased := refs.rebased.get(commit.sha)) and stated not in refs.heads:
         return Landing(rebased, "rebase", commit, refs.heads[rebased])
     return Landing(stated, "squash", commit, refs.heads.get(stated)) if stated else None

@@ -18,7 +18,7 @@ _CO_AUTHOR = re.compile(r"^co-authored-by:([^<\n]*+)<([^>\n]*+)>", re.IGNORECASE
 # Far above any id that GitHub has given out.
 _FIRST_MADE_UP_ID = 10**15
 _COMMITS_SEARCHED = 5000
-# Branches by this many people are not in one person's fork.
+# An account with branches by this many people is taken for the repository's owner, not a fork.
 _TEAM = 3
 
 
@@ -79,7 +79,10 @@ class Access:
 
     @cached_property
     def _owners(self) -> set[str]:
-        """The remote's owner may be a later name, or that of a fork, and a mirror may have no remote."""
+        """Guess the accounts that own the repository.
+
+        The remote is not enough: it may be renamed, a fork or absent.
+        """
         owner_of = {merge.parents[1]: branch_owner(merge) or "" for merge in self._merges}
         authors: dict[str, set[str]] = defaultdict(set)
         heads = list(owner_of)

@@ -36,7 +36,7 @@ class MergedPull(Struct, frozen=True, kw_only=True):
     base: str
     # Oldest first.
     commits: tuple[Commit, ...]
-    # It was opened with the first.
+    # The first one is the head that it was opened with.
     pushes: tuple[Push, ...]
     paths: tuple[str, ...]
     # The commits between which its lines are counted.
@@ -160,7 +160,10 @@ def merge_base(clone: Clone, base: str, commits: Sequence[Commit], head: str) ->
 
 
 def _is_same_work(landed: Commit, squashed: Set[str], commits: list[Commit], changed: Set[str]) -> bool:
-    """In a fork, the numbers in older subjects are another repository's, and lead to the wrong refs."""
+    """Say whether a ref's commits match the squash.
+
+    In a fork, older subjects have another repository's numbers.
+    """
     if any(commit.sha == landed.sha for commit in commits):
         return False
     shares_a_file = not squashed or not squashed.isdisjoint(changed)

@@ -39,7 +39,7 @@ def unmarked_parts(squash: Commit, catalog: Catalog) -> list[Commit]:
     if "\n" in title.strip() or len(parts) < 2:  # It is a description, which may have bullets too.
         return []
     found = [signs(f"* {part}") for part in parts]
-    # An agent or app that only the footer names was the git author of some commits, and of which is lost.
+    # An agent or app that only the footer names wrote some of the commits, and nothing says which.
     if signs(footer).difference(*found) or BOT_SUFFIX in footer or not any(found):
         return []
     return [

@@ -14,7 +14,7 @@ _SETTINGS = ("-c", "core.fsmonitor=", "-c", "diff.suppressBlankEmpty=false")
 
 
 class Clone:
-    """Give it plumbing commands only: the others take diff drivers and more from git's settings."""
+    """Runs git in a clone. Use plumbing commands only: the others run diff drivers from its settings."""
 
     def __init__(self, root: str) -> None:
         self._folder = git("rev-parse", "--absolute-git-dir", cwd=root)

@@ -12,7 +12,7 @@ from crossgate_checks.history.modes import LINK, SUBMODULE
 
 T = TypeVar("T")
 _KINDS: dict[str, Literal["link", "submodule"]] = {LINK: "link", SUBMODULE: "submodule"}
-# One for all views: more would only take the interpreter from the event loop.
+# One thread for all views: more would only compete with the event loop for the interpreter.
 _WORKER = ThreadPoolExecutor(1, "view")
 
 
@@ -81,7 +81,7 @@ class CommitsView:
                 for number, line in enumerate(content.split(b"\n"), 1):
                     if needle in line:
                         yield Match(path, number, _text(line))
-        if unread:  # Or "no match" would pass for "no caller".
+        if unread:  # Or the model would take "no match" for "no caller".
             others = f", nor were {len(unread) - 1:,} other files" if unread[1:] else ""
             yield Match(unread[0], 0, f"(not searched{others}: too large, or could not be fetched)")
 

@@ -6,7 +6,7 @@ from threading import Lock
 
 
 class Pack:
-    """The file has no name, so the system frees it however the process ends, and no path is ever written."""
+    """Blobs in one nameless file, which the system frees however the process ends."""
 
     def __init__(self) -> None:
         self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see `close`.

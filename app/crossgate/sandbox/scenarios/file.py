@@ -123,7 +123,7 @@ def _validate(model: type[M], value: object, document: Document, here: Location)
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        # A misspelt key also leaves one missing, and says more.
+        # Prefer the unknown key: a misspelt key also shows as a missing one, which explains less.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     location = (*here, *fault["loc"])
     raise YamlError(document.line(location), _cause(fault, model, location, document))

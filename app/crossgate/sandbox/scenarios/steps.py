@@ -144,7 +144,7 @@ class Review(Step):
             pull.review(self.by, self.state, at=commit)
         except (
             GitHubRefusalError
-        ) as refusal:  # That an opener's own approval achieves nothing is a fair story.
+        ) as refusal:  # A scenario may have an opener approve, to show that it achieves nothing.
             stage.remarks.append(f"GitHub refused the review by {self.by}: {refusal}")
 
 
@@ -227,7 +227,7 @@ class SetPolicy(Step):
 
     @classmethod
     def spelled_out(cls, written: object) -> object:
-        if isinstance(written, dict):  # No policy has these keys, and any step may.
+        if isinstance(written, dict):  # These keys belong to the step, not the policy.
             written = {key: value for key, value in written.items() if key not in ("pr", "by")}
         return {"text": written}
 
