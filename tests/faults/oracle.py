@@ -80,6 +80,14 @@ class Oracle:
         accounts = [pull, replace(pull, hands=hands | Hands(undeclared=hands.vouched))]
         # An objection may follow any commit that two pull requests have shared, and bring its authors along.
         related = record.related_to(number)
+        # So may the builders and authors of an earlier one that was closed on such a commit.
+        heir, held = pull, {commit.sha for commit in record.own[number] | record.borrowed[number]}
+        for other in (state.pulls[n] for state in record.states for n in related & state.pulls.keys()):
+            if other.state == "CLOSED" and other.change.head in held:
+                passed_on = Hands(other.builders, undeclared=other.hands.undeclared | other.hands.vouched)
+                openers = heir.earlier_openers | other.authors
+                heir = replace(heir, hands=heir.hands | passed_on, earlier_openers=openers)
+        accounts.append(heir)
         for other in (state.pulls[n] for state in record.states for n in related & state.pulls.keys()):
             if RISKY in other.labels or any(each.state == "changes_requested" for each in other.reviews):
                 authors = frozenset().union(*(record.pulls[each].authors for each in related))

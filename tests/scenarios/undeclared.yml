@@ -10,6 +10,29 @@ scenarios:
       - expect: &person {verdict: wait, reason: needs-person, builders: [anthropic]}
       - edit: {body: &named "Aayudha-Model: claude-opus-5.5"}
       - expect: &passes {verdict: pass, reason: cross-family-approval, builders: [anthropic]}
+  - name: and in a new pull request from the same head under another branch's name
+    steps:
+      - open: {commits: [Add the export, *typo]}
+      - reword: {message: *typo}
+      - close: {}
+      - open: {pr: 2, head_of: 1}
+      - review: {<<: *codex, pr: 2}
+      - expect: {<<: *person, pr: 2}
+      - edit: {pr: 2, body: *named}
+      - expect: {<<: *passes, pr: 2}
+  - name: a closed description's builder follows the head to another branch, but covers nothing there
+    steps:
+      - open: {commits: [Add the export], body: *named}
+      - close: {}
+      - open: {pr: 2, head_of: 1, commits: [*typo]}
+      - review: {<<: *codex, pr: 2}
+      - expect: {<<: *person, pr: 2}
+      - close: {pr: 2}
+      - open: {pr: 3, commits: [*typo], body: "Aayudha-Model: gpt-6-luna"}
+      - close: {pr: 3}
+      - open: {pr: 4, head_of: 3}
+      - review: {<<: *codex, pr: 4}
+      - expect: {pr: 4, verdict: wait, builders: [anthropic, openai]}
   - name: and through a force-push that no delivery told of
     steps:
       - open: {}

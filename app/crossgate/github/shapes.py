@@ -260,6 +260,7 @@ class PullHead(Shape):
 
 class Updated(PullHead):
     updated_at: datetime
+    state: str = "OPEN"
 
 
 class Closed(Shape):

@@ -53,6 +53,17 @@ async def predecessors(
     ]
 
 
+def closed_on_its_commits(read: shapes.PullRead, history: History) -> list[int]:
+    """Give the earlier ones, closed unmerged, whose head it holds, as after the renaming of a branch."""
+    # A head with no writers is the base's own commit, to which any branch may have been reset.
+    own = {commit.sha for commit in history.of(Commit) if commit.writers}
+    return [
+        each.number
+        for each in read.ended.nodes
+        if each.state == "CLOSED" and each.head_ref_oid in own and each.number < read.pull_request.number
+    ]
+
+
 def shows_predecessor_open(read: shapes.PullRead) -> bool:
     """Say whether the read still lists as open an earlier pull request from this branch.
 

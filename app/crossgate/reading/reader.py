@@ -18,7 +18,12 @@ from crossgate.reading.doubt import LAG_SECONDS, PUSHER_SECONDS, Doubt, DoubtRea
 from crossgate.reading.findings import read_findings
 from crossgate.reading.fingerprints import read_fingerprint
 from crossgate.reading.gaps import Gaps
-from crossgate.reading.inheritance import inherited_from, predecessors, shows_predecessor_open
+from crossgate.reading.inheritance import (
+    closed_on_its_commits,
+    inherited_from,
+    predecessors,
+    shows_predecessor_open,
+)
 from crossgate.reading.policies import repairs_policy
 from crossgate.reading.pushers import PUSHERS, trace_pushes
 from crossgate.reading.relatives import Index, Look, describe, find_sources, follow
@@ -236,7 +241,8 @@ class Reader:
     ) -> None:
         # Learn what passes on from earlier pull requests. One stored without `work` is read again.
         done = {fact.number for fact in history.of(Inherited) if fact.work is not None}.union(heirs)
-        for number, branch in await predecessors(self.repository, read, commits, history, gaps):
+        by_branch = dict(await predecessors(self.repository, read, commits, history, gaps))
+        for number, branch in (dict.fromkeys(closed_on_its_commits(read, history), "") | by_branch).items():
             if number in done:
                 continue
             if len(heirs) > _MAX_GENERATIONS:
@@ -248,9 +254,9 @@ class Reader:
             if earlier is None:
                 continue
             ended, merge = earlier.read.pull_request.closed_at, earlier.read.pull_request.merge_commit
-            passed_on = replace(
-                inherited_from(earlier.snapshot), ended_at=ended, commits=earlier.present.commits
-            )
+            # Anyone can open a pull request on a commit, so one from another branch vouches for none.
+            vouched = earlier.present.commits if number in by_branch else ()
+            passed_on = replace(inherited_from(earlier.snapshot), ended_at=ended, commits=vouched)
             history.learn([replace(passed_on, merge_commit=merge.oid if merge and not branch else None)])
             if branch:  # It was closed unmerged, so its rejections still count.
                 history.learn(rejections_in(earlier.history, number))

@@ -47,6 +47,7 @@ class Authorship:
 
     def _undeclared(self, work: Iterable[Work], built: Sequence[Builder]) -> tuple[Undeclared, ...]:
         declared = {piece.evidence.source for piece in built}
+        declared_here = {piece.evidence.source for piece in built if not piece.evidence.inherited_from}
         # A line that an admin retracted is not among these, and so covers nothing.
         lines = {piece.evidence.line for piece in built if piece.evidence.source == BODY}
         present = set(self._snapshot.commits)
@@ -55,7 +56,7 @@ class Authorship:
             for each in work
             if lines.isdisjoint(each.described_by)
             for sha in each.commits
-            if each.partly_undeclared or sha not in declared
+            if each.partly_undeclared or sha not in (declared if each.inherited_from else declared_here)
         }
         return tuple(sorted(found.values(), key=lambda each: (each.replaced, each.sha)))
 
