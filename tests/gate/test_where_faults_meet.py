@@ -133,6 +133,20 @@ async def test_a_damaged_change_request_is_not_lost_to_a_lagging_read(lite):
     assert pull.check.conclusion == "failure"
 
 
+@pytest.mark.parametrize(("label", "result"), [("hold", None), ("other", "success")])
+async def test_a_damaged_label_holds_a_pass_only_while_reads_lag(lite, label, result):
+    repository = add_repository(lite, policy=POLICY + "person_required: {labels: [hold]}")
+    pull = await passing_pull(lite, repository)
+    lite.sandbox.faults.lag(pull)
+    pull.edit(labels=[label])
+    await send_damaged(lite, "pull_request", lambda event: event["pull_request"].update(labels=None))
+    await lite.settle(within=5)
+    assert pull.check.conclusion is None
+    lite.sandbox.faults.clear()
+    await lite.settle(within=30)
+    assert pull.check.conclusion == result
+
+
 @pytest.mark.parametrize("home", ["acme/shop", "acme/.github"])
 async def test_a_damaged_policy_push_is_not_lost_to_a_lagging_read(lite, home):
     source = add_repository(lite, home)

@@ -69,7 +69,8 @@ def test_the_narrowest_thing_that_can_be_named_is_marked(event, changes, marked)
 
 def test_who_pushed_is_kept_when_another_field_is_damaged():
     (notice,) = salvaged("pull_request", {"pull_request": PULL | {"draft": "no"}})
-    assert [(fact.before, fact.after, fact.pusher.login) for fact in notice.learnt] == [(OLD, NEW, "pusher")]
+    pushes = [fact for fact in notice.learnt if isinstance(fact, facts.Push)]
+    assert [(fact.before, fact.after, fact.pusher.login) for fact in pushes] == [(OLD, NEW, "pusher")]
 
 
 @pytest.mark.parametrize(

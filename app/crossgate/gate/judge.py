@@ -8,7 +8,7 @@ from msgspec import structs
 from sqlalchemy import Connection
 
 from crossgate.gate.owners import with_owners
-from crossgate.gate.policies import require_current_policy
+from crossgate.gate.policies import confirm_current_policy
 from crossgate.gate.shared_work import StoredIndex
 from crossgate.gate.spot_checks import decide_and_draw
 from crossgate.gate.steering import current_imports
@@ -131,7 +131,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
         return ended(read=read)
     if read.pull_request.state != "OPEN":  # It may have been reopened within the second.
         return ended(read=read, doubts=reader.same_second_doubts(state_of(read.pull_request), past))
-    require_current_policy(row, read, read_at)
+    await confirm_current_policy(context, row, read, read_at)
     reading = await reader.complete(read, past, None if doubts_access else pull.opener_can_write)
     found = policies_of(read, context.catalog, row.last_valid)
     effective = found.effective(context.catalog)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -118,6 +119,8 @@ def _facts(payload: Any, catalog: Catalog) -> Iterator[facts.Fact]:
     """Give the facts whose loss could let a change pass: pushes, dismissals, change requests and names."""
     action, by = payload.get("action"), payloads.actor(_field(payload, "sender", payloads.Account))
     at = _field(payload, "pull_request.updated_at", payloads.Time)
+    if at:  # Its new state may be lost, so any read that ends before this second is in doubt.
+        yield facts.UpdatedAt(at - timedelta(seconds=1))
     before, after = (_field(payload, name, payloads.Sha) for name in ("before", "after"))
     if action == "synchronize" and before and after and at:
         yield facts.Push(before, after, by, at)
