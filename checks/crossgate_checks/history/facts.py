@@ -47,7 +47,10 @@ class Transition(_Fact, frozen=True):
 
 
 class UpdatedAt(_Fact, frozen=True, tag="Touched"):
-    """A comment's delivery gave `at` as the issue's `updated_at`. The pull request's own may stay earlier."""
+    """A comment's delivery gave `at` as the issue's `updated_at`. The pull request's own may stay earlier.
+
+    A damaged delivery leaves one too, with no comment, for the second before its own.
+    """
 
     at: datetime
     # When that comment was made.
