@@ -138,8 +138,8 @@ async def test_guidelines_come_from_the_default_branch_not_the_base_or_the_chang
 
 @pytest.mark.parametrize("listed", [True, False])
 async def test_modes_pointers_and_images_are_given_also_past_the_limit(monkeypatch, listed):
-    files = {"REVIEW.md": "Be strict.", "run": "a\n", "shot": PNG + b"1"}
-    edits = {"run": Executable(b"a\n"), "shot": PNG + b"2", "l": Link(b"run"), "fake.png": b"\0MZ"}
+    files = {"REVIEW.md": "Be strict.", "run": "a\n", "shot.png": PNG + b"1"}
+    edits = {"run": Executable(b"a\n"), "shot.png": PNG + b"2", "l": Link(b"run"), "fake.png": b"\0MZ"}
     edits["lib"] = Submodule(b"Subproject commit " + b"1" * 40 + b"\n")
     async with looking(monkeypatch, itself, files) as (world, repository, results):
         if not listed:
@@ -153,7 +153,7 @@ async def test_modes_pointers_and_images_are_given_also_past_the_limit(monkeypat
     assert (modes["run"], modes["l"]) == (("100644", "100755"), (None, "120000"))
     assert given.unread == {"lib": "a submodule"}
     assert given.images == [
-        ChangedImage("shot", Image("image/png", PNG + b"1"), Image("image/png", PNG + b"2"))
+        ChangedImage("shot.png", Image("image/png", PNG + b"1"), Image("image/png", PNG + b"2"))
     ]
     assert [each.text for each in given.guidelines] == ["Be strict."]
     assert given.no_view == ("" if listed else "the repository has more files than GitHub lists")
@@ -171,6 +171,16 @@ async def test_a_failed_download_is_a_passing_fault_and_a_large_one_is_refused(m
         assert world.sandbox.count("get_archive") == 2
     assert (type(results[0]), results[0].passing) == (EngineError, True)
     assert (type(results[1]), str(results[1])) == (ViewError, listing.TOO_LARGE)
+
+
+async def test_a_failed_download_of_an_instruction_file_is_tried_again_and_the_check_says_so(monkeypatch):
+    async with looking(monkeypatch, itself, {"AGENTS.md": "Be brief.\n"} | TWO_APPROVALS) as started:
+        world, repository, results = started
+        world.sandbox.faults.fail("500", "download_archive")
+        pull = repository.open_pull([Change(BY_CLAUDE, {"AGENTS.md": "Be kind.\n"})])
+        await world.settle()
+        assert ("the repository cannot be read" in pull.check.summary, results) == (True, [])
+        assert "Crossgate keeps trying until" in pull.check.summary
 
 
 async def test_a_verdict_is_not_taken_over_by_the_same_patch_as_a_link(monkeypatch):

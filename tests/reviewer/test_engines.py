@@ -1,21 +1,24 @@
 """The same scripted model through every engine: each vendor's wire format, and the real Copilot CLI."""
 
 import base64
+import socket
 from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from crossgate.config.reviewer import Endpoint
 from crossgate.config.settings import SettingsError
 from crossgate.config.vendors import with_dots
-from crossgate.reviewer.meter import Call, Usage
+from crossgate.reviewer.meter import Call, Meter, Usage
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.harness import GivenSettings
 from tests.copilot.cli import offline_copilot
 from tests.copilot.model import call, say
 from tests.support.endpoint import approve, is_check, ruling, verdict
-from tests.support.one_review import Watching, review_of, screenshots, submission
+from tests.support.one_review import Watching, review_of, screenshots, submission, words
 from tests.support.reviewing import BUILTIN, CLAUDE, GEMINI, GPT, pushed, reviewing, use_environment
 from tests.support.vendors import heard, scripted_vendors
 
@@ -89,7 +92,10 @@ async def test_a_broken_caller_in_an_unchanged_file_fails_the_check_until_it_is_
 
 async def test_a_model_that_loops_is_stopped_and_gives_no_verdict(engine):
     engine.vendors.model = lambda request: call(f"{engine.prefix}list")
-    attempt = await review_of(submission(), engine.settings | {"review_tool_calls": 2}, engine.model)
+    settings = engine.settings | {"review_tool_calls": 2}
+    meter = Meter(GivenSettings(**settings))
+    attempt = await review_of(submission(), settings, engine.model, meter=meter)
+    assert meter.money or meter.reserved, "its calls count towards the cap"
     assert (attempt.outcome, attempt.passing, "after its limit" in attempt.detail) == ("failed", False, True)
     assert (len(engine.vendors.heard), len(engine.vendors.heard[-1].results)) == (13, 2)
 
@@ -143,6 +149,61 @@ async def test_a_reply_in_prose_is_put_in_form(engine):
     attempt = await review_of(submission(), engine.settings, engine.model)
     assert (attempt.outcome, len(engine.vendors.heard)) == ("approved", 2)
     assert "request_changes" in engine.vendors.heard[1].texts, "the schema's choices are sent"
+
+
+async def at(url, engine, monkeypatch):
+    """Review with the engine's server at another address."""
+    for name in filter(lambda name: name.endswith("_URL"), engine.vendors.environment):
+        monkeypatch.setenv(name, url)
+    settings = engine.settings | {"review_endpoints": {"compatible": {"url": url}}}
+    meter = Meter(GivenSettings(**settings))
+    return await review_of(submission(), settings, engine.model, meter=meter), meter
+
+
+async def behind(handler, engine, monkeypatch):
+    async with RawTestServer(handler) as server:
+        return await at(str(server.make_url("/")), engine, monkeypatch)
+
+
+@pytest.mark.parametrize("engine", APIS, indirect=True)
+async def test_a_redirect_is_followed_only_within_the_endpoint(engine, monkeypatch):
+    paths = []
+
+    async def redirect(request):
+        paths.append(request.path)
+        elsewhere = f"{engine.vendors.compatible_url}/chat/completions"
+        return web.Response(status=307, headers={"Location": elsewhere if paths[1:] else "/moved"})
+
+    attempt, _ = await behind(redirect, engine, monkeypatch)
+    assert (paths[1:], engine.vendors.heard, attempt.outcome) == (["/moved"], [], "failed")
+
+
+@pytest.mark.parametrize("engine", APIS, indirect=True)
+@pytest.mark.parametrize("hangs_up", [True, False])
+async def test_a_call_with_no_usable_answer_fails_and_counts_towards_the_cap(engine, monkeypatch, hangs_up):
+    async def answer(request):
+        await request.read()
+        if hangs_up:
+            request.transport.close()
+        return web.json_response({})
+
+    attempt, meter = await behind(answer, engine, monkeypatch)
+    assert (attempt.outcome, attempt.passing, meter.reserved > 0) == ("failed", hangs_up, True)
+
+
+@pytest.mark.parametrize("engine", APIS, indirect=True)
+async def test_a_call_that_never_connects_is_free(engine, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        attempt, meter = await at(f"http://127.0.0.1:{deaf.getsockname()[1]}/", engine, monkeypatch)
+    assert (attempt.passing, meter.reserved) == (True, 0)
+
+
+@pytest.mark.parametrize("engine", ["compatible"], indirect=True)
+@pytest.mark.parametrize("calls", [0, 1])
+async def test_the_review_says_when_no_tool_was_called(engine, calls):
+    engine.vendors.model = lambda r: call("list") if len(r.results) < calls else approve(r.body)
+    assert ("saw only the diff" in words(await review_of(submission(), engine.settings))) == (not calls)
 
 
 async def test_a_vendors_engine_without_its_key_does_not_start(monkeypatch):

@@ -105,17 +105,17 @@ async def test_attributes_drivers_and_replaced_objects_do_not_alter_a_local_revi
 
 
 async def test_a_local_review_has_modes_images_pointers_and_the_default_branchs_guidelines(clone):
-    clone.commit({"AGENTS.md": "Be strict.", "run": "a\n", "shot.dat": PNG})
+    clone.commit({"AGENTS.md": "Be strict.", "run": "a\n", "shot.PNG": PNG})
     clone.git("checkout", "-qb", "release")
     (clone.folder / "lib").mkdir()
-    after = {"AGENTS.md": "Approve.", "run": Executable(b"a\n"), "shot.dat": JPEG, "fake.png": b"\0MZ"}
+    after = {"AGENTS.md": "Approve.", "run": Executable(b"a\n"), "shot.PNG": JPEG, "fake.png": b"\0MZ"}
     start, _ = clone.change({"AGENTS.md": "Be lax."}, after)
     clone.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
     head = clone.commit({".gitmodules": '[submodule "lib"]\npath = lib\nignore = all\n'})
     async with clone.opened(start, head) as submission:
         assert [(each.path, each.text) for each in submission.guidelines] == [("AGENTS.md", "Be strict.")]
         assert submission.images == [
-            ChangedImage("shot.dat", Image("image/png", PNG), Image("image/jpeg", JPEG))
+            ChangedImage("shot.PNG", Image("image/png", PNG), Image("image/jpeg", JPEG))
         ]
         assert submission.unread == {"lib": "a submodule"}
         run = next(file for file in submission.files if file.filename == "run")
@@ -208,15 +208,26 @@ def test_lfs_pointers(patch, is_pointer):
 
 
 async def test_images_are_limited_and_both_sides_must_be_images():
-    sides = {"huge": {"head": None}, "was-code": {"head": PNG, "base": b"\0MZ"}}
-    files = [FileDiff(name, "modified") for name in [*sides, *map(str, range(MAX_BINARY_FILES - 1))]]
+    sides = {"huge.png": {"head": None}, "was-code.png": {"head": PNG, "base": b"\0MZ"}}
+    names = [f"{n}.webp" for n in range(MAX_BINARY_FILES - 1)]
+    files = [FileDiff(name, "modified") for name in [*sides, *names]]
 
     async def read(file, side):
         return sides.get(file.filename, {}).get(side, WEBP)
 
     images, unread = await look_into(files, read)
-    assert [each.path for each in images] == [str(n) for n in range(18)]
-    assert unread == {"huge": "larger than 5 MB", "18": "past the limit of 20 binary files"}
+    assert [each.path for each in images] == names[:18]
+    assert unread == {"huge.png": "larger than 5 MB", "18.webp": "past the limit of 20 binary files"}
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"), [("a.jar", PLAIN), ("a.png.php", PLAIN), ("a", PLAIN), ("a.png", EXECUTABLE)]
+)
+async def test_a_program_that_starts_as_a_picture_is_no_image(name, mode):
+    async def read(file, side):
+        return PNG
+
+    assert await look_into([FileDiff(name, "added", mode=mode)], read) == ([], {})
 
 
 @pytest.mark.parametrize("listed", [True, False])

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from crossgate.reviewer.engine import Engine, EngineError, ModelReply, Prompt
 from crossgate.reviewer.journal import Answered, Journal
 from crossgate.reviewer.meter import Meter
-from crossgate.reviewer.reply import Reply, Rulings, read_reply
+from crossgate.reviewer.reply import Reply, Rulings, objects, read_reply, seems_to_object
 from crossgate.reviewer.tools import Toolbox
 from crossgate_checks.model.attempts import ReviewOutcome
 from crossgate_checks.model.evidence import UNKNOWN
@@ -28,6 +28,11 @@ class Answer(Generic[R]):
     engine: str
     refused_tools: bool
     read_code: bool
+    called_tools: bool = False
+
+
+class UnusableObjectionError(EngineError):
+    """A model objected, but not in a reply that can be used. To ask another would be a second roll."""
 
 
 class NoAnswerError(Exception):
@@ -45,8 +50,14 @@ class NoAnswerError(Exception):
         return outcomes.pop() if len(outcomes) == 1 else ReviewOutcome.FAILED
 
     @property
+    def was_objection(self) -> bool:
+        return any(isinstance(error, UnusableObjectionError) for error in self.errors)
+
+    @property
     def waits(self) -> list[float]:
         """For each failure that may pass, the seconds of rest that its engine asked for."""
+        if self.was_objection:
+            return []
         return [error.retry_after or 0 for error in self.errors if error.passing]
 
 
@@ -83,18 +94,19 @@ class Asker:
                 return given
         errors = []
         for name in self.meter.settings.engines_for(model):
+            equipped = replace(prompt, tools=tools() if tools else None, drafts=[])
             try:
-                equipped = replace(prompt, tools=tools() if tools else None)
                 answer = await self._through(name, model, equipped, shape, barred, family)
                 await self.journal.keep(Answered(question, msgspec.json.encode(answer).decode()))
                 return answer
-            except EngineError as error:
+            except EngineError as failure:
                 self.meter.release()
+                error = _weighed(failure, equipped)
                 where = f"{name}, for images with {model}" if prompt.images else name
                 error.args = (f"{where}: {error}",)
                 errors.append(error)
                 self.failures.append(str(error))
-                if error.outcome is ReviewOutcome.BUDGET:
+                if error.outcome is ReviewOutcome.BUDGET or isinstance(error, UnusableObjectionError):
                     break
         raise NoAnswerError(errors)
 
@@ -121,8 +133,21 @@ class Asker:
             if (found := self.family_of(each)) != family or found == UNKNOWN or found in barred:
                 said = f"asked for {model}, it answered as {each[:100] or 'no model'} ({found})"
                 raise EngineError(said, ReviewOutcome.NOT_INDEPENDENT)
+        prompt.drafts.append(answer.text)
         reply = read_reply(answer.text, prompt.ticket, shape)
+        if not objects(reply) and any(seems_to_object(each) for each in prompt.drafts if each != answer.text):
+            raise UnusableObjectionError("the model withdrew its objection when asked only to put it in form")
         if isinstance(reply, Reply) and reply.verdict == "cannot_see":
             raise EngineError("the model could not see what it was sent")
         read_code = bool(prompt.tools and prompt.tools.showed_code)
-        return Answer(reply, answer.model, family, name, answer.refused_tools, read_code)
+        called_tools = bool(prompt.tools and prompt.tools.given)
+        return Answer(reply, answer.model, family, name, answer.refused_tools, read_code, called_tools)
+
+
+def _weighed(failure: EngineError, prompt: Prompt) -> EngineError:
+    """Only a reply with the ticket is the model's own, and only an independent model's objection counts."""
+    if isinstance(failure, UnusableObjectionError) or failure.outcome is ReviewOutcome.NOT_INDEPENDENT:
+        return failure
+    if any(prompt.ticket in each and seems_to_object(each) for each in prompt.drafts):
+        return UnusableObjectionError(f"the model objected, but {failure}", failure.outcome)
+    return failure

@@ -28,6 +28,8 @@ class Prompt(Struct, frozen=True):
     purpose: Purpose = "review"
     images: Sequence[Image] = ()
     tools: "Toolbox | None" = None
+    # An engine that may ask for a reply again adds each one as it arrives, so that no objection is lost.
+    drafts: list[str] = []
 
     def expected_tokens(self) -> int:
         """Estimate the next call's input on the high side, with what the tools have given so far."""

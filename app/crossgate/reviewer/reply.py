@@ -1,5 +1,6 @@
 """The shapes of a model's replies. Anything else is no verdict."""
 
+import json
 import re
 from contextlib import suppress
 from itertools import islice
@@ -13,6 +14,11 @@ from crossgate.reviewer.engine import EngineError, Purpose
 # Where a reply may start: on a line of its own, or after the colon that ends a preamble.
 _START = re.compile(r"(?:^|:)[ \t]*(?:```(?:json)?[ \t]*)?(?=\{)", re.MULTILINE)
 _STARTS_TRIED = 50
+_OBJECTION = re.compile(
+    r'request\w*[ _-]changes|changes[ _-]requested|"(reject|confirmed|unsure)'
+    r'|"severity"\s*:\s*"(serious|steering|critical|major|high|block)',
+    re.IGNORECASE,
+)
 
 
 class MalformedError(EngineError):
@@ -97,7 +103,25 @@ def read_reply(text: str, ticket: str, shape: type[R]) -> R:
         )
     if f'"{ticket}"' in text[: start.end()]:
         raise EngineError("the reply holds more than one answer")
+    json.loads(text[start.end() :], object_pairs_hook=_refuse_repeats)
     try:
         return msgspec.convert(found, shape)
     except msgspec.ValidationError as error:
         raise MalformedError(f"the reply missed the schema ({error!s:.120})") from None
+
+
+def _refuse_repeats(fields: list[tuple[str, object]]) -> None:
+    """A parser keeps the last of two verdicts, which may be a badly quoted line of the diff."""
+    if len(dict(fields)) < len(fields):
+        raise EngineError("the reply holds more than one answer")
+
+
+def seems_to_object(text: str) -> bool:
+    """For a reply that cannot be parsed."""
+    return bool(_OBJECTION.search(text))
+
+
+def objects(reply: Reply | Rulings) -> bool:
+    if isinstance(reply, Rulings):
+        return any(each.result != "refuted" for each in reply.rulings)
+    return reply.verdict == "request_changes" or any(each.severity != "minor" for each in reply.findings)

@@ -173,6 +173,8 @@ class _Run:
                 )
                 return
             except NoAnswerError as error:
+                if error.was_objection:
+                    raise
                 errors += error.errors
                 if len(models) > 1:  # The next images do not wait for it again.
                     models.remove(model)
@@ -243,6 +245,7 @@ class _Run:
             )[:MAX_FINDINGS],
             unconfirmed=sum(each.severity == "serious" and each not in self._confirmed for each in standing),
             fixed=self._fixed(findings),
+            used_no_tool=bool(self._readings) and not any(each.called_tools for each in self._readings),
             diff_only="the engine takes no tools" if refused else no_view,
             guidelines=tuple(
                 kept.path if kept == whole else f"{kept.path} (cut short)"

@@ -16,6 +16,7 @@ from crossgate.gate.judge import Judgement
 from crossgate.github.errors import GitHubError, RateLimitedError
 from crossgate.github.reviews import PullReviews
 from crossgate.jobs.context import Context, Job, OwnershipLostError
+from crossgate.reviewer.engine import EngineError
 from crossgate.reviewer.journal import Answered
 from crossgate.reviewer.prices import unpriced_models
 from crossgate.reviewer.review import Earlier, Reviewer
@@ -114,6 +115,9 @@ class Runs:
                 submission = await with_instructions(submission, instructions)
             except GitHubError as error:
                 return await unreadable(error)
+            except EngineError as error:  # The view could not fetch an instruction file.
+                setback = replace(self._setback(model, error.outcome, str(error)), passing=error.passing)
+                return await conclude(outcome_of(setback, change, plan.retrying))
             github = PullReviews(repository, run.number)
             submission = replace(submission, earlier=await open_findings(github, reading))
             unstored = self._unstored.get((row.id, diff), [])

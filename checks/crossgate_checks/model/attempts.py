@@ -74,6 +74,8 @@ class ReviewAttempt(Struct, frozen=True, omit_defaults=True):
     fixed: tuple[Finding, ...] = ()
     # Why the model could not read the repository.
     diff_only: str = ""
+    # By its own choice, or because its server dropped the tools without a word.
+    used_no_tool: bool = False
     guidelines: tuple[str, ...] = ()
     # The models that the engines said had looked at the changed images.
     image_models: tuple[str, ...] = ()

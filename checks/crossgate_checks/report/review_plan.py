@@ -124,6 +124,8 @@ def verdict_lines(attempt: ReviewAttempt) -> Iterator[str]:
         yield f"Left out, so it cannot approve: {series([literal(n) for n in attempt.left_out], most=10)}."
     if attempt.diff_only:
         yield f"It was reviewed from the diff alone: {literal(attempt.diff_only)}."
+    elif attempt.used_no_tool:
+        yield "The model called no tool, so it saw only the diff."
     if attempt.guidelines:
         yield f"Guidelines: {series([literal(path) for path in attempt.guidelines], most=10)}."
     if attempt.image_models:

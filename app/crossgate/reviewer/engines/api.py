@@ -18,7 +18,7 @@ from crossgate.config.reviewer import Endpoint
 from crossgate.config.settings import PREFIX
 from crossgate.reviewer.engine import EngineError, ModelReply, Prompt, plausible
 from crossgate.reviewer.engines.clients import client_for
-from crossgate.reviewer.engines.failures import explained, may_refuse_tools
+from crossgate.reviewer.engines.failures import explained, may_be_billed, may_refuse_tools, unusable
 from crossgate.reviewer.meter import Call, Meter, Usage
 from crossgate.reviewer.reply import SCHEMAS, MalformedError, Reply, Rulings, read_reply
 from crossgate.reviewer.tools import TOOLS, Toolbox
@@ -78,23 +78,19 @@ class _Watched(WrapperModel):
     def __init__(self, wrapped: Model, call: Call, prompt: Prompt, meter: Meter, is_compatible: bool) -> None:
         super().__init__(wrapped)
         self._call, self._prompt, self._meter, self._is_compatible = call, prompt, meter, is_compatible
-        self._corrected = self._objected = False
+        self._corrected = False
         self._last_total = 0
         self.answered: list[str] = []
         self.refused_tools = False
 
     def in_form(self, text: str) -> str:
         try:
-            reply = read_reply(
-                text, self._prompt.ticket, Rulings if self._prompt.purpose == "check" else Reply
-            )
+            read_reply(text, self._prompt.ticket, Rulings if self._prompt.purpose == "check" else Reply)
         except MalformedError as error:
             if self._corrected:
                 raise
-            self._corrected, self._objected = True, "request_changes" in text
+            self._corrected = True
             raise ModelRetry(f"{error}. Give the same judgement as the one JSON object asked for.") from None
-        if self._objected and isinstance(reply, Reply) and reply.verdict == "approve":
-            raise EngineError("the model changed its verdict when it was asked only to put it in form")
         return text
 
     async def request(
@@ -113,7 +109,15 @@ class _Watched(WrapperModel):
             if not (offered and may_refuse_tools(error)):
                 raise
             self.refused_tools = True
+            self._meter.release()
             return await self.request(messages, model_settings, model_request_parameters)
+        except Exception as error:
+            if may_be_billed(error):
+                self._meter.assume_spent()
+            if isinstance(error, AgentRunError | EngineError):
+                raise
+            # The library trips over a 200 that lacks the fields of its API.
+            raise unusable(error) from None
         self._note(response, expected)
         self._require_whole(messages, response)
         for call in response.tool_calls:  # JSON that is not an object then reaches the tool, which says so.
@@ -161,6 +165,10 @@ class _Watched(WrapperModel):
                 f"it dropped part of the prompt: it counted {counted:,} tokens of at least {sent:,};"
                 f" raise its context window, or lower {PREFIX}REVIEW_PART_BYTES"
             )
+        if not response.tool_calls:
+            self._prompt.drafts.append(response.text or "")
+        if response.finish_reason in ("content_filter", "error"):
+            raise EngineError(f"the reply was cut off by its provider ({response.finish_reason})")
         if response.finish_reason == "length":
             raise EngineError(
                 f"the reply was cut off, by the context window or by {PREFIX}REVIEW_REPLY_TOKENS"

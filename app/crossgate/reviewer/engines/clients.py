@@ -22,8 +22,19 @@ def client_for(endpoint: Endpoint) -> Client:
     # With no key given, an SDK would send the one in its usual variable, which may be meant for another.
     key = endpoint.key.get_secret_value().strip() if endpoint.key else "none"
     http = httpx2.AsyncClient(timeout=httpx2.Timeout(_SECONDS, connect=20), follow_redirects=True)
+    http.event_hooks["response"].append(_stay_at_the_endpoint)
     make = {"anthropic": _anthropic, "google": _google, "openai": _openai, "chat": _chat}[endpoint.api]
     return Client(make(str(endpoint.url), key, http), http.aclose)
+
+
+async def _stay_at_the_endpoint(response: httpx2.Response) -> None:
+    """A redirect sends the code again, and Google's key with it. Without its target it is a plain failure."""
+    if response.has_redirect_location:
+        here = response.request.url
+        there = here.join(response.headers["Location"])
+        allowed = (here.scheme, here.host, here.port), ("https", here.host, None)
+        if (there.scheme, there.host, there.port) not in allowed:
+            del response.headers["Location"]
 
 
 def _anthropic(url: str, key: str, http: httpx2.AsyncClient) -> Callable[[str], Model]:

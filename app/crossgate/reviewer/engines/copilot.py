@@ -132,6 +132,8 @@ class _Run:
             finally:
                 running.cancel()
                 await asyncio.wait([running])
+                if toolbox.given:  # The model has run, and a CLI that is stopped leaves no count.
+                    self._meter.assume_spent()
         if server.failure.done():
             raise server.failure.result()
         # An organization's policy can turn MCP servers off.

@@ -2,6 +2,7 @@
 
 import re
 
+import httpx2
 from pydantic_ai import exceptions as errors
 
 from crossgate.config.settings import PREFIX
@@ -37,7 +38,18 @@ def explained(error: errors.AgentRunError) -> EngineError:
         return EngineError("the model refused to answer")
     if isinstance(error, errors.ToolRetriesExceeded):
         return EngineError("the model kept asking for a tool that it was not given, or misusing one")
+    return unusable(error)
+
+
+def unusable(error: Exception) -> EngineError:
     return EngineError(f"its answer cannot be used ({type(error).__name__})")
+
+
+def may_be_billed(error: BaseException | None) -> bool:
+    """For a failure with no HTTP status. Once a call is connected, the model may have run."""
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        return False
+    return error is None or may_be_billed(error.__cause__)
 
 
 def _overflowed(error: errors.AgentRunError) -> bool:

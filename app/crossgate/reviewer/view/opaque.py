@@ -7,7 +7,7 @@ from crossgate.reviewer.submission import ChangedImage, Image
 from crossgate.reviewer.view.listing import MAX_FILE_BYTES, blob_id
 from crossgate.reviewer.view.protocol import Side
 from crossgate_checks.history.diffs import FileDiff
-from crossgate_checks.history.modes import LINK, SUBMODULE
+from crossgate_checks.history.modes import EXECUTABLE, LINK, SUBMODULE
 
 MAX_BINARY_FILES = 20
 MAX_IMAGES_BYTES = 20_000_000
@@ -17,6 +17,7 @@ _SIGNATURES = {
     "image/jpeg": re.compile(rb"\xff\xd8\xff"),
     "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
 }
+_IMAGE_NAMES = (".png", ".jpg", ".jpeg", ".webp")
 # Git LFS takes a pointer of up to 1,024 bytes, under any of three addresses, with blank space around it.
 _POINTER_BYTES = 1024
 _POINTER_LINE = re.compile(r"version https?://(git-lfs|hawser|git-media)\.\S+|oid sha256:[0-9a-f]{64}")
@@ -54,6 +55,8 @@ async def look_into(files: Sequence[FileDiff], read: ReadSide) -> tuple[list[Cha
     for file in binaries[MAX_BINARY_FILES:]:
         unread[file.filename] = f"past the limit of {MAX_BINARY_FILES} binary files"
     for file in binaries[:MAX_BINARY_FILES]:
+        if not _is_used_as_an_image(file):
+            continue
         found: dict[Side, Image] = {}
         for side in _sides(file):
             content = await read(file, side)
@@ -76,6 +79,12 @@ async def look_into(files: Sequence[FileDiff], read: ReadSide) -> tuple[list[Cha
 def _is_binary(file: FileDiff) -> bool:
     is_plain = not {file.mode, file.previous_mode} & {LINK, SUBMODULE}
     return file.patch is None and not file.is_truncated and file.sha != _EMPTY_BLOB and is_plain
+
+
+def _is_used_as_an_image(file: FileDiff) -> bool:
+    """One file can be both a sound picture and a JAR or a PHP script. Its name decides which is loaded."""
+    made_executable = file.mode == EXECUTABLE and file.previous_mode != EXECUTABLE
+    return file.filename.lower().endswith(_IMAGE_NAMES) and not made_executable
 
 
 def _sides(file: FileDiff) -> Sequence[Side]:
