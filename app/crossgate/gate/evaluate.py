@@ -10,7 +10,7 @@ from crossgate.gate.heads import JudgedHead, judge_head
 from crossgate.gate.judge import Ended, judge
 from crossgate.gate.listener import Listener
 from crossgate.gate.neighbours import Kept, Neighbours
-from crossgate.gate.next_step import Step
+from crossgate.gate.next_step import NextStep
 from crossgate.gate.policies import PolicyHiddenError
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.gate.recording import record_decision, remember
@@ -74,7 +74,9 @@ class Evaluator:
         ]
         return tips[0] if tips else await self._context.repository(own.row).checks_on(own.head)
 
-    def _record(self, head: JudgedHead, to_keep: dict[int, Kept], connection: Connection, step: Step) -> bool:
+    def _record(
+        self, head: JudgedHead, to_keep: dict[int, Kept], connection: Connection, step: NextStep
+    ) -> bool:
         context, sha = self._context, head.own.head
         for number, judgement in head.judged.items():
             if number not in head.kept:
@@ -89,7 +91,7 @@ class Evaluator:
         left_work = [listener.decided(connection, head) for listener in self._listeners]
         return any(left_work)
 
-    def _published(self, head: JudgedHead, connection: Connection, step: Step) -> None:
+    def _published(self, head: JudgedHead, connection: Connection, step: NextStep) -> None:
         own = head.own
         # An evaluation that changed nothing, as after a new title, must not hold back a queued group's pass.
         is_news = head.cause.news or step.write or step.held_by
@@ -148,7 +150,7 @@ class Evaluator:
                 await self._publisher.publish(job, row, posting)
 
     def _record_unreadable(
-        self, mark: Mark, sha: str, decision: Decision, connection: Connection, _step: Step
+        self, mark: Mark, sha: str, decision: Decision, connection: Connection, _step: NextStep
     ) -> None:
         record_decision(connection, self._context, mark.scope, int(mark.key), sha, decision)
 

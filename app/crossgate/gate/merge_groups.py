@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from crossgate.gate import unread
 from crossgate.gate.heads import judge_head
 from crossgate.gate.judge import Ended, judge
-from crossgate.gate.next_step import Step
+from crossgate.gate.next_step import NextStep
 from crossgate.gate.policies import PolicyHiddenError
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.gate.spent_budget import stands_unread
@@ -73,7 +73,7 @@ class GroupEvaluator:
         members = await self._judge_members(mark, numbers, queue.merge_queue)
         text = group_report(members.decisions, context.catalog)
 
-        def finish(connection: Connection, step: Step) -> None:
+        def finish(connection: Connection, step: NextStep) -> None:
             marks.finish(connection, mark, step.look_again_at, lane=Lane.EVENT)
 
         if not members.decisions:

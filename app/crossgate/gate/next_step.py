@@ -16,7 +16,7 @@ from crossgate_checks.report import CheckText, held_report
 RENEW_SECONDS = 12 * DAY
 
 
-class Step(Struct, frozen=True):
+class NextStep(Struct, frozen=True):
     # What the check must say; None if it is to be left as it is until the next read.
     text: CheckText | None
     write: bool = False
@@ -33,7 +33,7 @@ def next_step(
     read_at: float,
     *,
     rewrite: bool = False,
-) -> Step:
+) -> NextStep:
     """Say what to write, and when to read again.
 
     Only a pass is ever held back: any other verdict is safe to show, and the next read corrects it.
@@ -49,10 +49,10 @@ def next_step(
     if holding and verdict.conclusion == "success":
         doubt = next(iter(holding.values()))
         waiting = held_report(doubt.reason.value)
-        return Step(waiting, differs(waiting), doubt, again)
+        return NextStep(waiting, differs(waiting), doubt, again)
     if newer and differs(verdict):
-        return Step(None, False, newer, again)
-    return Step(verdict, differs(verdict), newer, again)
+        return NextStep(None, False, newer, again)
+    return NextStep(verdict, differs(verdict), newer, again)
 
 
 def _unconfirmed(last_write: CheckRow) -> list[Doubt]:

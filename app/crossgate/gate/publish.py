@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from crossgate.base.logs import log
-from crossgate.gate.next_step import Step, next_step, open_run
+from crossgate.gate.next_step import NextStep, next_step, open_run
 from crossgate.gate.policies import PolicyHiddenError
 from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, RateLimitedError, StaleReadError
@@ -42,9 +42,13 @@ class Posting:
     # The last look at the store, as late as it can be made.
     doubts: Callable[[Connection], Sequence[Doubt]] = lambda _connection: ()
     # Runs before the write. It says whether it left work that should start without waiting for the write.
-    record: Callable[[Connection, Step], bool | None] = lambda _connection, _step: None
+    record: Callable[[Connection, NextStep], bool | None] = lambda _connection, _step: None
     # Runs after the write, or right after `record` if nothing is written.
-    finish: Callable[[Connection, Step], None] = lambda _connection, _step: None
+    finish: Callable[[Connection, NextStep], None] = lambda _connection, _step: None
+
+    def last_look(self, connection: Connection, last: CheckRow, *, rewrite: bool = True) -> NextStep:
+        """Say what to write, given the doubts that the store shows at this moment."""
+        return next_step(self.text, self.shown, last, self.doubts(connection), self.read_at, rewrite=rewrite)
 
 
 class Publisher:
@@ -66,7 +70,7 @@ class Publisher:
         text = step.text
         waited = await repository.client.budget.pace_write(urgent=last.passing and not text.lets_merge)
         # A dismissal may have come during the throttle's wait.
-        if waited and text.lets_merge and await database.write(_give_way, posting, last):
+        if waited and text.lets_merge and await database.write(_drop_if_held, posting, last):
             return
         if not job.still_owned():
             raise OwnershipLostError
@@ -99,7 +103,7 @@ class Publisher:
                 await repository.cancel_check(run.id)
             elif await repository.update_check(run.id, text, *links):
                 return run.id
-            if text.lets_merge and await self._context.database.read(_is_held, posting, last):
+            if text.lets_merge and (await self._context.database.read(posting.last_look, last)).held_by:
                 raise StaleReadError  # A dismissal may have come during that request.
             if not job.still_owned():
                 raise OwnershipLostError
@@ -107,12 +111,11 @@ class Publisher:
 
     def _prepare(
         self, connection: Connection, mark: Mark, row: RepositoryRow, posting: Posting
-    ) -> tuple[Step, CheckRow, bool | None]:
+    ) -> tuple[NextStep, CheckRow, bool | None]:
         last = checks.get(connection, row.id, posting.sha)
         if last.pending:  # A write from a job that failed may still land.
             last = replace(last, doubt_until=self._context.clock() + LATE_WRITE_SECONDS)
-        doubts, rewrite = posting.doubts(connection), mark.depth is Depth.REWRITE
-        step = next_step(posting.text, posting.shown, last, doubts, posting.read_at, rewrite=rewrite)
+        step = posting.last_look(connection, last, rewrite=mark.depth is Depth.REWRITE)
         left_work = posting.record(connection, step) if step.text else None
         if step.text and step.write:
             checks.save(connection, replace(last, pending=True, passing=step.text.lets_merge or last.passing))
@@ -127,14 +130,9 @@ class Publisher:
         return f"{public_url}/pulls/{row.id}/{posting.number}" if public_url and posting.number else None
 
 
-def _is_held(connection: Connection, posting: Posting, last: CheckRow) -> bool:
-    doubts = posting.doubts(connection)
-    return next_step(posting.text, None, last, doubts, posting.read_at, rewrite=True).held_by is not None
-
-
-def _give_way(connection: Connection, posting: Posting, last: CheckRow) -> bool:
-    doubts = posting.doubts(connection)
-    step = next_step(posting.text, posting.shown, last, doubts, posting.read_at, rewrite=True)
+def _drop_if_held(connection: Connection, posting: Posting, last: CheckRow) -> bool:
+    """If a pass is now held back, end its job without the write. Say whether it was."""
+    step = posting.last_look(connection, last)
     if step.held_by:
         checks.save(connection, last)
         posting.finish(connection, step)

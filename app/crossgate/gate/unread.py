@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from crossgate.gate.next_step import Step
+from crossgate.gate.next_step import NextStep
 from crossgate.gate.publish import Posting, Publisher
 from crossgate.gate.recording import record_decision
 from crossgate.jobs.context import Context, Job, installed
@@ -61,7 +61,7 @@ async def publish_override(
     head = found.snapshot.head
     doubts = partial(doubts_about, found, row.id, catalog, now)
 
-    def record(connection: Connection, _step: Step) -> None:
+    def record(connection: Connection, _step: NextStep) -> None:
         record_decision(connection, context, row.id, number, head, *found)
 
     async with publisher.turn(row.id, head):

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from crossgate.gate.next_step import Step
+from crossgate.gate.next_step import NextStep
 from crossgate.gate.publish import Posting, Publisher
 from crossgate.gate.recording import record_decision
 from crossgate.gate.spot_checks import decide_and_draw
@@ -49,7 +49,7 @@ async def withdraw_if_failing(
         if decision.verdict is Verdict.PASS or decision.observe:
             return decision.verdict is Verdict.PASS
 
-        def record(connection: Connection, _step: Step) -> None:
+        def record(connection: Connection, _step: NextStep) -> None:
             record_decision(connection, context, row.id, number, head, decision, snapshot, policies)
 
         posting = Posting(head, report(decision, catalog), number, context.clock(), record=record)
