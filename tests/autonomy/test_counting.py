@@ -38,7 +38,7 @@ def test_outcomes_in_any_order_give_the_plain_count(database_url):
                 known.append(MergeOutcome(number, at, effect, paths if chance.random() < 0.9 else None))
                 outcomes.add(connection, repository, known[-1])
                 tally = streaks.tally(connection, repository, AUTONOMY)
-                assert [tally.standings[key].clean for key in keys] == [plain_count(known, f) for f in "abc"]
+                assert [tally.by_area[key].clean for key in keys] == [plain_count(known, f) for f in "abc"]
                 if chance.random() < 0.4:
                     streaks.save(connection, repository, tally)
 
@@ -50,7 +50,7 @@ def test_a_stored_tally_is_read_without_the_outcomes_in_it(tmp_path):
         streaks.save(connection, 1, streaks.tally(connection, 1, AUTONOMY))
         steps = []
         connection.connection.set_progress_handler(lambda: steps.append(1), 1)
-        assert max(each.clean for each in streaks.tally(connection, 1, AUTONOMY).standings.values()) == 1000
+        assert max(each.clean for each in streaks.tally(connection, 1, AUTONOMY).by_area.values()) == 1000
         assert len(steps) < 1000
 
 

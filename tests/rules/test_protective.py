@@ -106,7 +106,7 @@ def test_a_tally_from_before_patterns_covered_folders_is_counted_anew(tmp_path):
         streaks.save(connection, 1, streaks.tally(connection, 1, autonomy))
         old = {docs: {"clean": 2}, data: {"clean": 0}, rest: {"clean": 2}}
         put(connection, tables.standings, repository_id=1, data=to_json(old))
-        found = streaks.tally(connection, 1, autonomy).standings
+        found = streaks.tally(connection, 1, autonomy).by_area
     assert {key: each.clean for key, each in found.items()} == {docs: 2, data: 1, rest: 1}
 
 

@@ -133,7 +133,7 @@ def _affected(
             continue
         snapshot = replace(entry.snapshot, pauses=paused, revert_unread=suspended)
         if autonomy and tally:
-            snapshot = streaks.with_counts(snapshot, autonomy, tally.standings)
+            snapshot = streaks.with_counts(snapshot, autonomy, tally.by_area)
         was, now = entry.decision, decide(snapshot, policy, catalog)
         if now.person_required != was.person_required:
             # A change of wording alone must not use up the writes that withdrawals need.

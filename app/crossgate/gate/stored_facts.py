@@ -28,7 +28,7 @@ def _add_stored(connection: Connection, repository_id: int, snapshot: Snapshot, 
         # Before the tally: a suspension ends when the revert is stored, and the tally must then include it.
         suspended = reported_reverts.suspends(connection, repository_id)
         tally = streaks.tally(connection, repository_id, policy.autonomy)
-        snapshot = streaks.with_counts(snapshot, policy.autonomy, tally.standings)
+        snapshot = streaks.with_counts(snapshot, policy.autonomy, tally.by_area)
         snapshot = replace(snapshot, revert_unread=suspended)
     if policy.merge:
         setback = merging.setback(connection, repository_id, snapshot.number, snapshot.head)

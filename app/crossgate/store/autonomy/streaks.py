@@ -40,7 +40,7 @@ Streaks = dict[str, AreaStreak]
 
 
 class Tally(Struct, frozen=True):
-    standings: Streaks
+    by_area: Streaks
     # The ids of the outcomes that the stored tally lacked.
     newly_folded: list[int]
     is_stored: bool
@@ -52,57 +52,55 @@ def _in_order(found: Iterable[MergeOutcome]) -> list[MergeOutcome]:
     return sorted(found, key=lambda outcome: (outcome.at, outcome.effect is not Effect.CLEAN))
 
 
-def _fold(standings: Streaks, areas: Areas, outcome: MergeOutcome, recount: Iterable[str] = ()) -> None:
+def _fold(streaks: Streaks, areas: Areas, outcome: MergeOutcome, recount: Iterable[str] = ()) -> None:
     touched = areas.touched_by(outcome.paths) if outcome.effect is not Effect.NONE else set()
     for key in touched.intersection(recount) if outcome.folded else touched:
-        standing = standings[key]
-        if standing.reset and outcome.at <= standing.reset.at:
+        streak = streaks[key]
+        if streak.reset and outcome.at <= streak.reset.at:
             continue
         if outcome.effect is Effect.CLEAN:
-            standings[key] = AreaStreak(standing.clean + 1, standing.reset)
+            streaks[key] = AreaStreak(streak.clean + 1, streak.reset)
         else:
-            standings[key] = AreaStreak(0, Reset(outcome.at, outcome.effect, outcome.number))
+            streaks[key] = AreaStreak(0, Reset(outcome.at, outcome.effect, outcome.number))
 
 
 def tally(connection: Connection, repository_id: int, autonomy: Autonomy) -> Tally:
     """Give the streaks as they are now. All outcomes are read only if the policy's areas have changed."""
     areas, table = areas_of(autonomy), tables.standings
     data = connection.scalar(select(table.c.data).where(table.c.repository_id == repository_id))
-    standings = msgspec.json.decode(data or "{}", type=Streaks)
-    if standings.pop(_MATCHING, None) is None or standings.keys() != areas.names.keys():
-        standings = dict.fromkeys(areas.names, AreaStreak())
+    streaks = msgspec.json.decode(data or "{}", type=Streaks)
+    if streaks.pop(_MATCHING, None) is None or streaks.keys() != areas.names.keys():
+        streaks = dict.fromkeys(areas.names, AreaStreak())
         everything = outcomes.where(connection, repository_id)
         for outcome in _in_order(everything):
-            _fold(standings, areas, outcome, areas.names)
-        return Tally(standings, [outcome.id for outcome in everything if not outcome.folded], is_stored=False)
+            _fold(streaks, areas, outcome, areas.names)
+        return Tally(streaks, [outcome.id for outcome in everything if not outcome.folded], is_stored=False)
 
     fresh = outcomes.where(connection, repository_id, _ROW.folded.is_(False))
-    before = dict(standings)
+    before = dict(streaks)
     for outcome in _in_order(fresh):
-        _fold(standings, areas, outcome)
+        _fold(streaks, areas, outcome)
     # If a reset is noticed late, count again the clean merges that came after it.
-    if resets := {
-        key: s.reset.at for key, s in standings.items() if s.reset and s.reset != before[key].reset
-    }:
+    if resets := {key: s.reset.at for key, s in streaks.items() if s.reset and s.reset != before[key].reset}:
         later = _ROW.folded, _ROW.effect == Effect.CLEAN.value, _ROW.at > min(resets.values())
         for outcome in outcomes.where(
             connection, repository_id, *later, _ROW.id.not_in([o.id for o in fresh])
         ):
-            _fold(standings, areas, outcome, resets)
-    return Tally(standings, [outcome.id for outcome in fresh], is_stored=not fresh, has_fallen=bool(resets))
+            _fold(streaks, areas, outcome, resets)
+    return Tally(streaks, [outcome.id for outcome in fresh], is_stored=not fresh, has_fallen=bool(resets))
 
 
 def save(connection: Connection, repository_id: int, found: Tally) -> None:
-    data = to_json(found.standings | {_MATCHING: AreaStreak()})
+    data = to_json(found.by_area | {_MATCHING: AreaStreak()})
     put(connection, tables.standings, repository_id=repository_id, data=data)
     if found.newly_folded:
         folding = update(tables.outcomes).where(_ROW.id == bindparam("outcome")).values(folded=True)
         connection.execute(folding, [{"outcome": id} for id in found.newly_folded])
 
 
-def with_counts(snapshot: Snapshot, autonomy: Autonomy, standings: Streaks) -> Snapshot:
+def with_counts(snapshot: Snapshot, autonomy: Autonomy, streaks: Streaks) -> Snapshot:
     touched = sorted(areas_of(autonomy).touched_by(snapshot.paths))
-    return replace(snapshot, clean_merges=tuple((key, standings[key].clean) for key in touched))
+    return replace(snapshot, clean_merges=tuple((key, streaks[key].clean) for key in touched))
 
 
 def recounted(connection: Connection, entries: Sequence[Entry], autonomy: Autonomy | None) -> list[Entry]:
@@ -110,12 +108,12 @@ def recounted(connection: Connection, entries: Sequence[Entry], autonomy: Autono
     if autonomy is None or not entries:
         return list(entries)
     areas, counted = areas_of(autonomy), list(entries)
-    standings = dict.fromkeys(areas.names, AreaStreak())
+    streaks = dict.fromkeys(areas.names, AreaStreak())
     ahead = _in_order(outcomes.where(connection, entries[0].repository_id))[::-1]
     for place, entry in sorted(enumerate(entries), key=lambda each: each[1].at):
         # A pull request's own merge can share a second with its last decision.
         while ahead and ahead[-1].at <= entry.at and ahead[-1].number != entry.number:
-            _fold(standings, areas, ahead.pop(), areas.names)
+            _fold(streaks, areas, ahead.pop(), areas.names)
         if entry.snapshot:
-            counted[place] = replace(entry, snapshot=with_counts(entry.snapshot, autonomy, standings))
+            counted[place] = replace(entry, snapshot=with_counts(entry.snapshot, autonomy, streaks))
     return counted

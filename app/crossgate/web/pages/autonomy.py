@@ -103,7 +103,7 @@ def _stored(
     policy = ledger.active_policies(connection, row.id).effective(catalog).policy
     areas = []
     if autonomy := policy.autonomy:
-        found = streaks.tally(connection, row.id, autonomy).standings
+        found = streaks.tally(connection, row.id, autonomy).by_area
         areas = [
             (name, autonomy.areas.get(name, ()), found[key]) for key, name in areas_of(autonomy).names.items()
         ]
