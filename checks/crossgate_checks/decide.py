@@ -105,8 +105,8 @@ def _weigh(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> tup
         has_history=snapshot.has_history,
     )
     decision = waiting
-    if settled := _first_reason(waiting, snapshot):
-        decision = replace(waiting, verdict=settled[0], reason=settled[1])
+    if found := _first_reason(waiting, snapshot):
+        decision = replace(waiting, verdict=found[0], reason=found[1])
     else:
         candidates, missing = requirements.apps_to_ask(likely=True)
         # An app that only comments is not suggested, but its approval would do in place of a person's.

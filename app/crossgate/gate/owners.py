@@ -94,5 +94,5 @@ def _unshown_pushes(read: shapes.PullRead, tips: dict[str, str], changes: Sequen
         change = AccessChange.of(mark)
         if isinstance(pushed := change.detail, BasePushed) and change.repository_id == read.database_id:
             tip = tips.get(pushed.branch)
-            if tip and not pushed.push.is_in(read.pushed_at, tip, settled=True):
+            if tip and not pushed.push.is_in(read.pushed_at, tip, past_lag=True):
                 yield _announced(mark)

@@ -71,7 +71,7 @@ def require_current_policy(row: RepositoryRow, read: shapes.Repo, read_at: float
 
 def _is_in(push: PolicyPush, source: shapes.Policies, read_at: float) -> bool:
     head = source.default_branch_ref.target.oid if source.default_branch_ref else None
-    return push.is_in(source.pushed_at, head, settled=read_at >= push.at.timestamp() + LAG_SECONDS)
+    return push.is_in(source.pushed_at, head, past_lag=read_at >= push.at.timestamp() + LAG_SECONDS)
 
 
 @lru_cache(maxsize=1024)

@@ -39,13 +39,13 @@ class PolicyPush(Struct, frozen=True, omit_defaults=True):
         befores, afters = zip(*self.moves, strict=True)
         return head in befores and head not in afters
 
-    def is_in(self, pushed_at: datetime | None, head: str | None, *, settled: bool) -> bool:
+    def is_in(self, pushed_at: datetime | None, head: str | None, *, past_lag: bool) -> bool:
         """Say whether a read that shows this last push time and default head has caught up."""
         if self.ends == {head} or pushed_at is None:
             return True
         # Another head pushed in the same second may be earlier or later, so it is trusted only once reads
         # cannot lag.
-        return pushed_at > self.at or (pushed_at == self.at and settled and not self.has_left(head))
+        return pushed_at > self.at or (pushed_at == self.at and past_lag and not self.has_left(head))
 
     def joined(self, other: "PolicyPush") -> "PolicyPush":
         if other.at != self.at:

@@ -115,8 +115,8 @@ class Approvals:
             return Standing.COMMENTED
         if review.state is ReviewState.DISMISSED:
             return Standing.DISMISSED
-        if unheard := why_ignored(reviewer, review.can_write, app, self._policy):
-            return unheard
+        if ignored := why_ignored(reviewer, review.can_write, app, self._policy):
+            return ignored
         if review.state is ReviewState.CHANGES_REQUESTED:
             return Standing.CHANGES_REQUESTED
         if any(reviewer.id == author.id for author in self.barred):

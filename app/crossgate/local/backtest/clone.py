@@ -51,8 +51,8 @@ class Clone:
         """A work tree's HEAD is wherever its user is working, so it is the last resort."""
         current = self._answer("symbolic-ref", "--quiet", "HEAD").removeprefix(_LOCAL)
         published = self._answer("symbolic-ref", "--quiet", f"{_REMOTE}HEAD").removeprefix(_REMOTE)
-        settled = current if not self.git.work_tree or current in _USUAL_BRANCHES else ""
-        for name in filter(None, (published, settled, *_USUAL_BRANCHES, current)):
+        trusted = current if not self.git.work_tree or current in _USUAL_BRANCHES else ""
+        for name in filter(None, (published, trusted, *_USUAL_BRANCHES, current)):
             local, remote = self.object_at(_LOCAL + name), self.object_at(_REMOTE + name)
             if local or remote:
                 is_current = local and (not remote or self.merge_base(local, remote) == remote)
