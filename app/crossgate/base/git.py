@@ -3,6 +3,9 @@
 import subprocess
 from pathlib import Path
 
+# Without these, a partial clone fetches each object that it lacks, with whatever commands its settings name.
+NO_FETCHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+
 
 class GitError(Exception):
     pass

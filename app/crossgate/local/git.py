@@ -9,18 +9,13 @@ from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
 
-from crossgate.base.git import GitError
+from crossgate.base.git import NO_FETCHING, GitError
 
 _CHUNK = 1 << 16
 # Git sets these for its hooks, and they would win over the path.
 _OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
-_READ_ONLY = {
-    # A partial clone fetches what it lacks, with whatever commands its settings name.
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "",
-    # Use no index. Reading the real one is slow in a large work tree, and starts its `core.fsmonitor`.
-    "GIT_INDEX_FILE": "",
-}
+# Use no index. Reading the real one is slow in a large work tree, and starts its `core.fsmonitor`.
+_READ_ONLY = NO_FETCHING | {"GIT_INDEX_FILE": ""}
 # The cache limit keeps a long-lived git from growing by 96 MB.
 _SETTINGS = ("-c", "core.fsmonitor=", "-c", "core.deltaBaseCacheLimit=16m")
 

@@ -9,6 +9,7 @@ from crossgate.github.shapes import actor
 from crossgate.jobs.context import Context
 from crossgate.merging.other_checks import OtherChecks, deciding, expected, sort_checks
 from crossgate.merging.steps import MergeFacts
+from crossgate.reading.access import WRITERS
 from crossgate.store import merging
 from crossgate.store.db.rows import digest
 from crossgate.store.merging import Waiting
@@ -68,7 +69,7 @@ async def _refused_labeller(
         authors = last.snapshot.authors if last and last.snapshot else ()
         return None if app_may_label(who, authors, policy, catalog) else Obstacle.LABELLING_APP
     # The triage role can add labels, but cannot merge.
-    may_merge = who != GHOST and await repository.permission(who.login) in ("admin", "write")
+    may_merge = who != GHOST and await repository.permission(who.login) in WRITERS
     return None if may_merge else Obstacle.LABELLER
 
 

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from crossgate.config.reviewer import ReviewSettings
 from crossgate.github.repository import Repository
 from crossgate.github.reviews import PullReviews
+from crossgate.reading.access import WRITERS
 from crossgate.reading.gaps import Gaps
 from crossgate_checks.model.snapshot import GHOST, Snapshot
 from crossgate_checks.policy import Policy
@@ -28,4 +29,4 @@ async def _by_a_writer(repository: Repository, number: int, label: str) -> bool:
     """Say whether a person with write access added the label. The triage role and bots can add labels too."""
     added = await PullReviews(repository, number).labelers()
     last = next((actor for name, actor in reversed(added) if bare(name) == label), GHOST)
-    return not last.bot and last != GHOST and await repository.permission(last.login) in ("admin", "write")
+    return not last.bot and last != GHOST and await repository.permission(last.login) in WRITERS

@@ -7,16 +7,12 @@ from dataclasses import dataclass, field
 import msgspec
 
 from crossgate_checks.history.diffs import FileDiff
+from crossgate_checks.history.modes import EXECUTABLE, LINK, PLAIN, SUBMODULE
 
 _HUNK = re.compile(r"@@ -[\d,]+ \+(\d+)")
 # Git's id of an empty file. One that comes or goes has no patch, and nothing to hide.
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
-_MODES = {
-    "100644": "a plain file",
-    "100755": "executable",
-    "120000": "a symbolic link",
-    "160000": "a submodule",
-}
+_MODES = {PLAIN: "a plain file", EXECUTABLE: "executable", LINK: "a symbolic link", SUBMODULE: "a submodule"}
 
 
 @dataclass
@@ -91,9 +87,9 @@ def _heading(file: FileDiff, is_image: bool) -> str:
     )
     if before and after and before != after:
         facts.append(f"was {before}; is now {after}")
-    elif (file.mode or file.previous_mode) not in (None, "100644"):
+    elif (file.mode or file.previous_mode) not in (None, PLAIN):
         facts.append(str(after or before))
-    if "120000" in (file.mode, file.previous_mode):
+    if LINK in (file.mode, file.previous_mode):
         facts.append("a link's text is the path that it points to")
     if is_image:
         facts.append("an image, which is looked at separately")

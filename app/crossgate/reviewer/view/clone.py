@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterator, Sequence
 
-from crossgate.base.git import GitError, git
+from crossgate.base.git import NO_FETCHING, GitError, git
 from crossgate.reviewer.view.commits import off_the_loop
 from crossgate.reviewer.view.listing import MAX_FILE_BYTES, Listing, Node
 from crossgate.reviewer.view.pack import Pack
@@ -28,9 +28,7 @@ class Clone:
         }
 
     def _start(self, arguments: Sequence[str], *, may_fetch: bool) -> subprocess.Popen[bytes]:
-        # A partial clone would fetch each file that it lacks with a request of its own.
-        offline = {} if may_fetch else {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
-        pipe, environment = subprocess.PIPE, self._environment | offline
+        pipe, environment = subprocess.PIPE, self._environment | ({} if may_fetch else NO_FETCHING)
         command = ["git", *_SETTINGS, *arguments]
         return subprocess.Popen(
             command, cwd=self._folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe
