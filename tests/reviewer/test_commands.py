@@ -11,7 +11,7 @@ from crossgate.cli.commands import run
 from crossgate.config.reviewer import ReviewSettings
 from crossgate.config.settings import SettingsError, from_environment
 from crossgate.doctor.engines import engine_rows
-from crossgate_checks.policy.model import Obtain
+from crossgate_checks.policy.model import ReviewSection
 from tests.copilot.model import ScriptedModel, fail
 from tests.support.endpoint import approve, reject, text_of, verdict
 from tests.support.pulls import BY_CLAUDE
@@ -208,7 +208,7 @@ def test_the_manual_lists_every_key_and_what_pick_prints(crossgate):
     choices, keys = (
         PAGE.partition(f"## {name}\n")[2].partition("\n## ")[0] for name in ("Which model", "Policy")
     )
-    assert set(re.findall(r"^\| `(\w+)` \|", keys, re.MULTILINE)) == Obtain.model_fields.keys()
+    assert set(re.findall(r"^\| `(\w+)` \|", keys, re.MULTILINE)) == ReviewSection.model_fields.keys()
     rows = re.findall(r"^\| `(.*)` \| `(.*)` \|", choices, re.MULTILINE)
     assert len(rows) == 5
     assert [crossgate("pick", *builders.split()) for builders, _ in rows] == [(0, f"{m}\n") for _, m in rows]

@@ -62,7 +62,7 @@ class Reviewer(Section):
         return account
 
 
-class Obtain(Section):
+class ReviewSection(Section):
     """How Crossgate gets the review itself."""
 
     builtin: bool = False
@@ -162,7 +162,7 @@ class Policy(Section):
     """How many independent approvals a pull request needs."""
     reviewers: Annotated[tuple[Reviewer, ...], Field(max_length=MAX_REVIEWERS), OneOrMany()] = ()
     """The apps whose approval may count."""
-    review: Obtain = Obtain()
+    review: ReviewSection = ReviewSection()
     tools: dict[Name, Families] = Field(default={})
     """For a tool that can run several model families, or an app as NAME[bot], all those that it may run."""
     models: dict[Name, Family] = Field(default={})
