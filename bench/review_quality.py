@@ -26,9 +26,9 @@ from crossgate.reviewer.local import file_diff
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.submission import Submission
-from crossgate.reviewer.view.memory import MemoryView
 from crossgate_checks.model.attempts import ReviewOutcome
 from crossgate_checks.policy import Policy
+from tests.support.memory_view import MemoryView
 
 CHANGES, REPOSITORY_CHANGES = (
     tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))

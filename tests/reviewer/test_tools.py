@@ -8,11 +8,11 @@ from crossgate.reviewer.parts import split
 from crossgate.reviewer.prompt import GUIDELINE_CHARACTERS
 from crossgate.reviewer.submission import Guideline
 from crossgate.reviewer.tools import RESULT_BYTES, Toolbox
-from crossgate.reviewer.view.memory import MemoryView
 from crossgate.sandbox.harness import GivenSettings
 from crossgate_checks.history.diffs import FileDiff
 from tests.copilot.model import call, say
 from tests.support.endpoint import approve, text_of, ticket_of
+from tests.support.memory_view import MemoryView
 from tests.support.one_review import added, review_of, submission, words
 from tests.support.reviewing import engine_settings
 

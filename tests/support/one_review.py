@@ -7,10 +7,10 @@ from crossgate.reviewer.local import file_diff
 from crossgate.reviewer.meter import Meter
 from crossgate.reviewer.review import Reviewer
 from crossgate.reviewer.submission import ChangedImage, Image, Submission
-from crossgate.reviewer.view.memory import MemoryView
 from crossgate.sandbox.harness import GivenSettings
 from crossgate_checks.history.diffs import FileDiff
 from crossgate_checks.report.review_plan import attempt_lines
+from tests.support.memory_view import MemoryView
 from tests.support.reviewing import GPT
 from tests.support.snapshots import CATALOG, load
 
