@@ -11,7 +11,8 @@ from crossgate.reading.relatives import Index
 from crossgate.store import history, marks, pulls, relatives
 from crossgate.store.db.database import Database
 from crossgate.store.marks import Depth, Kind, Lane, Mark
-from crossgate_checks.history.facts import History, PullState, Push, Relative
+from crossgate_checks.history.facts import History, PullState, Push
+from crossgate_checks.history.related import Relative
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from crossgate.store.autonomy import spot_checks
 from crossgate.store.autonomy.spot_checks import Picked
 from crossgate_checks.decide import decide
 from crossgate_checks.decision import Decision, Verdict
-from crossgate_checks.history.facts import Inherited, Relative
+from crossgate_checks.history.related import Inherited, Relative
 from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import EffectivePolicy
 from crossgate_checks.rules.spot_check import awaits_draw, lot_of

@@ -8,7 +8,8 @@ from crossgate.github import shapes
 from crossgate.github.repository import Repository
 from crossgate.reading.contents import read_list
 from crossgate.reading.gaps import Gaps
-from crossgate_checks.history.facts import Commit, History, Inherited
+from crossgate_checks.history.facts import Commit, History
+from crossgate_checks.history.related import Inherited
 from crossgate_checks.model.snapshot import Snapshot
 
 INHERITANCE_WINDOW = timedelta(days=7)

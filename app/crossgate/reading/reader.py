@@ -31,7 +31,7 @@ from crossgate.reading.revisions import read_revisions
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.assemble import assemble
 from crossgate_checks.history.attempts import rejections_in
-from crossgate_checks.history.facts import Commit, Fingerprint, History, Inherited, PullState, UpdatedAt
+from crossgate_checks.history.facts import Commit, Fingerprint, History, PullState, UpdatedAt
 from crossgate_checks.history.present import (
     CurrentPull,
     is_older_than_known,
@@ -39,6 +39,7 @@ from crossgate_checks.history.present import (
     unshown_comment,
 )
 from crossgate_checks.history.pushes import Chain
+from crossgate_checks.history.related import Inherited
 from crossgate_checks.history.reviews import believable_reviews, undelivered_requests
 from crossgate_checks.history.same_second import is_overtaken, other_states
 from crossgate_checks.model.snapshot import GHOST, Snapshot

@@ -9,18 +9,10 @@ from crossgate.github import shapes
 from crossgate.github.errors import NotFoundError
 from crossgate.reading.doubt import Doubt
 from crossgate_checks.history.carrying import known_relatives, sources_of
-from crossgate_checks.history.facts import (
-    Commit,
-    Dismissal,
-    History,
-    PullState,
-    Relative,
-    Reviewed,
-    Source,
-    Unlabeled,
-)
+from crossgate_checks.history.facts import Commit, Dismissal, History, PullState, Reviewed, Unlabeled
 from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
+from crossgate_checks.history.related import Relative, Source
 from crossgate_checks.history.stances import find_stances, non_writers
 from crossgate_checks.model.snapshot import ReviewState, Snapshot
 

@@ -6,9 +6,10 @@ from crossgate_checks.history.authors import find_authors
 from crossgate_checks.history.carrying import carry
 from crossgate_checks.history.declarations import find_evidence
 from crossgate_checks.history.diffs import Diffs
-from crossgate_checks.history.facts import History, Inherited, Overridden, Retracted
+from crossgate_checks.history.facts import History, Overridden, Retracted
 from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
+from crossgate_checks.history.related import Inherited
 from crossgate_checks.history.reviews import find_reviews
 from crossgate_checks.history.stances import dismissed_objections, find_stances, non_writers, removed_labels
 from crossgate_checks.history.work import Workings

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.diffs import Diffs
-from crossgate_checks.history.facts import Assigned, Commit, EarlyPusher, History, Inherited, Push
+from crossgate_checks.history.facts import Assigned, Commit, EarlyPusher, History, Push
 from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
+from crossgate_checks.history.related import Inherited
 from crossgate_checks.model.snapshot import Actor, Author, Role
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from crossgate_checks.history.facts import History, Inherited, Relative, Source, Stance
+from crossgate_checks.history.facts import History
 from crossgate_checks.history.present import CurrentPull
+from crossgate_checks.history.related import Inherited, Relative, Source, Stance
 from crossgate_checks.model.snapshot import Actor, Author, CarriedObjection
 from crossgate_checks.policy.values import bare
 

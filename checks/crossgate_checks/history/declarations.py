@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from crossgate_checks.attribution import excerpt_of, read_body, read_excerpt
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.history.diffs import Diffs
-from crossgate_checks.history.facts import Body, History, Inherited, Retracted, SavedByApp
+from crossgate_checks.history.facts import Body, History, Retracted, SavedByApp
 from crossgate_checks.history.pushes import Chain
+from crossgate_checks.history.related import Inherited
 from crossgate_checks.model.evidence import BODY, OPENER, UNKNOWN, Evidence
 
 # A footer or a co-author says that an agent took part. Only these trailers say that it built all of the

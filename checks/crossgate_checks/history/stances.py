@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from crossgate_checks.history.facts import Access, Dismissal, History, PullState, Reviewed, Stance, Unlabeled
+from crossgate_checks.history.facts import Access, Dismissal, History, PullState, Reviewed, Unlabeled
 from crossgate_checks.history.present import CurrentPull
+from crossgate_checks.history.related import Stance
 from crossgate_checks.model.snapshot import GHOST, Actor, DismissedObjection, RemovedLabel, ReviewState
 from crossgate_checks.policy.values import bare
 

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from crossgate_checks.catalog import BOT_SUFFIX, Catalog
 from crossgate_checks.history.declarations import Descriptions
 from crossgate_checks.history.diffs import Diffs
-from crossgate_checks.history.facts import Commit, EarlyPusher, History, Inherited, Push
+from crossgate_checks.history.facts import Commit, EarlyPusher, History, Push
 from crossgate_checks.history.present import CurrentPull
 from crossgate_checks.history.pushes import Chain
+from crossgate_checks.history.related import Inherited
 from crossgate_checks.model.evidence import OPENER, Evidence
 from crossgate_checks.model.snapshot import Actor, Work
 from crossgate_checks.rules.accounts import credit
