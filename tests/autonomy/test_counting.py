@@ -77,13 +77,14 @@ async def test_a_squashed_commit_has_the_builders_that_the_pull_request_had(lite
 async def test_with_both_features_off_an_evaluation_touches_none_of_their_tables(lite):
     repository, statements = await repository_with(lite, ""), []
 
-    def note(_connection, _cursor, statement, *_):
-        statements.append(statement)
+    def note(connection):
+        """Ask the driver, since many statements do not go through SQLAlchemy."""
+        connection.connection.driver_connection.set_trace_callback(statements.append)
 
-    event.listen(Engine, "before_cursor_execute", note)
+    event.listen(Engine, "begin", note)
     try:
         await approved(lite, repository)
     finally:
-        event.remove(Engine, "before_cursor_execute", note)
+        event.remove(Engine, "begin", note)
     assert any("pauses" in statement for statement in statements)
     assert not any(re.search("outcomes|standings|merge_requests", statement) for statement in statements)
