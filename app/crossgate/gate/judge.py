@@ -41,7 +41,7 @@ class _Read:
     row: RepositoryRow
     number: int
     read_at: float
-    # The marks that bore on it when the read began.
+    # The marks that could affect it, as they were when the read began.
     marked: list[Mark]
     doubts: tuple[Doubt, ...] = ()
 
@@ -70,7 +70,7 @@ class Judgement(_Read):
     decision: Decision
     policy: Policy
     imports: Imports
-    # Each head that the store has it on, with all the pull requests there.
+    # Each head that the store has for it, with the numbers of all pull requests on that head.
     on_heads: dict[str, set[int]]
 
     @property
@@ -95,7 +95,7 @@ class _Stored(NamedTuple):
 
 
 def _load(connection: Connection, cause: Mark, number: int) -> _Stored:
-    # The marks come first, so that whatever is stored after the rest was loaded shows as news.
+    # Load what is stored. The marks come first, so that anything stored during the load shows as news.
     marked, row = marks.bearing_on(connection, cause, number), installed(connection, cause.scope)
     pull, past = pulls.get(connection, row.id, number), history.load(connection, row.id, number)
     paused = pauses.active(connection, row.id, row.installation_id)
@@ -103,7 +103,10 @@ def _load(connection: Connection, cause: Mark, number: int) -> _Stored:
 
 
 async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended:
-    """`cause` names the repository, and says how much that is stored can be trusted."""
+    """Read a pull request and decide.
+
+    `cause` names the repository, and its depth says whether to trust caches.
+    """
     row, marked, pull, past, paused, on_heads = await context.database.look_up(_load, cause, number)
     thorough, read_at = cause.depth >= Depth.THOROUGH, context.clock()
     doubts_access = thorough or any(map(is_about_people, marked))
@@ -122,7 +125,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
     try:
         read = await reader.first_read(number, pull.branch, past)
     except NotFoundError:
-        # GitHub can announce a pull request before it shows it. The mark may be a neighbour's, and far older.
+        # GitHub can announce a pull request before it shows it. `cause` may be a neighbour's far older mark.
         announced = max([cause.marked_at, *(state.at.timestamp() for state in past.of(PullState))])
         if pull.evaluated_at is None and read_at < announced + LAG_SECONDS:
             raise StaleReadError from None
@@ -162,7 +165,7 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
 
 
 def _weighed(doubt: Doubt, snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> Doubt:
-    """A doubt about which state came last need not hold a pass that the other state would get too."""
+    """Drop a same-second doubt's hold on a pass if the other state would pass too."""
     other = doubt.other_state
     if not (
         other and other.is_open and (other.change.head, other.change.base) == (snapshot.head, snapshot.base)

@@ -269,7 +269,7 @@ class Closed(Shape):
 
     @property
     def closed_at(self) -> datetime:
-        """Closing updates a pull request, so it was no later than this."""
+        """Give the closing time or, if GitHub gives none, the last update, which is no earlier."""
         return self.given_closed_at or self.updated_at
 
 
@@ -292,7 +292,7 @@ class PullRead(Repo):
     closed: Nodes[Relative]
     merged: Nodes[Relative]
     pull_request: Pull
-    # Something that is in none of its lists was null or would not decode.
+    # Something outside its lists was null or would not decode.
     flawed: bool = False
 
     @property

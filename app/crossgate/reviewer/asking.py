@@ -55,7 +55,7 @@ class NoAnswerError(Exception):
 
     @property
     def waits(self) -> list[float]:
-        """For each failure that may pass, the seconds of rest that its engine asked for."""
+        """Give the wait that the engine asked for, in seconds, for each failure that may be temporary."""
         if self.was_objection:
             return []
         return [error.retry_after or 0 for error in self.errors if error.passing]

@@ -81,7 +81,8 @@ def cut_guidelines(guidelines: Sequence[Guideline]) -> list[Guideline]:
 class Prompts:
     def __init__(self, submission: Submission, team_instructions: str) -> None:
         self._submission, self._team_instructions = submission, team_instructions
-        # It is not the ticket, so a server that drops the start of a long prompt drops the ticket with it.
+        # The seal ends each fence. It differs from the ticket, so a prompt that lost its start has lost the
+        # ticket too.
         self.seal = secrets.token_hex(8)
 
     def review(self, parts: Sequence[str], index: int) -> Prompt:

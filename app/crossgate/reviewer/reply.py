@@ -89,7 +89,10 @@ SCHEMAS: dict[Purpose, dict[str, Any]] = {
 
 
 def read_reply(text: str, ticket: str, shape: type[R]) -> R:
-    """The reply must end the text and be the only one in it, and a quotation from the diff has no ticket."""
+    """Read the one JSON reply that ends the text.
+
+    It must have the ticket, which a quotation from the diff lacks.
+    """
     text = text.strip().removesuffix("```")
     for start in islice(_START.finditer(text), _STARTS_TRIED):
         with suppress(msgspec.DecodeError, RecursionError):

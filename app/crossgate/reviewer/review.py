@@ -104,7 +104,7 @@ class _Run:
         return index, len(self._parts.texts), text, self._submission.instructs_agents
 
     async def read_part(self, index: int, barred: Collection[str]) -> None:
-        # One verdict is one family's.
+        # Review one part of the diff. Every part must be answered by the same model family.
         family = self._readings[0].family if self._readings else None
         prompt = self._prompts.review(self._parts.texts, index)
         answer = await self._asker.ask(
@@ -116,7 +116,10 @@ class _Run:
             await self._check(index, serious[:MAX_FINDINGS], answer.family)
 
     async def _check(self, index: int, remarks: Sequence[Remark], family: str) -> None:
-        """A finding stands unless a fresh conversation, having read code, refutes it and nothing else."""
+        """Check serious findings in a new conversation.
+
+        One is dropped only if that reads code and refutes it.
+        """
         prompt = self._prompts.check(self._parts.texts, index, remarks)
         try:
             answer = await self._asker.ask(
@@ -141,7 +144,7 @@ class _Run:
     async def look_at_images(self, barred: Collection[str], earlier: Earlier | None) -> None:
         candidates = [*self._settings.review_image_models, self._model]
         if earlier and (looks := [each for each in earlier.attempts if each.image_models]):
-            # A second verdict needs other eyes on the images. Those that read the text for the first will do.
+            # A second verdict needs another family to see the images. The first verdict's text model will do.
             lookers = (self._asker.family_of(name) for each in looks for name in each.image_models)
             barred = {*earlier.builders, *lookers}
             candidates += [each.name for each in looks]
@@ -176,10 +179,10 @@ class _Run:
                 if error.was_objection:
                     raise
                 errors += error.errors
-                if len(models) > 1:  # The next images do not wait for it again.
+                if len(models) > 1:  # Do not try this model on later images.
                     models.remove(model)
         failure = NoAnswerError(errors)
-        # A verdict is final for its diff, so a fault that may pass must not become one.
+        # A verdict is final for its diff, so a temporary fault must not become one.
         if failure.waits or failure.outcome in (ReviewOutcome.BUDGET, ReviewOutcome.QUOTA):
             raise failure
         self._leave_out(images, "no independent model could look at it")
@@ -257,7 +260,7 @@ class _Run:
         )
 
     def _fixed(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-        """One part may call fixed what another reports again."""
+        """Give the earlier findings that were called fixed, unless another part reported them again."""
         numbers = {number for answer in self._readings for number in answer.reply.fixed}
         again = {(each.file, each.why) for each in findings}
         earlier = (each.finding for n, each in enumerate(self._submission.earlier, 1) if n in numbers)

@@ -100,7 +100,10 @@ class Toolbox:
         return encoded.decode()
 
     async def _answer(self, asked: _Read | _Search | _List | _Diff) -> list[str]:
-        """No row starts with the repository's own text, so none can pass for the end of the result."""
+        """Run a tool.
+
+        No row starts with the repository's own text, so none can be taken for the end of the result.
+        """
         match asked:
             case _Read(path, first, last, side):
                 last = max(first, min(last, first + _LINES - 1))

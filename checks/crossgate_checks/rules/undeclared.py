@@ -74,14 +74,17 @@ class Authorship:
         )
 
     def _credits_for_authors(self) -> list[Evidence]:
-        """An old snapshot names its authors, but not the commits that each had a hand in."""
+        """Credit the authors of a snapshot with no `work`, which does not say who made each commit."""
         snapshot = self._snapshot
         named = {piece.tool for piece in snapshot.evidence}
         credits = (credit(OPENER, "Worked on", each, self._catalog) for each in authors_of(snapshot))
         return [piece for piece in credits if piece and piece.tool not in named]
 
     def _work_of_old_snapshot(self) -> tuple[Work, ...]:
-        """Nor does it say when its description was saved, so that covers nothing."""
+        """Give the work of a snapshot with no `work`.
+
+        Its description covers nothing, as its time is not known.
+        """
         snapshot = self._snapshot
         if is_automation_work(snapshot, self._policy, self._catalog):
             return (Work(snapshot.commits, (snapshot.opener,), snapshot.opener),)

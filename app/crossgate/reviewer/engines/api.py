@@ -28,7 +28,7 @@ _WORD_OR_BREAK = re.compile(r"[^\W_]+|\n\s*")
 
 
 def fewest_tokens(text: str) -> int:
-    """Tokenizers spend at least one token on each word and line break. Dense text is given the doubt."""
+    """Give a lower bound: one token for each word and line break, and at most one for five characters."""
     return min(_WORD_OR_BREAK.subn("", text)[1], len(text) // 5)
 
 

@@ -19,7 +19,7 @@ class Client(NamedTuple):
 
 
 def client_for(endpoint: Endpoint) -> Client:
-    # With no key given, an SDK would send the one in its usual variable, which may be meant for another.
+    # Make the client. It always gets a key, or the SDK would send one from its variable to another host.
     key = endpoint.key.get_secret_value().strip() if endpoint.key else "none"
     http = httpx2.AsyncClient(timeout=httpx2.Timeout(_SECONDS, connect=20), follow_redirects=True)
     http.event_hooks["response"].append(_stay_at_the_endpoint)

@@ -29,7 +29,7 @@ ReadSide = Callable[[FileDiff, Side], Awaitable[bytes | None]]
 
 
 def pointers_among(files: Sequence[FileDiff]) -> dict[str, str]:
-    """Say why each pointer's content is unread. Removing one brings in nothing unseen."""
+    """Give the reason why each submodule or Git LFS file is unread. A removed one needs no reading."""
     unread = {}
     for file in files:
         if file.mode == SUBMODULE:
