@@ -1,4 +1,6 @@
-"""`crossgate init`: a first policy for a local clone, with the share of its merged work that it frees."""
+"""`crossgate init`: a first policy for a local clone, with the share of its merged work that could merge with
+no person.
+"""
 
 import os
 from contextlib import ExitStack, suppress

@@ -1,4 +1,4 @@
-"""When what was read of teams and code owners still serves, and when a delivery puts it in doubt."""
+"""Decide when stored teams and code owners can be reused, and when a delivery makes them doubtful."""
 
 from collections.abc import Iterator, Sequence
 from math import inf
@@ -59,7 +59,10 @@ async def with_owners(
 
 
 def _oldest_that_serves(snapshot: Snapshot, cause: Mark, now: float) -> float:
-    """A delivery can be lost, so an approval or a merge is weighed against teams as they are at its time."""
+    """Give how old an answer may be.
+
+    A delivery can be lost, so an approval or a merge needs one from its own time.
+    """
     moments = [each.at.timestamp() for each in snapshot.reviews if each.state is ReviewState.APPROVED]
     if cause.kind in (Kind.MERGE, Kind.GROUP):
         moments.append(now)

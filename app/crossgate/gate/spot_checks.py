@@ -53,7 +53,7 @@ def _draw(connection: Connection, repository_id: int, snapshot: Snapshot) -> flo
 
 
 def _resembles(snapshot: Snapshot, number: int, earlier: Picked) -> bool:
-    """Work that is made again on a new branch shares no commit with the first, but it shares its files."""
+    """Say whether this looks like picked work made again on a new branch: new commits, the same files."""
     if number > snapshot.number or earlier.opener_id != snapshot.opener.id:
         return False
     return 2 * len(set(earlier.paths).intersection(snapshot.paths)) >= max(len(earlier.paths), 1)

@@ -57,7 +57,7 @@ class Id(Shape):
 
 
 class Essential(Shape):
-    """With a null in it the whole read fails: to drop it would mean "there is no such policy"."""
+    """A shape in which a null fails the whole read. Dropping it would mean "there is no such policy"."""
 
 
 class File(Oid, Essential):

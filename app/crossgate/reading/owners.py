@@ -26,7 +26,7 @@ _PATHS_CACHED = 50_000
 
 @dataclass(frozen=True)
 class OwnersCache:
-    """It is in memory only. All but `answers` is keyed by content, so it is never out of date."""
+    """A cache in memory. All but `answers` is keyed by content, so it is never out of date."""
 
     answers: Answers = field(default_factory=Answers)
     # By commit.
@@ -71,7 +71,7 @@ class OwnersReader:
         return replace(snapshot, teams=tuple(teams), code_owners=code_owners)
 
     async def _code_owners(self, snapshot: Snapshot, read: shapes.PullRead) -> CodeOwners:
-        """A stack lands on the branch at its foot, so that branch's owners have a say too."""
+        """Read the code owners. A stack lands on its lowest base, so that branch's owners count too."""
         found = []
         for branch in dict.fromkeys(filter(None, (snapshot.stack_base, snapshot.base))):
             each = await self.asker.attempt(partial(self._on_branch, branch, snapshot.paths, read))

@@ -62,7 +62,7 @@ class Asker:
     # An answer serves only if it was asked for after this time, and under the same epoch.
     after: float = -inf
     epoch: Hashable = None
-    # True while a failure that may pass is to be raised, so that the evaluation is tried again.
+    # True while a temporary failure should be raised, so that the evaluation is tried again.
     is_patient: bool = False
     met_outage: bool = False
     _asked: set[Hashable] = field(default_factory=set)

@@ -32,7 +32,10 @@ class Answer(Generic[R]):
 
 
 class UnusableObjectionError(EngineError):
-    """A model objected, but not in a reply that can be used. To ask another would be a second roll."""
+    """A model objected in a reply that cannot be used.
+
+    No other is asked, since that would be a second chance.
+    """
 
 
 class NoAnswerError(Exception):

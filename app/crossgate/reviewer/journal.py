@@ -12,7 +12,7 @@ class Answered(Struct, frozen=True, array_like=True):
 
 
 class Journal:
-    """This one lasts only as long as the process."""
+    """A journal in memory, which lasts only as long as the process."""
 
     def __init__(self, earlier: Iterable[Answered] = ()) -> None:
         self.entries = list(dict.fromkeys(earlier))

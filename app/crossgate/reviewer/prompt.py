@@ -111,7 +111,8 @@ class Prompts:
         ]
         material = [
             f"BEGIN DATA {ticket}",
-            # The second check can turn a rejection into a pass, so the author gets no word in it.
+            # Make the second check's prompt. It can turn a rejection into a pass, so the author's words are
+            # left out.
             *(claims if purpose != "check" else ()),
             f"ALL CHANGED FILES {quoted([file.filename for file in submission.files])}",
             *lines,

@@ -1,4 +1,4 @@
-"""When a review that met a passing fault is tried again."""
+"""When a review that met a temporary fault is tried again."""
 
 import random
 from datetime import UTC, datetime
@@ -25,7 +25,7 @@ def outcome_of(attempt: ReviewAttempt, change: Change, first: ReviewAttempt | No
     if left <= 0 or attempt.retry_after > left:
         why = f"tried for {RETRY_MINUTES} min" if left <= 0 else f"told to wait {attempt.retry_after:,.0f} s"
         return [AttemptMade(replace(attempt, passing=False, detail=f"{attempt.detail} ({why})"), change)]
-    # To wait as long again as the fault has lasted doubles each wait.
+    # Wait as long as the fault has lasted, which doubles each wait.
     pause = min(max(now - series.at.timestamp(), _SHORTEST_SECONDS), _LONGEST_SECONDS)
     until = now + min(max(pause * _jitter.uniform(0.8, 1), attempt.retry_after), left)
     postponed = Postponed(series.at, now, until)

@@ -36,7 +36,7 @@ from crossgate_checks.model.attempts import RETRY_MINUTES, Asked, ReviewAttempt,
 from crossgate_checks.rules.instruction_files import instruction_changes
 
 Record = Callable[[Connection, Sequence[Fact]], None]
-# The scheduler's own retries, within two seconds, ride out a single bad reply with no word in the check.
+# A single bad reply is left to the scheduler's retries, within two seconds, and does not show in the check.
 _QUICK_TRIES = 2
 _KEPT_SECONDS = RETRY_MINUTES * 60
 _KEPT_CHARACTERS = 20_000_000

@@ -72,14 +72,14 @@ def _has(word: str) -> ColumnElement[bool]:
 
 
 def with_teams(connection: Connection, installation_id: int, repository_id: int | None) -> list[PullRow]:
-    """Give the open ones whose verdict can turn on someone who took no part in them."""
+    """Give the open pull requests whose verdict can depend on someone who took no part in them."""
     here = active_ids(installation_id)
     here = here.where(tables.repositories.c.id == repository_id) if repository_id else here
     return pulls.open_ones(connection, tables.pulls.c.repository_id.in_(here), _has(TEAMS))
 
 
 def owned_from(connection: Connection, repository_id: int, branch: str) -> list[PullRow]:
-    """Give the open ones that take their code owners from this branch, or may be about to."""
+    """Give the open pull requests that take their code owners from this branch, or may be about to."""
     row, marks = tables.pulls.c, tables.marks.c
     in_hand = select(marks.key).where(marks.scope == repository_id, marks.kind == Kind.PULL.value)
     based_on_it = and_(_has(CODE_OWNERS), or_(row.base == branch, row.stack_base == branch))

@@ -42,7 +42,7 @@ def _postings(present: CurrentPull, history: History) -> dict[str, Posted]:
 
 
 def _standing(history: History) -> Iterator[AttemptMade]:
-    """Leave out a failure that a Re-run has set aside, and a passing fault that another run has followed."""
+    """Give the attempts, less failures that a Re-run set aside and temporary faults that were retried."""
     made = sorted(history.of(AttemptMade), key=lambda fact: fact.attempt.at)
     rerun = max((fact.at for fact in history.of(Rerun)), default=None)
     last_run = next((fact for fact in reversed(made) if fact.attempt.asked is Asked.MODEL), None)

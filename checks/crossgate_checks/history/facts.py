@@ -158,7 +158,7 @@ class AttemptMade(_Fact, frozen=True, tag="Attempted"):
 
 
 class Postponed(_Fact, frozen=True):
-    """A try of the review that met a passing fault at `since` failed, and the next waits `until` then."""
+    """A review that first met a temporary fault at `since` failed again. Its next try is at `until`."""
 
     since: datetime
     at: float

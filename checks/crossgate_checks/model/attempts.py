@@ -7,7 +7,7 @@ from msgspec import Struct
 
 # The built-in reviewer's verdicts are counted under this prefix and a family, as in `crossgate/openai`.
 SLUG_PREFIX = "crossgate/"
-# For how long a review is tried again after a passing fault.
+# For how long a review is tried again after a temporary fault.
 RETRY_MINUTES = 60
 
 
@@ -126,7 +126,7 @@ class ReviewPlan(Struct, frozen=True, omit_defaults=True, kw_only=True):
     withdraw: tuple[int, ...] = ()
     # Each summoned app, and when its time is up.
     awaited: tuple[tuple[str, datetime], ...] = ()
-    # The passing fault because of which the first of `models` is being tried again.
+    # The temporary fault because of which the first of `models` is being tried again.
     retrying: ReviewAttempt | None = None
     # An answer from one of these families would add nothing.
     spent_families: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from crossgate_checks.steering.changes import steering_changes
 
 
 def instruction_changes(snapshot: Snapshot, catalog: Catalog) -> list[str]:
-    """Going by names. An import can load a script or a manifest as instructions, and that is no prose."""
+    """Give the changed instruction files, by name alone: an imported script or manifest is not prose."""
     return [
         path
         for path, kind in steering_changes(snapshot, catalog).items()

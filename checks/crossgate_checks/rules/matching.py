@@ -1,4 +1,7 @@
-"""Which of a policy's `rules` apply to a pull request, and why. A test that cannot be told holds."""
+"""Which of a policy's `rules` apply to a pull request, and why.
+
+A test whose answer is unknown is taken to hold.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

@@ -24,12 +24,15 @@ def is_picked(snapshot: Snapshot, policy: Policy) -> bool:
 
 
 def awaits_draw(decision: Decision, snapshot: Snapshot) -> bool:
-    """A lot is drawn only once it matters, so that nothing can show it sooner."""
+    """Say whether a lot must be drawn now.
+
+    It is drawn only once it matters, so that nothing can show it sooner.
+    """
     return snapshot.spot_draw is None and any(each.need is Need.SPOT_CHECK for each in decision.requirements)
 
 
 def with_spot_check(decision: Decision, by_models: Decision, snapshot: Snapshot) -> Decision:
-    """`by_models` is the decision with no person's review."""
+    """Apply the spot check. `by_models` is the decision without any person's review."""
     if by_models.reason not in _BY_MODELS:
         return decision
     people = [each for each in decision.reviews if not each.reviewer.bot]

@@ -1,4 +1,4 @@
-"""What a forecast supposes of the things that only a running app knows."""
+"""What a backtest assumes about the things that only a running app knows."""
 
 from msgspec.structs import replace
 
@@ -39,7 +39,7 @@ def supposed(snapshot: Snapshot, policy: Policy, catalog: Catalog, offered: tupl
 
 
 def _teams(snapshot: Snapshot, policy: Policy) -> tuple[Team, ...]:
-    """The authors are in each, so that a rule for a team's work is never missed."""
+    """Make up the teams. The authors are in each, so that a rule for a team's work is never missed."""
     owned = snapshot.code_owners.owned if snapshot.code_owners else ()
     names = {*policy.named_teams, *(owner for each in owned for owner in each.owners if is_team(owner))}
     members = (*(str(author.actor).lower() for author in snapshot.authors), _COLLEAGUE)

@@ -177,7 +177,7 @@ reviews = Table(
     required("premium_requests", Double, default=0),
     # Null where nothing that it used has a price.
     Column("money", Double),
-    # The most that its calls could cost which have given no count: those under way, and those cut off.
+    # The most that its uncounted calls could cost: those under way, and those cut off.
     required("reserved", Double, server_default="0"),
     # What the models have answered, until there is a verdict.
     Column("answers", Text),
