@@ -69,7 +69,7 @@ def _weigh(snapshot: Snapshot, policy: EffectivePolicy, catalog: Catalog) -> tup
         told = told_families(snapshot, settings, catalog)
         requirements.add_instruction_files(prose, told, [listed(family) for family in builtin.available])
     if matched:
-        requirements.add_rules(matched)
+        requirements.add_rules(matched, catalog)
     asks_owners = any(each.rule.require.code_owners for each in matched)
     skipped = snapshot.code_owners.skipped if asks_owners and snapshot.code_owners else ()
 

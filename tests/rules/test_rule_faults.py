@@ -38,6 +38,11 @@ def test_a_fault_names_its_line(rest, line, message):
     assert (fault.line, message in fault.message) == (line, True), fault
 
 
+def test_rules_that_are_keyed_by_name_are_told_to_be_a_list():
+    last = load("rules:\n  security:\n    require: {person: true}\n").faults[-1]
+    assert (last.line, last.message) == (2, "`rules` is a list; start this rule with `- name: security`")
+
+
 def rules(*names, **require):
     return {"rules": [{"name": name, "require": require or {"person": True}} for name in names]}
 
@@ -57,12 +62,14 @@ def test_the_limits_are_stated():
         ({"rules": []}, rules("shared"), ["shared"]),
         (rules("same", approvals=1), rules("same"), ["same", "same"]),
         (rules("same"), rules("same"), ["same"]),
-        (rules("own"), rules("shared") | {"locked": "rules"}, ["shared"]),
+        (rules("own"), rules("shared") | {"locked": "rules"}, ["shared", "own"]),
+        ({"rules": []}, rules("shared") | {"locked": "rules"}, ["shared"]),
     ],
 )
 def test_the_rules_of_both_files_apply(repository, organisation, names):
     effective = load(repository, organisation)
     assert ([rule.name for rule in effective.policy.rules], effective.faults) == (names, ())
+    assert not any("locked" in each for each in effective.warnings)
 
 
 def test_a_fault_is_laid_at_the_file_that_has_it():

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from crossgate_checks.model.ownership import CodeOwners, Owned, Team
 from crossgate_checks.model.snapshot import (
     GHOST,
+    Actor,
     Author,
     CarriedObjection,
     FileChange,
@@ -188,6 +189,47 @@ def owners(*groups, **fields):
 def test_a_maintainer_meets_code_owners(pull, passes):
     decision = decided({"rules": [rule(code_owners=True)]}, reviews=approved(MAINTAINER), **pull)
     assert (decision.verdict == "pass") == passes
+
+
+@pytest.mark.parametrize(
+    ("agent", "authors", "passes"),
+    [
+        ("copilot-swe-agent", [Author(MAINTAINER2, Role.REQUESTER)], True),
+        ("copilot-swe-agent", [Author(MAINTAINER2, Role.REQUESTER), Author(AUTHOR, Role.REQUESTER)], False),
+        ("copilot-swe-agent", [Author(MAINTAINER2, Role.CO_AUTHOR), Author(AUTHOR, Role.REQUESTER)], False),
+        ("cursor", [Author(MAINTAINER2, Role.REQUESTER)], False),
+        ("cursor", [Author(MAINTAINER2, Role.OPENER, inherited_from=7)], True),
+    ],
+)
+def test_another_person_stands_in_only_for_an_owner_who_surely_took_part(agent, authors, passes):
+    opener = Actor(id=CATALOG.bot(agent).id, login=agent, bot=True)
+    pull = {"opener": opener, "authors": authors, "code_owners": owners("maintainer2")}
+    decision = decided({"rules": [rule(code_owners=True)]}, reviews=approved(MAINTAINER), **pull)
+    assert (decision.verdict == "pass") == passes
+
+
+@pytest.mark.parametrize(("found", "said"), [(CodeOwners(), True), (owners(), False), (None, False)])
+def test_the_check_says_that_there_is_no_codeowners_file(found, said):
+    decision = decided({"rules": [rule(code_owners=True)]}, code_owners=found)
+    assert ("has no CODEOWNERS file" in report(decision, CATALOG).summary) == said
+
+
+@pytest.mark.parametrize(
+    ("policy", "pull", "cause"),
+    [
+        ({"rules": [rule(person=True)]}, {}, 'Rule "mine"'),
+        ({"rules": [rule(code_owners=True)]}, {"code_owners": owners("author")}, 'Rule "mine"'),
+        ({"spot_check": 10}, {"spot_draw": 1}, "Drawn for a spot check"),
+        (
+            {"rules": [rule(person=True)], "instruction_files": "two-families"},
+            {"paths": ["AGENTS.md"], "offered_models": MODELS},
+            'Rule "mine"',
+        ),
+    ],
+)
+def test_the_title_names_what_wants_a_person_and_not_the_models(policy, pull, cause):
+    decision = decided(policy | {"review": {"builtin": True}}, reviews=approved(CODEX), **pull)
+    assert report(decision, CATALOG).title == f"{cause}: needs a person's approval"
 
 
 def test_a_rule_defeats_an_exemption_only_where_it_matches():

@@ -168,6 +168,11 @@ class Catalog:
         entry = self._accounts_by_login.get(str(account).lower())
         return entry.tool if entry and (account.bot or (entry.user and entry.id is None)) else None
 
+    def names_requester(self, account: Actor) -> bool:
+        """Whether this agent's pull requests always name whoever asked for them."""
+        entry = self._account(account)
+        return entry is not None and entry.names_requester
+
     def is_automation(self, account: Actor) -> bool:
         entry = self._account(account)
         return entry is not None and entry.automation

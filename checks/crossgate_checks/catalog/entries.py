@@ -44,6 +44,7 @@ class AccountEntry(Entry, frozen=True):
     automation: bool = False
     user: bool = False
     login: Text | None = None
+    names_requester: bool = False
 
 
 class ReviewerEntry(Entry, frozen=True):

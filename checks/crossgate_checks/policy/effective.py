@@ -51,15 +51,13 @@ def effective_policy(
     `override: never` or turn a machine user into a person.
     """
     own, shared = read_layer("repository", repository), read_layer("organisation", organisation)
-    locked = shared.values.get("locked", ())
+    # Rules add up, so a repository cannot drop its organisation's, and a lock could only drop stricter ones.
+    locked = [key for key in shared.values.get("locked", ()) if key != "rules"]
     layers = dict.fromkeys(shared.values, shared) | {key: own for key in own.values if key not in locked}
     if "locked" in shared.values:
         layers["locked"] = shared
     values = {key: layer.values[key] for key, layer in layers.items()}
-    # Rules add up, so that writing one in a repository cannot drop its organisation's.
-    ruling = [
-        layer for layer in ([shared] if "rules" in locked else [shared, own]) if layer.values.get("rules")
-    ]
+    ruling = [layer for layer in (shared, own) if layer.values.get("rules")]
     if ruling:
         values["rules"] = tuple(dict.fromkeys(rule for layer in ruling for rule in layer.values["rules"]))
     policy = Policy.model_construct(**values)

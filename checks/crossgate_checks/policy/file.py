@@ -118,7 +118,7 @@ def _validate(layer: Layer) -> None:
 def _explain(error: ErrorDetails) -> str:
     kind, found = error["type"], error["input"]
     if kind == "extra_forbidden":
-        return _unknown_key(error["loc"])
+        return _unknown_key(error["loc"], found)
     if kind == "value_error":
         return str(error["ctx"]["error"])
     if kind == "literal_error":
@@ -150,12 +150,14 @@ def _sections(annotation: Any) -> Iterator[type[Section]]:
         yield from _sections(argument)
 
 
-def _unknown_key(location: Location) -> str:
+def _unknown_key(location: Location, value: Any) -> str:
     *parents, key = (part for part in location if isinstance(part, str))
     section: type[Section] = Policy
     for parent in parents:
         section = next(_sections(section.model_fields[parent].annotation))
     keys = section.written_keys()
+    if parents == ["rules"] and isinstance(value, dict) and not keys.keys().isdisjoint(value):
+        return f"`rules` is a list; start this rule with {literal(f'- name: {key}')}"
     if "rules" in parents[:1]:
         for home, inner in (("when", When), ("require", Require)):
             if key in inner.written_keys():

@@ -24,6 +24,8 @@ _BECAUSE = {
 }
 _SIZES = {"lines_over": "changed lines", "files_over": "changed files"}
 _NAMED = (Need.FROM, Need.CODE_OWNERS)
+# The higher, the more reviewers can meet it.
+_OPEN_TO_MODELS = {Need.INSTRUCTION_FILES: 1, Need.APPROVALS: 2}
 
 
 class Row(NamedTuple):
@@ -81,7 +83,7 @@ def beyond_default(decision: Decision) -> list[Requirement]:
 def next_requirement(decision: Decision) -> Requirement | None:
     """Give the unmet one to name. The narrowest comes first, as its approval counts for the others too."""
     unmet = [each for each in beyond_default(decision) if not each.met]
-    return min(unmet, key=lambda each: (each.any_person, each.need is Need.APPROVALS), default=None)
+    return min(unmet, key=lambda each: (each.any_person, _OPEN_TO_MODELS.get(each.need, 0)), default=None)
 
 
 def requirement_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:

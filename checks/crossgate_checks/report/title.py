@@ -118,12 +118,15 @@ def _needs_person(decision: Decision, catalog: Catalog) -> str:
         wanted = f"{missing}{' more' if decision.approvals else ''} approvals, a person's among them"
     else:
         wanted = "another person's approval" if decision.person_approved else "a person's approval"
-    if cause := why_handed_over(decision, catalog):
+    unmet = next_requirement(decision)
+    # What became of the models is beside the point if only a person is missing, and a rule wants one anyway.
+    wants_person = unmet and unmet.need not in (Need.APPROVALS, Need.INSTRUCTION_FILES)
+    if (missing > 1 or not wants_person) and (cause := why_handed_over(decision, catalog)):
         return f"{cause}: needs {wanted}"
     if decision.person_required and not decision.person_approved:
         need = decision.person_required[0]
         return f"{PERSON_RULES[need.rule].short.format(series(need.subjects, most=3))}: needs {wanted}"
-    if (unmet := next_requirement(decision)) and (unmet.need is not Need.APPROVALS or decision.approvals):
+    if unmet and (unmet.need is not Need.APPROVALS or decision.approvals):
         return f"{headline(unmet)}: needs {wanted}"
     if decision.builders and UNKNOWN not in decision.builders and decision.undeclared_rule == "person":
         wanted += ", or the model named in the description"

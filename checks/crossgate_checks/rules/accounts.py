@@ -27,6 +27,16 @@ def barred_from_approving(snapshot: Snapshot, policy: Policy) -> set[Actor]:
     return {snapshot.opener, *askers}
 
 
+def proven_authors(snapshot: Snapshot, catalog: Catalog) -> set[int]:
+    """Give the ids of those whom GitHub saw act. Anyone can name a co-author or add an assignee."""
+    acted = {each.actor.id for each in snapshot.authors if each.role in (Role.OPENER, Role.PUSHER)}
+    askers = {each.actor.id for each in snapshot.authors if each.role is Role.REQUESTER}
+    # The real one is among them, so a name that someone added would make two.
+    if len(askers) == 1 and catalog.names_requester(snapshot.opener):
+        acted |= askers
+    return {snapshot.opener.id, *acted}
+
+
 def is_listed(actor: Actor, logins: tuple[str, ...], catalog: Catalog) -> bool:
     """`name[bot]` is never a person, and neither is the bare name of a catalogued bot."""
     login = actor.login.lower()

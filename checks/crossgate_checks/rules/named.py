@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from crossgate_checks.catalog import Catalog
 from crossgate_checks.model.ownership import Team, is_team
-from crossgate_checks.model.snapshot import Role, Snapshot
+from crossgate_checks.model.snapshot import Snapshot
 from crossgate_checks.policy import Policy
 from crossgate_checks.policy.apps import ListedApp
+from crossgate_checks.rules.accounts import proven_authors
 from crossgate_checks.rules.approvals import Approvals
 from crossgate_checks.text.markdown import literal
 
@@ -29,7 +31,12 @@ def at(name: str) -> str:
 
 class Roster:
     def __init__(
-        self, snapshot: Snapshot, policy: Policy, apps: Sequence[ListedApp], approvals: Approvals
+        self,
+        snapshot: Snapshot,
+        policy: Policy,
+        catalog: Catalog,
+        apps: Sequence[ListedApp],
+        approvals: Approvals,
     ) -> None:
         self._teams = {team.name: team for team in snapshot.teams}
         self._apps, self._approvals = {app.slug: app for app in apps}, approvals
@@ -49,10 +56,7 @@ class Roster:
             **dict.fromkeys(machines, "is a machine user"),
             **{actor.login.lower(): "is an author" for actor in barred},
         }
-        acted = {
-            snapshot.opener.id,
-            *(each.actor.id for each in snapshot.authors if each.role is Role.PUSHER),
-        }
+        acted = proven_authors(snapshot, catalog)
         self._only_named = {actor.login.lower() for actor in barred if actor.id not in acted} - set(ignored)
 
     def approved_among(self, people: set[str]) -> list[str]:

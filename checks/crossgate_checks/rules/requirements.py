@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from crossgate_checks.catalog import Catalog
 from crossgate_checks.decision import PersonNeed
 from crossgate_checks.model.attempts import SLUG_PREFIX
 from crossgate_checks.model.requirements import DEFAULT_RULE, Match, Need, Requirement, match_of
@@ -14,6 +15,8 @@ from crossgate_checks.policy.apps import ListedApp
 from crossgate_checks.rules.approvals import Approvals
 from crossgate_checks.rules.matching import Matched, lacks_files
 from crossgate_checks.rules.named import Roster
+
+_NO_FILE = "The base branch has no CODEOWNERS file in `.github/`, the root or `docs/`"
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,8 @@ class Requirements:
             )
         )
 
-    def add_rules(self, matched: Sequence[Matched]) -> None:
-        roster = Roster(self._snapshot, self._policy, self._apps, self._approvals)
+    def add_rules(self, matched: Sequence[Matched], catalog: Catalog) -> None:
+        roster = Roster(self._snapshot, self._policy, catalog, self._apps, self._approvals)
         for rule, because, _ in matched:
             require = rule.require
             if require.approvers:
@@ -204,6 +207,7 @@ class Requirements:
         if faults or not owned:
             required = len(faults[:1])
             self._unmet += [_Unmet(1, set())] * required
+            has_file = snapshot.code_owners and snapshot.code_owners.source
             self.listed.append(
                 Requirement(
                     rule=rule,
@@ -212,7 +216,7 @@ class Requirements:
                     approvals=0,
                     approvals_required=required,
                     because=because,
-                    problems=faults,
+                    problems=faults if faults or has_file else (_NO_FILE,),
                 )
             )
         for each in owned:
