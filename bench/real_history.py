@@ -120,7 +120,7 @@ async def served(path, text, limit):
         played = await play(rig, repository, pulls, copies, policy)
         while True:
             decisions = last_decisions(rig, repository)
-            if not any(each.obtaining and each.obtaining.models for each in decisions.values()):
+            if not any(each.review_plan and each.review_plan.models for each in decisions.values()):
                 break
             await next_second(rig)
         return pulls, policy, {number: (each.check, decisions[number]) for number, each in played.items()}
@@ -128,7 +128,7 @@ async def served(path, text, limit):
 
 def saw_only_part(decision):
     """`backtest` supposes an approval, which the built-in reviewer withholds if it cannot see a file."""
-    setback = decision.obtaining and decision.obtaining.setback
+    setback = decision.review_plan and decision.review_plan.setback
     return bool(setback) and setback.outcome is ReviewOutcome.INCOMPLETE
 
 
@@ -144,7 +144,7 @@ def compare(items, policy, outcomes):
             continue
         if saw_only_part(decision) and shown[2] == expected[2]:
             withheld += 1
-            print(f"  #{item['number']}: not reviewed whole: {decision.obtaining.setback.left_out[0]}")
+            print(f"  #{item['number']}: not reviewed whole: {decision.review_plan.setback.left_out[0]}")
         else:
             wrong += 1
             print(f"  #{item['number']}: backtest {expected}, the app {shown}: {check.title}")

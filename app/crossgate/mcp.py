@@ -100,7 +100,7 @@ async def pick_reviewer(
     ]
     needs_person = not chosen
     if decision:
-        has_nobody = decision.reason is Reason.NEEDS_REVIEW and not (apps or decision.obtaining)
+        has_nobody = decision.reason is Reason.NEEDS_REVIEW and not (apps or decision.review_plan)
         needs_person = decision.reason is Reason.NEEDS_PERSON or has_nobody
     # With no builder declared, no model is known to be independent.
     return Pick(builders, list(chosen) if builders or doubted else [], apps, needs_person)

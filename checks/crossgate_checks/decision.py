@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from crossgate_checks.model.attempts import ReviewPlan
 from crossgate_checks.model.evidence import Builder
@@ -197,7 +197,7 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
     candidates: tuple[str, ...] = ()
     apps_missing: int = 0
     # None unless policy has Crossgate ask for reviews.
-    obtaining: ReviewPlan | None = None
+    review_plan: ReviewPlan | None = field(default=None, name="obtaining")
     person_required: tuple[PersonNeed, ...] = ()
     # The changed files that steer because of another file.
     imported: tuple[Imported, ...] = ()

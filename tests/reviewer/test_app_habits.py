@@ -43,11 +43,11 @@ def test_one_that_approved_an_earlier_diff_is_suggested_again():
     ("app", "changes", "instead"), [(CODEX, {}, GPT), (GEMINI, {}, GPT), (CLAUDE, BY_GPT, OPUS)]
 )
 def test_the_built_in_reviewer_or_a_person_is_asked_at_once(app, changes, instead):
-    plan = planned({"review": {"builtin": True, "summon": app.login}}, **changes).obtaining
+    plan = planned({"review": {"builtin": True, "summon": app.login}}, **changes).review_plan
     assert (plan.models, plan.apps) == ((instead,), ())
     alone = {"reviewers": [app.login], "review": {"summon": app.login, "people": "maintainer"}}
     decision = decided(alone, **changes)
-    assert (decision.reason, decision.obtaining.apps, decision.obtaining.people) == (
+    assert (decision.reason, decision.review_plan.apps, decision.review_plan.people) == (
         "needs-person",
         (),
         ("maintainer",),
@@ -58,7 +58,7 @@ def test_the_built_in_reviewer_or_a_person_is_asked_at_once(app, changes, instea
 def test_the_next_app_is_summoned_in_its_place():
     reviewers = [CODEX.login, {"app": RABBIT.login, "families": "google"}]
     decision = decided({"reviewers": reviewers, "review": {"summon": [CODEX.login, RABBIT.login]}})
-    assert decision.obtaining.summon == (RABBIT.login,)
+    assert decision.review_plan.summon == (RABBIT.login,)
 
 
 @pytest.mark.parametrize(

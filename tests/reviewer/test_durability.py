@@ -177,7 +177,7 @@ async def test_setting_an_engine_later_reviews_what_waits(world, model):
 
 async def test_an_engine_is_not_used_until_policy_turns_it_on(world, model):
     pull = await passing_pull(world)
-    assert (model.requests, (await world.decision(pull)).obtaining) == ([], None)
+    assert (model.requests, (await world.decision(pull)).review_plan) == ([], None)
     assert world.sandbox.count("compare") == 0
 
 

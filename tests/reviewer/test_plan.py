@@ -34,7 +34,7 @@ def test_the_gate_chooses_as_pick_does(two_families):
             picked = pick_reviewers(
                 decision.builders, DEFAULT_REVIEWER_MODELS, CATALOG, two_families=two_families
             )
-            assert (decision.obtaining.models, decision.reason == "needs-review") == (picked, bool(picked))
+            assert (decision.review_plan.models, decision.reason == "needs-review") == (picked, bool(picked))
 
 
 @pytest.mark.parametrize(
@@ -56,8 +56,8 @@ def test_the_gate_chooses_as_pick_does(two_families):
 )
 def test_no_model_or_app_is_asked_where_it_cannot_help(policy, changes):
     asking = {"review": {"builtin": True, "summon": CODEX.login}}
-    assert planned(asking).obtaining.has_work
-    assert not planned(asking | policy, **changes).obtaining.has_work
+    assert planned(asking).review_plan.has_work
+    assert not planned(asking | policy, **changes).review_plan.has_work
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_no_model_or_app_is_asked_where_it_cannot_help(policy, changes):
     ],
 )
 def test_the_models_that_are_asked(policy, changes, models):
-    assert planned(policy, **changes).obtaining.models == models
+    assert planned(policy, **changes).review_plan.models == models
 
 
 @pytest.mark.parametrize(

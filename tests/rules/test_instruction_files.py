@@ -71,7 +71,7 @@ BOTH = [verdict(GPT), verdict(ARGON)]
 )
 def test_who_can_pass_an_instruction_file(pull, reason, asked):
     decision = instructing(**pull)
-    assert (decision.reason, decision.obtaining.models) == (reason, asked)
+    assert (decision.reason, decision.review_plan.models) == (reason, asked)
     assert report(decision, CATALOG).title
 
 

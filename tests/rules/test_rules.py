@@ -262,12 +262,12 @@ def test_the_author_of_labelled_work_cannot_approve_it_in_another_pull_request()
 )
 def test_as_many_models_are_asked_as_people_leave_to_them(rules, asked):
     policy = {"rules": rules, "review": {"builtin": True}}
-    assert len(decided(policy, offered_models=MODELS).obtaining.models) == asked
+    assert len(decided(policy, offered_models=MODELS).review_plan.models) == asked
 
 
 def test_the_app_that_a_rule_names_is_the_one_summoned():
     policy = {"rules": [rule(from_=f"{GEMINI}")], "review": {"summon": [CODEX.login, GEMINI.login]}}
-    assert decided(policy).obtaining.summon == (GEMINI.login,)
+    assert decided(policy).review_plan.summon == (GEMINI.login,)
 
 
 def test_the_check_names_the_narrowest_step_and_lists_each_requirement():

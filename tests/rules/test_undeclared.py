@@ -237,5 +237,5 @@ def test_an_app_under_tools_earns_no_warning():
 @pytest.mark.parametrize(("undeclared", "asked"), [("person", 0), ("two-families", 2), ("any-reviewer", 1)])
 def test_the_built_in_reviewer_is_asked_only_for_what_could_count(undeclared, asked):
     policy = {"undeclared": undeclared, "review": {"builtin": True}}
-    plan = decided(policy, commits=[EARLIER, HEAD], offered_models=DEFAULT_REVIEWER_MODELS).obtaining
+    plan = decided(policy, commits=[EARLIER, HEAD], offered_models=DEFAULT_REVIEWER_MODELS).review_plan
     assert plan.models == DEFAULT_REVIEWER_MODELS[1 : 1 + asked]

@@ -27,7 +27,7 @@ class Handover:
     def offer(self, repository_id: int, number: int, now: Judgement | Ended) -> None:
         self._offered.pop((repository_id, number), None)
         self._retried.pop((repository_id, number), None)
-        if isinstance(now, Judgement) and (plan := now.decision.obtaining) and plan.has_work:
+        if isinstance(now, Judgement) and (plan := now.decision.review_plan) and plan.has_work:
             (self._retried if plan.retrying else self._offered)[repository_id, number] = now
 
     async def judge(self, mark: Mark) -> Judgement | Ended:
@@ -46,10 +46,10 @@ def _brought_up_to_date(connection: Connection, mark: Mark, judgement: Judgement
     has_moved_on = any(
         fact not in seen.of(kind) for kind in (AttemptMade, Withdrawn) for fact in stored.of(kind)
     )
-    if has_moved_on or judgement.has_news(connection, mark) or not (plan := judgement.decision.obtaining):
+    if has_moved_on or judgement.has_news(connection, mark) or not (plan := judgement.decision.review_plan):
         return None
     for postponed in stored.of(Postponed):
         seen.assume(postponed)
     posted = {fact.key for fact in stored.of(Posted) if fact not in seen.of(Posted)}
     plan = structs.replace(plan, post=tuple(key for key in plan.post if key not in posted))
-    return replace(judgement, decision=structs.replace(judgement.decision, obtaining=plan))
+    return replace(judgement, decision=structs.replace(judgement.decision, review_plan=plan))

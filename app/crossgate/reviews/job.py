@@ -48,7 +48,7 @@ class ReviewJobs(Listener):
 
     def decided(self, connection: Connection, head: JudgedHead) -> bool:
         """Queue what each decision plans. A review need not wait for the check that announces it."""
-        plans = {number: plan for number, each in head.judged.items() if (plan := each.decision.obtaining)}
+        plans = {number: plan for number, each in head.judged.items() if (plan := each.decision.review_plan)}
         now, cause = self._context.clock(), head.cause
         asked_again = plans.get(head.own.number) if cause.depth is Depth.REWRITE else None
         if asked_again and (rerun := retries.rerun_of(asked_again, cause.marked_at)):
@@ -67,14 +67,16 @@ class ReviewJobs(Listener):
         self._handover.offer(repository_id, number, now)
         if running := self._running.get((repository_id, number)):
             began, task = running
-            plan = None if isinstance(now, Ended) or _sides(now) != _sides(began) else now.decision.obtaining
+            plan = (
+                None if isinstance(now, Ended) or _sides(now) != _sides(began) else now.decision.review_plan
+            )
             if not (plan and plan.models) and not task.cancelling():
                 task.cancel()
 
     async def __call__(self, job: Job) -> None:
         context, again_at = self._context, None
         judgement = await self._handover.judge(job.mark)
-        if isinstance(judgement, Judgement) and (plan := judgement.decision.obtaining):
+        if isinstance(judgement, Judgement) and (plan := judgement.decision.review_plan):
             next_try = await self._carry_out(job, judgement.row, judgement, plan)
             again_at = _earliest(plan, next_try)
         await context.database.write(marks.finish, job.mark, again_at, lane=Lane.REVIEW)

@@ -43,16 +43,16 @@ _VERDICTS = {
 
 def under_way(decision: Decision, catalog: Catalog) -> str | None:
     """Name those whose review Crossgate is getting."""
-    plan = decision.obtaining or ReviewPlan()
+    plan = decision.review_plan or ReviewPlan()
     return series([*(app_name(slug, catalog) for slug in plan.apps), *plan.models], most=3) or None
 
 
 def retry_note(decision: Decision) -> str:
-    return ", trying again after a fault" if decision.obtaining and decision.obtaining.retrying else ""
+    return ", trying again after a fault" if decision.review_plan and decision.review_plan.retrying else ""
 
 
 def why_handed_over(decision: Decision, catalog: Catalog) -> str | None:
-    plan = decision.obtaining or ReviewPlan()
+    plan = decision.review_plan or ReviewPlan()
     if plan.setback:
         return _setback(plan.setback, catalog)
     if plan.cause is Cause.ROUNDS:
@@ -67,7 +67,7 @@ def why_handed_over(decision: Decision, catalog: Catalog) -> str | None:
 
 def how_to_ask(decision: Decision, catalog: Catalog) -> str:
     """Give a sentence to end the title with, if an app that could help answers only a person."""
-    plan = decision.obtaining or ReviewPlan()
+    plan = decision.review_plan or ReviewPlan()
     for slug in (*plan.not_summoned, *decision.candidates):
         if (app := catalog.reviewer(slug)) and app.trigger and not app.answers_apps:
             return f'. To ask {app.name}, a person must comment "{app.trigger}"'
@@ -75,7 +75,7 @@ def how_to_ask(decision: Decision, catalog: Catalog) -> str:
 
 
 def plan_lines(decision: Decision, catalog: Catalog) -> Iterator[str]:
-    if (plan := decision.obtaining) is None:
+    if (plan := decision.review_plan) is None:
         return
     if not decision.has_history:
         yield "The built-in reviewer's verdicts and the summonses are in the app's history, not seen here."

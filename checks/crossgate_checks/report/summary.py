@@ -73,7 +73,7 @@ def _whom_to_ask(decision: Decision, catalog: Catalog) -> Iterator[str]:
         return
     if not decision.candidates:
         if not decision.awaiting_pusher:
-            is_said = decision.person_required or (decision.obtaining and decision.obtaining.not_summoned)
+            is_said = decision.person_required or (decision.review_plan and decision.review_plan.not_summoned)
             cause = "" if is_said else " The listed apps cannot supply what is missing."
             yield f"Ask {person}.{cause}"
         return

@@ -75,7 +75,7 @@ class Planner:
                 decision, plan = self._hand_over(decision, plan)
             if decision.reason is Reason.NEEDS_PERSON:
                 plan = self._with_people(decision, plan)
-        return replace(decision, obtaining=plan)
+        return replace(decision, review_plan=plan)
 
     def _may_ask(self, decision: Decision) -> bool:
         # Say whether anyone may be asked now. Without history, as in `crossgate check`, nobody is.

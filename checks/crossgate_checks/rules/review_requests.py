@@ -29,10 +29,12 @@ def with_requests(decision: Decision, snapshot: Snapshot) -> Decision:
     )
     people = [name for name in names if not is_team(name) and name not in asked]
     teams = [slug for name in names if (slug := name.partition("/")[2]) and slug not in asked]
-    plan = decision.obtaining or ReviewPlan(attempts=tuple(e.attempt for e in snapshot.tried if e.is_current))
+    plan = decision.review_plan or ReviewPlan(
+        attempts=tuple(e.attempt for e in snapshot.tried if e.is_current)
+    )
     plan = replace(
         plan,
         people=tuple(dict.fromkeys([*plan.people, *people])),
         teams=tuple(dict.fromkeys([*plan.teams, *teams])),
     )
-    return replace(decision, obtaining=plan)
+    return replace(decision, review_plan=plan)
