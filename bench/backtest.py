@@ -2,8 +2,9 @@
 
 git fast-import builds a repository with 20,000 files and 20,000 merged pull requests of three commits, each
 with its refs/pull head. Most are squashed, one in ten has a merge commit, and one in five first merged the
-default branch in. The real command runs on the newest 300, and on ten times as many. Time is wall-clock,
-start-up and git included. Memory is the peak of the Python process.
+default branch in. The policy is the autonomous preset with code owners. The real command runs on the
+newest 300, and on ten times as many. Time is wall-clock, start-up and git included.
+Memory is the peak of the Python process.
 """
 
 import json
@@ -19,16 +20,20 @@ from bench.attribution import ordinary_message
 from bench.audit import RUN_AND_REPORT_MEMORY
 from bench.figures import Figures
 from bench.rig import scale_option
-from tests.support.git_history import APPS, History
+from crossgate.config.presets import Preset, preset_text
+from crossgate.config.sensitive import BY_NAME
+from tests.support.git_history import History
 
 FILES = PULLS = 20_000
 LIMITS = (300, 3000)
+POLICY = preset_text(Preset.AUTONOMOUS, BY_NAME) + "  - {name: owners, require: {code_owners: true}}\n"
 
 
 def build(folder, files, pulls):
     chance = random.Random(1)
     paths = [f"src/{n % 20}/{n // 20 % 30}/file_{n}.py" for n in range(files)]
-    history = History(dict.fromkeys(paths, "pass\n") | {".github/crossgate.yml": APPS})
+    rules = {".github/crossgate.yml": POLICY, "CODEOWNERS": "/src/1/ @acme/core\n"}
+    history = History(dict.fromkeys(paths, "pass\n") | rules)
 
     def change(number):
         message = f"Fix the parser\n\n{ordinary_message(number) if chance.random() < 0.8 else ''}"

@@ -1,13 +1,14 @@
 """`crossgate backtest`: how much of a local clone's merged work could have merged with no person."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
+from msgspec.structs import asdict
 from rich.console import Console
 from rich.progress import track
 
@@ -55,7 +56,9 @@ def command(
             errors.print(plain(line), soft_wrap=True)
         raise typer.Exit(2) from error
     if as_json:
-        typer.echo(json.dumps(msgspec.to_builtins(tables.as_json(result)), indent=2))
+        # Unlike msgspec's encoders, `asdict` keeps fields that have their default.
+        json.dump(tables.as_json(result), sys.stdout, indent=2, default=asdict)
+        typer.echo()
     else:
         Console().print(
             *tables.render(result, clone, effective.policy, files[0].path if files else None), sep="\n"

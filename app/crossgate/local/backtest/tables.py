@@ -44,14 +44,8 @@ def as_json(result: Backtest) -> dict[str, object]:
             {"rule": rule, "need": need, **asdict(count), "can_meet": sorted(count.can_meet)}
             for (rule, need), count in result.requirements.items()
         ],
-        "items": [_item_as_json(item) for item in result.items],
+        "items": result.items,
     }
-
-
-def _item_as_json(item: Item) -> dict[str, object]:
-    """Stored structs leave their defaults out, but a reader of JSON should find every field."""
-    requirements = [asdict(each) | {"because": [*map(asdict, each.because)]} for each in item.requirements]
-    return asdict(item) | {"requirements": requirements}
 
 
 def render(result: Backtest, clone: Clone, policy: Policy, source: str | None) -> Iterator[RenderableType]:
