@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from crossgate.base.git import GitError
-from crossgate.local.backtest.diffs import Differ
+from crossgate.local.backtest.diffs import Differ, paths_in
 from crossgate.local.git import Git
 from crossgate_checks.catalog import Catalog
 from crossgate_checks.model.ownership import CodeOwners
@@ -40,6 +40,8 @@ class Clone:
         # True if a partial clone lacks the content of some.
         self.lacks_steering_files = False
         self._owners_file = lru_cache(maxsize=1)(self._read_owners_file)
+        # The last base that was asked about, and the ids of its CODEOWNERS files by path.
+        self._owners_files: tuple[str, dict[str, str]] = "", {}
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +90,11 @@ class Clone:
         return (Blob(path, mode, blob) for mode, kind, blob, path in entries if kind == "blob")
 
     def code_owners(self, base: str, paths: Sequence[str]) -> CodeOwners:
-        found = {file.path: file.oid for file in self.files(base, *CODEOWNERS_PATHS)}
+        last, found = self._owners_files
+        # The differ is running already, so asking it is cheaper than starting git for each base.
+        if not last or not paths_in(self.differ.entries(last, base)).isdisjoint(CODEOWNERS_PATHS):
+            found = {file.path: file.oid for file in self.files(base, *CODEOWNERS_PATHS)}
+        self._owners_files = base, found
         if not (source := next(filter(found.__contains__, CODEOWNERS_PATHS), None)):
             return CodeOwners()
         if (content := self._owners_file(found[source])) is None:
