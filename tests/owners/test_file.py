@@ -123,4 +123,12 @@ def test_no_line_is_a_crash():
     chance = random.Random(2)
     for _ in range(3000):
         line = "".join(chance.choices("a/*?\\[]!# @(", k=chance.randint(1, 8)))
-        assert not read(line, "a/a", "[a]/!a", "#a").fault
+        assert not read(f"{line}\n", "a/a", "[a]/!a", "#a").fault
+
+
+@pytest.mark.parametrize(
+    ("content", "is_link"),
+    [(b"../CODEOWNERS", True), (b"meta/owners", True), (b"", False), (b"#", False), (b"* @ada", False)],
+)
+def test_a_link_does_not_leave_everything_unowned(content, is_link):
+    assert ("symbolic link" in read_code_owners("docs/CODEOWNERS", content, ["a.py"]).fault) == is_link

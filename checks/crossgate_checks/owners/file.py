@@ -14,6 +14,8 @@ MAX_BYTES = 3 * 1024 * 1024
 TOO_LARGE = "is larger than 3 MB, so GitHub does not load it"
 _MOST_SKIPPED = 5
 _ESCAPED_PATTERN = re.compile(r"\s*((?:\\.?|[^\s\\])+)(.*)")
+# Git stores a link as its target. Read as a pattern with no owners, it would leave everything unowned.
+_LINK_TARGET = re.compile(r"[\w./-]+")
 _OWNER = re.compile(r"@[\w-]+(?:/[\w.-]+)?|[\w.%+'-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 
 
@@ -24,6 +26,8 @@ def read_code_owners(source: str, content: bytes, paths: Iterable[str]) -> CodeO
     text = content.decode("utf-8-sig", errors="replace")
     if "\0" in text:
         return CodeOwners(source=source, fault="is not UTF-8 text; save it as UTF-8")
+    if _LINK_TARGET.fullmatch(text):
+        return CodeOwners(source=source, fault="is a symbolic link, or holds only a path; put the file there")
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     index = PathIndex(sorted(set(paths)))
     left, by_owners, skipped = index.all, dict[tuple[str, ...], int](), list[str]()
