@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -14,8 +15,10 @@ from crossgate.reviewer.view import listing
 from crossgate.reviewer.view.guidelines import gather_guidelines
 from crossgate.reviewer.view.listing import Node
 from crossgate.reviewer.view.opaque import MAX_BINARY_FILES, look_into, pointers_among
+from crossgate.reviewer.view.pack import Pack
 from crossgate.reviewer.view.patches import patched
 from crossgate.reviewer.view.protocol import Entry, Excerpt, Match, ViewError
+from crossgate.reviewer.view.scan import BLOCK_BYTES
 from crossgate.sandbox.git import Executable, Link
 from crossgate.sandbox.model import diffs as sandbox
 from crossgate_checks.history.diffs import FileDiff, fingerprint
@@ -255,3 +258,23 @@ async def test_guidelines_cover_the_changed_paths_with_their_links_and_imports(l
     paths = ["REVIEW.md", "docs/style.md", "AGENTS.md", "a/AGENTS.md", "old/AGENTS.md", "shared.md"]
     assert [each.path for each in found] == paths
     assert found[0].text.startswith("See")
+
+
+@pytest.mark.parametrize("text", ["pay(", "x", "absent"])
+async def test_a_scan_finds_what_reading_each_file_finds(clone, monkeypatch, text):
+    chance = random.Random(1)
+    files = {f"{n}.py": "x" * chance.randrange(9000) + f"\n{n}" + " pay(" * (n % 9 == 0) for n in range(60)}
+    clone.commit({"a": "a"})
+    start, head = clone.change({"b": "b"}, files | {"empty": "", "binary": b"\0pay("})
+    async with clone.opened(start, head) as submission:
+        expected = await submission.view.search("head", text, "", 100)
+        monkeypatch.setattr("crossgate.reviewer.view.commits._FEW_FILES", 0)
+        assert await submission.view.search("head", text, "", 100) == expected
+    assert len(expected) == sum(text in each for each in files.values())
+
+
+def test_a_scan_keeps_a_blob_whose_match_spans_two_blocks_and_rules_out_a_distant_one():
+    with closing(Pack()) as pack:
+        pack.add("spanning", b"x" * (BLOCK_BYTES - 2) + b"pay(")
+        pack.add("distant", b"x" * BLOCK_BYTES)
+        assert pack.without(b"pay(") == {"distant"}

@@ -124,7 +124,7 @@ class ArchiveContents:
         self._repository, self._archive, self._commits, self._base = repository, archive, commits, base
         self._changes = {file.sha: file for file in files if file.patch and file.status != "removed"}
         self._own, self._asked = Pack(), set[str]()
-        self.close = self._own.close
+        self.without, self.close = archive.pack.without, self._own.close
         # Why the tools had no files to read.
         self.trouble = ""
 
@@ -145,9 +145,9 @@ class ArchiveContents:
 
     def _after_patching(self, files: Listing) -> list[str]:
         """Give the paths that are still to be asked for."""
-        lacking = []
-        for path, node in files.items():
-            if node.oid in self._archive.pack.places or node.oid in self._own.places:
+        lacking, archived = [], self._archive.pack.places
+        for path, node in [each for each in files.items() if each[1].oid not in archived]:
+            if node.oid in self._own.places:
                 continue
             if change := self._changes.get(node.oid):
                 old = self._base.get(change.previous_filename or change.filename)

@@ -80,7 +80,7 @@ class CloneContents:
 
     def __init__(self, clone: Clone) -> None:
         self._clone, self._pack = clone, Pack()
-        self.get, self.close = self._pack.get, self._pack.close
+        self.get, self.without, self.close = self._pack.get, self._pack.without, self._pack.close
 
     async def load(self, side: Side, files: Listing) -> None:
         await off_the_loop(lambda: self._load(files))

@@ -14,6 +14,8 @@ T = TypeVar("T")
 _KINDS: dict[str, Literal["link", "submodule"]] = {LINK: "link", SUBMODULE: "submodule"}
 # One thread for all views: more would only compete with the event loop for the interpreter.
 _WORKER = ThreadPoolExecutor(1, "view")
+# To read this many one by one is quicker than to start a scan.
+_FEW_FILES = 1000
 
 
 async def off_the_loop(work: Callable[[], T]) -> T:
@@ -27,6 +29,9 @@ class Contents(Protocol):
         """Get as many of these as can be had."""
 
     def get(self, oid: str) -> bytes | None: ...
+
+    def without(self, needle: bytes) -> set[str]:
+        """Give blobs that surely lack this text."""
 
 
 class CommitsView:
@@ -67,15 +72,16 @@ class CommitsView:
 
     def _files_under(self, side: Side, under: str) -> Listing:
         listing, prefix = self._listings[side], _prefix(under)
-        paths = [under] if under in listing else sorted(path for path in listing if path.startswith(prefix))
-        if prefix and not paths:
+        if under in listing:
+            listing = {under: listing[under]}
+        elif prefix and not (listing := {p: node for p, node in listing.items() if p.startswith(prefix)}):
             raise ViewError("there is no such file or folder")
-        return {path: listing[path] for path in paths if listing[path].mode not in _KINDS}
+        return {path: node for path, node in listing.items() if node.mode not in _KINDS}
 
     def _matches(self, files: Listing, needle: bytes) -> Iterator[Match]:
-        unread = []
-        for path, node in files.items():
-            if (content := self._contents.get(node.oid)) is None:
+        unread, ruled_out = [], self._contents.without(needle) if len(files) > _FEW_FILES else set()
+        for path in sorted(path for path, node in files.items() if node.oid not in ruled_out):
+            if (content := self._contents.get(files[path].oid)) is None:
                 unread.append(path)
             elif needle in content and not is_binary(content):
                 for number, line in enumerate(content.split(b"\n"), 1):
