@@ -106,7 +106,7 @@ async def test_other_checks_cost_no_request_unless_it_waits_to_merge(lite, case)
     pull = await approved(lite, repository, by="claude[bot]" if case == "no pass" else CODEX, checks=["ci"])
     if case == "turned off since":
         repository.commit_files({POLICY_PATH: POLICY})
-    await lite.settle(within=600)
+    await lite.settle(within=700)
     lite.sandbox.requests.clear()
     finish_check(pull, "ci")
     repository.statuses.set(pull.head.sha, "jenkins", "success")

@@ -24,6 +24,7 @@ def setback(obstacle, subject="tests", until=None):
 
 CONFLICT, REFUSED, RUNNING = setback("conflict"), setback("refused", "No"), setback("check-running")
 AWAITED, GAVE_UP = setback("check-awaited", until=NOW + 100), setback("check-never-started")
+QUIET = replace(RUNNING, quiet=True)
 MISSING = {"checks": OtherChecks(missing=("tests",))}
 QUEUED, TURNED_DOWN = replace(FRESH, enqueued=True), replace(FRESH, refusal=REFUSED)
 
@@ -71,6 +72,22 @@ def table(rows):
             waiting(RUNNING),
             {"checks": OtherChecks(running=("build", "tests"))},
             wait(RUNNING, may_lag=True),
+        ),
+        "a running check alone changes no title": (
+            waiting(),
+            {"checks": OtherChecks(running=("tests",))},
+            wait(QUIET, may_lag=True),
+        ),
+        "so none has to be cleared": (waiting(QUIET), {}, MergeStep(Action.MERGE, None, FRESH)),
+        "but its failure is named": (
+            waiting(QUIET),
+            {"checks": OtherChecks(failed=("tests",))},
+            wait(setback("check-failed"), may_lag=True),
+        ),
+        "and a check that is missing after it is awaited": (
+            waiting(QUIET),
+            MISSING,
+            wait(replace(AWAITED, until=NOW + 300)),
         ),
         "the title is cleared before the merge": (waiting(RUNNING), {}, wait()),
         "a missing check starts a wait": (waiting(RUNNING), MISSING, wait(replace(AWAITED, until=NOW + 300))),

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from crossgate.sandbox.faults import CHECK_WRITES
 from crossgate.sandbox.merges import allow_merging
 from crossgate.sandbox.scenarios.file import read_scenarios
 from crossgate.sandbox.scenarios.player import play
@@ -93,6 +94,18 @@ async def test_the_title_follows_a_check_that_fails_and_is_run_again(lite):
     finish_check(pull, "tests")
     await lite.settle()
     assert pull.state == "MERGED"
+
+
+@pytest.mark.parametrize("order", [("lint", "docs", "tests"), ("tests", "docs", "lint")])
+async def test_checks_that_run_and_succeed_cost_no_write(lite, order):
+    pull = await approved(lite, await repository_with(lite, ALWAYS), checks=["lint", "docs", "tests"])
+    assert pull.check.title.startswith("Built by")
+    lite.sandbox.requests.clear()
+    for name in order:
+        assert pull.state == "OPEN"
+        finish_check(pull, name)
+        await lite.settle()
+    assert (pull.state, sum(map(lite.sandbox.count, CHECK_WRITES))) == ("MERGED", 0)
 
 
 async def test_it_merges_without_the_permission_to_read_workflows(lite):

@@ -21,7 +21,7 @@ from crossgate.merging.steps import SOON_SECONDS, Action, MergeStep
 from crossgate.reading.doubt import second_look
 from crossgate.store import checks, marks, merging
 from crossgate.store.marks import Depth, Kind, Lane, Mark
-from crossgate.store.merging import MergeAttempt, Waiting
+from crossgate.store.merging import MergeAttempt, Waiting, visible
 from crossgate.store.records import ledger
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.combine import worst
@@ -84,6 +84,9 @@ class Merger:
             pull, facts = await read_facts(context, repository, waiting)
             step = steps.after_reading(waiting, facts, asked_at)
             if step.action is Action.MERGE and step.attempt:
+                if step.setback != waiting.setback:  # A quiet wait is over, however the merge goes.
+                    await context.database.write(merging.save, waiting, setback=step.setback)
+                    waiting = replace(waiting, setback=step.setback)
                 step = await self._merge(job, row, waiting, pull, step.attempt)
         if step.action is Action.RETRY:
             raise StaleReadError
@@ -150,16 +153,19 @@ class Merger:
             for name in ("setback", "attempt")
             if getattr(step, name) != getattr(waiting, name)
         }
+        deliveries_will_tell = steps.deliveries_will_tell(waiting.setback, step.setback)
 
         def store(connection: Connection) -> None:
             if step.action is Action.EVALUATE:
                 self._evaluate_again(connection, job.mark, waiting)
-            elif "setback" in changes:
+            elif visible(step.setback) != visible(waiting.setback):
                 # A new title takes no pass away, so this mark is not news and reads nobody's access again.
                 again = job.mark.about(Kind.PULL, waiting.number, lane=Lane.EVENT, depth=Depth.USUAL, news=0)
                 marks.add(connection, [again], self._context.clock())
-                if not steps.deliveries_will_tell(waiting.setback, step.setback):
+                if not deliveries_will_tell:
                     merging.stop_wanting(connection, waiting.repository_id, waiting.number)
+            elif changes.get("setback") and not deliveries_will_tell:
+                marks.add(connection, [replace(job.mark, depth=Depth.THOROUGH)], self._context.clock())
             if changes:
                 merging.save(connection, waiting, **changes)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from crossgate.github.merging import MergeReply, is_passing_trouble
 from crossgate.merging.other_checks import OtherChecks
 from crossgate.reading.doubt import LATE_WRITE_SECONDS
-from crossgate.store.merging import MergeAttempt, Waiting
+from crossgate.store.merging import MergeAttempt, Waiting, visible
 from crossgate_checks.model.snapshot import MergeSetback, Obstacle
 from crossgate_checks.rules.merging import ABOUT_CHECKS, CHECK_WAIT_MINUTES
 from crossgate_checks.text.wording import series
@@ -65,7 +65,7 @@ class MergeFacts(Struct, frozen=True, kw_only=True):
 
 def first_step(waiting: Waiting, now: float) -> MergeStep:
     attempt = _relevant_attempt(waiting, now)
-    if waiting.attempt and not attempt and waiting.setback:  # The setback is about a replaced head.
+    if waiting.attempt and not attempt and visible(waiting.setback):  # The setback is about a replaced head.
         return MergeStep(Action.WAIT, None, None)
     is_running = attempt and attempt.is_open and attempt.uuid
     return MergeStep(Action.POLL if is_running else Action.READ, waiting.setback, attempt)
@@ -92,7 +92,7 @@ def after_reading(waiting: Waiting, facts: MergeFacts, now: float) -> MergeStep:
         return MergeStep(Action.WAIT, obstacle, attempt)
 
     setback = _setback_by_checks(waiting, facts.checks, now)
-    if setback != shown:  # Look again after the evaluation that shows it.
+    if visible(setback) != visible(shown):  # Look again after the evaluation that shows it.
         return MergeStep(Action.WAIT, setback, attempt, may_lag=deliveries_will_tell(shown, setback))
     if setback and setback.until:
         return MergeStep(Action.WAIT, setback, attempt, setback.until - now)
@@ -103,9 +103,9 @@ def after_reading(waiting: Waiting, facts: MergeFacts, now: float) -> MergeStep:
 
 
 def deliveries_will_tell(shown: MergeSetback | None, setback: MergeSetback | None) -> bool:
-    """Say whether a new setback lasts until a check's delivery, so that no read need follow its title.
+    """Say whether a new setback lasts until a check's delivery, so that no read need follow it.
 
-    It does not when one running check replaces another: successes are ignored while the title names a running
+    It does not when one running check replaces another: successes are ignored while it waits for a running
     check, so the next may have ended already.
     """
     if setback and setback.obstacle is Obstacle.CHECK_RUNNING:
@@ -180,9 +180,11 @@ def _setback_by_checks(waiting: Waiting, checks: OtherChecks, now: float) -> Mer
     shown, head = waiting.setback, waiting.head
     for obstacle, names in ((Obstacle.CHECK_FAILED, checks.failed), (Obstacle.CHECK_RUNNING, checks.running)):
         if names:
-            # Each new title costs a read and a write, so a name stays for as long as it is true.
+            # Each new title costs a read and a write. So a name stays for as long as it is true, and a
+            # running check is named only where the title has to change anyway.
             still_true = shown and shown.obstacle is obstacle and shown.subject in names
-            return shown if still_true else MergeSetback(obstacle, head, names[0])
+            quiet = obstacle is Obstacle.CHECK_RUNNING and not visible(shown)
+            return shown if still_true else MergeSetback(obstacle, head, names[0], quiet=quiet)
     if not checks.missing:
         return None
     # The wait starts only now, since a job that needs another is created when that one ends.

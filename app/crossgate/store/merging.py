@@ -37,7 +37,7 @@ class Waiting(Struct, frozen=True):
     head: str
     base: str
     attempt: MergeAttempt | None
-    # What the check shows.
+    # What the check shows, unless it is quiet.
     setback: MergeSetback | None
 
     @property
@@ -89,7 +89,16 @@ def wanted_heads(connection: Connection, repository_id: int) -> set[str]:
     return set(connection.scalars(heads, {"repository": repository_id}))
 
 
+def visible(setback: MergeSetback | None) -> MergeSetback | None:
+    return None if setback and setback.quiet else setback
+
+
 def setback(connection: Connection, repository_id: int, number: int, head: str) -> MergeSetback | None:
+    """Give what the check is to show."""
+    return visible(_any_setback(connection, repository_id, number, head))
+
+
+def _any_setback(connection: Connection, repository_id: int, number: int, head: str) -> MergeSetback | None:
     row = connection.execute(select(table).where(*_this(repository_id, number))).first()
     return _setback(row, head) if row else None
 
@@ -106,8 +115,8 @@ def forget_checks(connection: Connection, repository_id: int, number: int, head:
     """Restart the wait for other checks, since what brings the pass back, such as leaving draft, may start
     CI.
     """
-    shown = setback(connection, repository_id, number, head)
-    if shown and shown.obstacle in ABOUT_CHECKS:
+    stored = _any_setback(connection, repository_id, number, head)
+    if stored and stored.obstacle in ABOUT_CHECKS:
         connection.execute(update(table).where(*_this(repository_id, number)).values(setback=None))
 
 

@@ -193,7 +193,7 @@ class Obstacle(StrEnum):
     UNREADABLE = "unreadable"
 
 
-class MergeSetback(Struct, frozen=True):
+class MergeSetback(Struct, frozen=True, omit_defaults=True):
     """Why Crossgate did not merge this head."""
 
     obstacle: Obstacle
@@ -202,6 +202,8 @@ class MergeSetback(Struct, frozen=True):
     subject: str
     # When the wait for a check to start ends, in seconds since the epoch.
     until: int | None = None
+    # Only merging keeps track of it. It is in no snapshot, and so not on the check.
+    quiet: bool = False
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
