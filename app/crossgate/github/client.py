@@ -22,6 +22,7 @@ from crossgate.github.content_budget import ContentBudget, makes_content
 from crossgate.github.documents import PageSizes
 from crossgate.github.documents import document as text_of
 from crossgate.github.errors import GitHubError, NotFoundError, RepositoryNotFoundError, TooSlowError
+from crossgate.github.recent_diffs import RecentDiffs
 from crossgate.github.salvage import salvage, withhold
 
 T = TypeVar("T")
@@ -85,6 +86,7 @@ class Link:
     address: Address
     clock: Clock
     metrics: Metrics = field(default_factory=Metrics)
+    diffs: RecentDiffs = field(default_factory=RecentDiffs, compare=False)
 
 
 class Credential(Protocol):

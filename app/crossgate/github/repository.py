@@ -12,6 +12,7 @@ from crossgate.github import shapes
 from crossgate.github.client import Client
 from crossgate.github.errors import GitHubError, NotFoundError, NotGivenError, RepositoryNotFoundError
 from crossgate.github.payloads import Account
+from crossgate.github.recent_diffs import Diff
 from crossgate_checks.history.diffs import FileDiff
 from crossgate_checks.policy import POLICY_PATHS
 from crossgate_checks.report import CheckText
@@ -165,10 +166,15 @@ class Repository:
 
     async def diff(self, base: str, head: str) -> list[FileDiff]:
         """Give at most 300 files, pinned to these commits."""
-        return (await self.compare(base, head))[1]
+        found = await self._read_diff(base, head)
+        self.client.link.diffs.keep((self.id, base, head), found)
+        return found[1]
 
-    async def compare(self, base: str, head: str) -> tuple[str, list[FileDiff]]:
+    async def compare(self, base: str, head: str) -> Diff:
         """Give the merge base, and the diff from it."""
+        return self.client.link.diffs.take((self.id, base, head)) or await self._read_diff(base, head)
+
+    async def _read_diff(self, base: str, head: str) -> Diff:
         comparison = await self._compare(base, head, per_page=1)
         return comparison.merge_base_commit.sha, comparison.files
 

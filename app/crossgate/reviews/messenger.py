@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Sequence
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import TypeVar
 
 from crossgate.github import shapes
@@ -10,8 +11,8 @@ from crossgate.github.reviews import InlineComment, PullReviews
 from crossgate.jobs.context import Context, Job, OwnershipLostError
 from crossgate.reading.reader import Reading
 from crossgate_checks.history.attempts import is_own
-from crossgate_checks.history.facts import AttemptMade, Posted, Withdrawn
-from crossgate_checks.model.attempts import Asked, Finding, ReviewAttempt, ReviewOutcome
+from crossgate_checks.history.facts import AttemptMade, History, Posted, Withdrawn
+from crossgate_checks.model.attempts import VERDICTS, Asked, Finding, ReviewAttempt, ReviewOutcome
 from crossgate_checks.report.review_plan import REVIEW_HEADING, finding_line, finding_text, verdict_lines
 
 T = TypeVar("T")
@@ -24,6 +25,17 @@ def is_final(error: GitHubError, job: Job) -> bool:
     """Say whether to stop retrying, and put the failure in the check."""
     refused = error.status in (403, 404, 422)
     return not isinstance(error, RateLimitedError) and (refused or job.mark.attempts + 1 >= TRIES)
+
+
+def repeats_approval(attempt: ReviewAttempt, history: History) -> bool:
+    """Say whether a verdict would add nothing to its model's posted approval. The check still shows it."""
+    if attempt.outcome is not ReviewOutcome.APPROVED or attempt.findings or attempt.fixed or attempt.dropped:
+        return False
+    posted = {fact.key for fact in history.of(Posted) if fact.review_id}
+    earlier = [fact.attempt for fact in history.of(AttemptMade) if fact.attempt.key != attempt.key]
+    verdicts = sorted((each for each in earlier if each.outcome in VERDICTS), key=lambda each: each.at)
+    approvals = takewhile(lambda each: each.outcome is ReviewOutcome.APPROVED, reversed(verdicts))
+    return any(each.key in posted and each.name == attempt.name for each in approvals)
 
 
 class Messenger:
@@ -85,6 +97,8 @@ class Messenger:
     async def post(self, fact: AttemptMade, *, observe: bool) -> Posted:
         self.require_ownership()
         attempt, change = fact.attempt, self._reading.present.change
+        if repeats_approval(attempt, self._reading.history):
+            return Posted(attempt.key)
         # Its line numbers hold only for the commit that was reviewed.
         exact = fact.change == change and not attempt.taken_from
         inline = [finding for finding in attempt.findings if finding.in_diff and exact]
