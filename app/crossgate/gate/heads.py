@@ -6,7 +6,15 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from crossgate.gate.judge import Ended, Judgement, judge
-from crossgate.gate.neighbours import Kept, Neighbours, still_true
+from crossgate.gate.neighbours import (
+    Kept,
+    Neighbours,
+    complete_before,
+    is_unmoved,
+    latest_change,
+    serves_for_a_pass,
+    still_true,
+)
 from crossgate.gate.policies import require_current_policy
 from crossgate.github.errors import StaleReadError
 from crossgate.jobs.context import Context
@@ -71,15 +79,15 @@ class JudgedHead:
 
     def to_keep(self, connection: Connection) -> dict[int, Kept]:
         """Give the judgements that later jobs may reuse. Call this once the decisions are stored."""
-        return {
-            number: Kept(
-                judgement,
-                pulls.get(connection, self.cause.scope, number),
-                self.kept[number].asked_by if number in self.kept else self.asked_by,
-            )
-            for number, judgement in self.judged.items()
-            if len(self.read) > 1
-        }
+        return {n: self._kept_now(connection, each) for n, each in self.judged.items() if len(self.read) > 1}
+
+    def _kept_now(self, connection: Connection, judgement: Judgement) -> Kept:
+        row, read = pulls.get(connection, self.cause.scope, judgement.number), self.own.reading.read
+        if (kept := self.kept.get(judgement.number)) is None:
+            return Kept(judgement, row, self.asked_by, complete_before(judgement))
+        if kept.complete_before and is_unmoved(kept, read):
+            kept = kept._replace(complete_before=max(kept.complete_before, latest_change(read)))
+        return kept._replace(row=row)
 
 
 async def judge_head(
@@ -87,7 +95,7 @@ async def judge_head(
 ) -> JudgedHead:
     """Judge every pull request on `own`'s head.
 
-    With `neighbours`, earlier reads are reused for any verdict but a pass.
+    With `neighbours`, earlier reads are reused, though for a pass only if the new read confirms them.
     """
     database, repository_id = context.database, own.row.id
     indexed = own.on_heads.get(own.head) or await database.read(pulls.on_head, repository_id, own.head)
@@ -109,7 +117,7 @@ async def judge_head(
     head = JudgedHead(cause, again, read | {n: each.judgement for n, each in kept.items()}, kept, asked_by)
     if head.decisions[own.number].verdict is not Verdict.PASS:
         return head
-    # A delivery may have been lost, so a pass reuses only reads that began after this job was marked.
-    kept = {number: each for number, each in kept.items() if cause in each.asked_by}
+    # A read that began after this job was marked is as good as its own.
+    kept = {n: each for n, each in kept.items() if cause in each.asked_by or serves_for_a_pass(each, again)}
     read |= {number: await judge(context, cause, number) for number in sorted(others - {*read, *kept})}
     return JudgedHead(cause, again, read | {n: each.judgement for n, each in kept.items()}, kept, asked_by)
