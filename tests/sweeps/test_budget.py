@@ -1,15 +1,19 @@
 """GitHub's points go only to what has moved, and running out of them takes no good pass away."""
 
 from math import inf
+from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 from sqlalchemy import func, select, update
 
 from crossgate.base.clock import DAY
 from crossgate.config.catalog import current_catalog
+from crossgate.gate.neighbours import Kept, is_unmoved
 from crossgate.gate.policies import meaning_of
 from crossgate.sandbox.faults import CHECK_WRITES
 from crossgate.store.db import tables
+from crossgate.store.records import ledger
 from crossgate_checks.policy import PolicyFile, PolicySet
 from tests.support.autonomy import ALWAYS, approved, finish_check, repository_with
 from tests.support.pulls import BY_CLAUDE, CODEX, POLICY, POLICY_PATH, add_repository, passing_pull
@@ -92,17 +96,38 @@ async def test_rewording_a_policy_reads_no_pull_request_and_adds_no_decision(lit
     assert (await ledger_rows(lite), sum(map(lite.sandbox.count, CHECK_WRITES))) == (rows, 0)
 
 
-async def test_after_an_upgrade_pull_requests_are_read_in_turn_unless_their_policy_changed(lite):
-    _, pulls = await quiet_organisation(lite, 4)
+async def upgrade(world):
     as_before = update(tables.pulls).values(governed_by="0" * 32)
-    await lite.service.gate.context.database.write(lambda connection: connection.execute(as_before))
-    pulls[-1].repository.commit_files({POLICY_PATH: "approvals: 2\n"})
-    lite.sandbox.webhooks.drop()
-    lite.sandbox.requests.clear()
-    await lite.restart(sweep_seconds=900)
-    await lite.settle()
-    assert [pull.check.conclusion for pull in pulls] == ["success", "success", "success", None]
-    assert len({each.variables["name"] for each in lite.sandbox.requests if each.name == "Pull"}) == 2
+    await world.service.gate.context.database.write(lambda connection: connection.execute(as_before))
+    world.sandbox.webhooks.drop()
+    world.sandbox.requests.clear()
+    await world.restart(sweep_seconds=900)
+    await world.settle(within=30)
+
+
+async def test_after_an_upgrade_all_passes_are_read_and_the_rest_in_turn_unless_their_policy_changed(lite):
+    _, pulls = await quiet_organisation(lite, 6)
+    for pull in pulls[:4]:
+        pull.dismiss(CODEX)
+        await lite.settle()
+    pulls[3].repository.commit_files({POLICY_PATH: "approvals: 2\n"})
+    await upgrade(lite)
+    read = {each.variables["name"] for each in lite.sandbox.requests if each.name == "Pull"}
+    assert (read >= {"r3", "r4", "r5"}, len(read)) == (True, 4)
+    assert [pull.check.conclusion for pull in pulls[4:]] == ["success", "success"]
+
+
+async def test_after_an_upgrade_a_pass_that_todays_rules_refuse_goes_even_if_it_cannot_be_read(lite):
+    _, (good, refused) = await quiet_organisation(lite, 2)
+
+    def pass_with_no_review(connection):
+        last = ledger.latest(connection, refused.repository.id, refused.number)
+        assert ledger.append(connection, replace(last, snapshot=replace(last.snapshot, reviews=())))
+
+    await lite.service.gate.context.database.write(pass_with_no_review)
+    lite.sandbox.faults.fail("limit-403", "Pull", seconds=600)
+    await upgrade(lite)
+    assert (good.check.conclusion, refused.check.conclusion) == ("success", "action_required")
 
 
 async def test_a_repository_deleted_during_a_sweep_does_not_hide_the_others(lite):
@@ -206,15 +231,86 @@ async def test_pull_requests_on_one_head_cost_in_proportion(lite, count, one_by_
     assert points(lite) <= (2 if one_by_one else 3) * count
 
 
-async def test_a_pass_never_rests_on_a_neighbours_earlier_read(lite):
-    first = await passing_pull(lite)
+async def test_a_pass_never_rests_on_a_neighbours_read_from_the_second_of_its_last_change(lite):
+    first = add_repository(lite).open_pull([BY_CLAUDE])
     second = first.repository.open_pull([], start=first.head)
+    await lite.settle()
+    clock = lite.sandbox.clock
+    clock.tick()
+    step, clock.step = clock.step, 0
+    first.review(CODEX)
     await lite.settle()
     updated_at = first.updated_at
     first.dismiss(CODEX)
-    first.updated_at = updated_at  # As within one second, so that no listing shows it.
+    assert first.updated_at == updated_at
     lite.sandbox.webhooks.drop()
+    clock.step = step
     second.review("maintainer")
+    await lite.settle()
+    assert second.check.status == "in_progress"
+
+
+async def test_pull_requests_that_are_opened_and_approved_in_turn_on_one_head_cost_in_proportion(lite):
+    first, costs = await passing_pull(lite), []
+    await lite.settle(within=700)
+    for _ in range(8):
+        lite.sandbox.requests.clear()
+        lite.sandbox.clock.advance(2)
+        pull = first.repository.open_pull([], start=first.head)
+        await lite.settle()
+        lite.sandbox.clock.advance(2)
+        pull.review("maintainer")
+        await lite.settle()
+        assert pull.check.conclusion == "success"
+        costs.append(points(lite))
+    assert max(costs) <= 5
+
+
+def listed(*changes):
+    nodes = [SimpleNamespace(number=number, head_ref_oid="a", updated_at=at) for number, at in changes]
+    return SimpleNamespace(nodes=nodes, flawed=False)
+
+
+def others(since, count=30):
+    return [(100 + n, since + n) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("recent", "ended", "unmoved"),
+    [
+        pytest.param([(1, 10)], [], True, id="listed as it was"),
+        pytest.param([(1, 60)], [], False, id="listed with a later time"),
+        pytest.param(others(49), others(49), True, id="absent from all that changed since"),
+        pytest.param(others(50), [], False, id="more have changed than are listed"),
+        pytest.param(others(49), others(50), False, id="more have ended than are listed"),
+        pytest.param(others(49), [(1, 60)], False, id="closed"),
+        pytest.param(others(0, 29), [], False, id="absent from all that are open"),
+    ],
+)
+def test_what_the_lists_prove_of_a_neighbour(recent, ended, unmoved):
+    earlier = SimpleNamespace(read=SimpleNamespace(pull_request=listed((1, 10)).nodes[0]))
+    kept = Kept(SimpleNamespace(reading=earlier), None, frozenset(), complete_before=50)
+    assert is_unmoved(kept, SimpleNamespace(recent=listed(*recent), ended=listed(*ended))) is unmoved
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda pull: pull.dismiss("maintainer"), id="a dismissal"),
+        pytest.param(lambda pull: pull.repository.set_permission("maintainer", "read"), id="lost access"),
+    ],
+)
+async def test_a_neighbours_undelivered_change_holds_a_pass_however_settled_its_last_read(lite, change):
+    first = add_repository(lite).open_pull([BY_CLAUDE])
+    first.review("maintainer")
+    await lite.settle(within=700)
+    lite.sandbox.clock.advance(60)
+    second = first.repository.open_pull([], start=first.head)
+    await lite.settle()
+    lite.sandbox.clock.advance(60)
+    change(first)
+    lite.sandbox.webhooks.drop()
+    second.review("admin")
     await lite.settle()
     assert second.check.status == "in_progress"
 

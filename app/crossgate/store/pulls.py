@@ -23,6 +23,7 @@ from crossgate.store.db.rows import add_missing, fetch, put
 from crossgate.store.db.tables import decisions, heads, marks, pulls, repositories
 from crossgate.store.marks import Kind
 from crossgate.store.repositories import active_ids
+from crossgate_checks.decision import Verdict
 
 
 class PullRow(Struct, frozen=True):
@@ -52,6 +53,7 @@ _LAST_POLICY = (
     .join(pulls, pulls.c.decision_id == decisions.c.id)
     .where(pulls.c.repository_id == _REPOSITORY, pulls.c.number == _NUMBER)
 )
+_BY_EARLIER_RELEASE = ~pulls.c.governed_by.contains(":")
 # The numbers of the marked pull requests in the same repository.
 _MARKED = select(marks.c.key).where(marks.c.scope == pulls.c.repository_id, marks.c.kind == Kind.PULL.value)
 _HEADS_OF = select(heads.c.sha).where(heads.c.repository_id == _REPOSITORY, heads.c.number == _NUMBER)
@@ -84,6 +86,11 @@ def open_in(connection: Connection, repository_id: int) -> list[PullRow]:
     return open_ones(connection, pulls.c.repository_id == repository_id)
 
 
+def passed_by_earlier_release(connection: Connection, installation_id: int) -> list[PullRow]:
+    here = pulls.c.repository_id.in_(active_ids(installation_id))
+    return open_ones(connection, here, pulls.c.verdict == Verdict.PASS.value, _BY_EARLIER_RELEASE)
+
+
 def last_policy_id(connection: Connection, repository_id: int, number: int) -> str | None:
     found = fetch(connection, _LAST_POLICY, repository_id=repository_id, number=number)
     return found[0][0] if found else None
@@ -99,7 +106,7 @@ def longest_unread(
     here = active_ids(installation_id)
     is_open = pulls.c.is_open, pulls.c.repository_id.in_(here)
     count = connection.scalar(select(func.count()).select_from(pulls).where(*is_open)) or 0
-    is_due = or_(pulls.c.evaluated_at <= before, ~pulls.c.governed_by.contains(":"))
+    is_due = or_(pulls.c.evaluated_at <= before, _BY_EARLIER_RELEASE)
     overdue = _COLUMNS.where(*is_open, is_due, cast(pulls.c.number, Text).not_in(_MARKED))
     oldest = overdue.order_by(pulls.c.evaluated_at).limit(ceil(count * share))
     return [PullRow(*row) for row in connection.execute(oldest)]

@@ -15,6 +15,7 @@ from crossgate.store.marks import LISTING_ONLY, Depth, Kind, Lane, Mark, Scope
 from crossgate.store.records import retention
 from crossgate.sweeps.redelivery import redeliver_failed
 from crossgate.sweeps.survey import Survey, must_fall_back
+from crossgate.sweeps.upgrade import mark_earlier_passes
 
 # Each open pull request is read again about this often, for changes that nothing announces.
 ROTATION_SECONDS = DAY
@@ -56,6 +57,8 @@ async def sweep_app(context: Context, job: Job) -> None:
 async def sweep_installation(context: Context, survey: Survey, job: Job) -> None:
     """Bring the list of an installation's repositories up to date, and find those that need a job."""
     mark = job.mark
+    if mark.lane is Lane.BACKGROUND and not mark.key:  # First, to be first in the queue.
+        await mark_earlier_passes(context, mark)
     if mark.lane is Lane.EVENT or mark.attempts:  # It may have been suspended, or given new permissions.
         context.github.forget_token(mark.installation_id)
     client = context.github.installation(mark.installation_id)

@@ -84,7 +84,7 @@ class RepositorySweep:
         self, connection: Connection, mark: Mark, known: list[PullRow], found: PolicySet, governing: str
     ) -> list[PullRow]:
         def is_outdated(pull: PullRow) -> bool:
-            # After an upgrade, leave these to the daily re-read unless the policy's meaning has changed.
+            # After an upgrade, leave these to the later sweeps unless the policy's meaning has changed.
             if is_from_earlier_release(pull) and mark.lane is Lane.BACKGROUND:
                 return not last_judged_alike(connection, pull, found, self._context.catalog)
             return pull.governed_by not in (None, governing)
