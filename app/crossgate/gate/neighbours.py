@@ -74,7 +74,8 @@ def complete_before(judgement: Judgement) -> datetime | None:
 
 
 def latest_change(read: PullRead) -> datetime:
-    return max(each.updated_at for each in (read.pull_request, *read.recent.nodes, *read.ended.nodes))
+    listed = (each.updated_at for each in (*read.recent.nodes, *read.ended.nodes))
+    return max([read.pull_request.updated_at, *listed])
 
 
 def is_unmoved(kept: Kept, read: PullRead) -> bool:
