@@ -12,8 +12,8 @@ from crossgate.gate.judge import Ended
 from crossgate.gate.listener import Listener
 from crossgate.gate.publish import Publisher
 from crossgate.gate.withdrawal import withdraw_if_failing
-from crossgate.github import shapes
 from crossgate.github.errors import GitHubError, StaleReadError
+from crossgate.github.listings import Listing
 from crossgate.jobs.context import Context, Job, installed
 from crossgate.reading.doubt import second_look
 from crossgate.reading.policies import policies_of
@@ -63,7 +63,7 @@ class AutonomyJobs(Listener):
                 follow = mark.about(Kind.AUTONOMY, lane=Lane.EVENT, depth=Depth.THOROUGH)
                 marks.add(connection, [follow], self._context.clock())
 
-    def swept(self, connection: Connection, mark: Mark, listing: shapes.Listing, policy: Policy) -> None:
+    def swept(self, connection: Connection, mark: Mark, listing: Listing, policy: Policy) -> None:
         """Search for reverts on each sweep, since a listing of open pull requests does not show them."""
         follow = [mark.about(Kind.AUTONOMY, depth=Depth.USUAL)] if policy.autonomy else []
         if not listing.is_private and pauses.stop_quoting(connection, mark.scope, mark.installation_id):

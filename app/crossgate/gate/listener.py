@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from crossgate.gate.heads import JudgedHead
 from crossgate.gate.judge import Ended, Judgement
-from crossgate.github import shapes
+from crossgate.github.listings import Listing
 from crossgate.store.marks import Mark
 from crossgate_checks.policy import Policy
 
@@ -25,5 +25,5 @@ class Listener:
     def ended(self, connection: Connection, mark: Mark, ended: Ended) -> None:
         """The mark's pull request is closed, merged or gone."""
 
-    def swept(self, connection: Connection, mark: Mark, listing: shapes.Listing, policy: Policy) -> None:
+    def swept(self, connection: Connection, mark: Mark, listing: Listing, policy: Policy) -> None:
         """A repository's open pull requests have been listed."""

@@ -13,8 +13,8 @@ from crossgate.gate.next_step import NextStep
 from crossgate.gate.policies import PolicyHiddenError
 from crossgate.gate.publish import Posting, Publisher, cause_of, must_say_unreadable
 from crossgate.gate.spent_budget import stands_unread
-from crossgate.github import shapes
 from crossgate.github.errors import GitHubError
+from crossgate.github.listings import MergeQueue
 from crossgate.jobs.context import Context, Job, NotInstalledError, OwnershipLostError, installed
 from crossgate.reading.doubt import Doubt, lag_since, next_look
 from crossgate.store import checks, groups, marks
@@ -95,7 +95,7 @@ class GroupEvaluator:
             await self._publisher.publish(job, row, posting)
 
     async def _judge_members(
-        self, mark: Mark, numbers: tuple[int, ...], queue: shapes.MergeQueue | None
+        self, mark: Mark, numbers: tuple[int, ...], queue: MergeQueue | None
     ) -> _Members:
         context, members = self._context, _Members()
         entries = (entry.pull_request for entry in (queue.entries.nodes if queue else ()))
@@ -129,7 +129,7 @@ class GroupEvaluator:
             members.last_looks.append(lambda _connection: own.doubts)
 
 
-def members_of(queue: shapes.MergeQueue | None, sha: str) -> tuple[int, ...] | None:
+def members_of(queue: MergeQueue | None, sha: str) -> tuple[int, ...] | None:
     """A group holds its own pull request and every one ahead of it, whose checks GitHub may not wait for."""
     members = []
     for entry in sorted(queue.entries.nodes if queue else (), key=lambda entry: entry.position):

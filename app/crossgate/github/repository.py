@@ -11,6 +11,7 @@ from msgspec import Struct
 from crossgate.github import shapes
 from crossgate.github.client import Client
 from crossgate.github.errors import GitHubError, NotFoundError, NotGivenError, RepositoryNotFoundError
+from crossgate.github.listings import Listing, QueueRead
 from crossgate.github.payloads import Account
 from crossgate.github.recent_diffs import Diff
 from crossgate_checks.history.diffs import FileDiff
@@ -127,19 +128,15 @@ class Repository:
             connection.extend(more.node.page)
         return not connection.page_info.has_next_page
 
-    async def open_pulls(self) -> shapes.Listing:
-        listing = page = self._verified(await self._read(shapes.Listing, "OpenPulls", partly=True))
+    async def open_pulls(self) -> Listing:
+        listing = page = self._verified(await self._read(Listing, "OpenPulls", partly=True))
         while page.page.page_info.has_next_page:
-            page = await self._read(
-                shapes.Listing, "OpenPulls", partly=True, after=page.page.page_info.end_cursor
-            )
+            page = await self._read(Listing, "OpenPulls", partly=True, after=page.page.page_info.end_cursor)
             listing.page.nodes += page.page.nodes
         return listing
 
-    async def queue(self, branch: str, sha: str) -> shapes.QueueRead:
-        read = await self._read(
-            shapes.QueueRead, "Queue", partly=True, branch=branch, sha=sha, **self._own_runs
-        )
+    async def queue(self, branch: str, sha: str) -> QueueRead:
+        read = await self._read(QueueRead, "Queue", partly=True, branch=branch, sha=sha, **self._own_runs)
         if read.flawed or (read.merge_queue and read.merge_queue.entries.flawed):
             raise NotGivenError("the whole merge queue")
         return self._verified(read)

@@ -7,6 +7,7 @@ from msgspec import field
 from crossgate.github import payloads, shapes
 from crossgate.github.client import Client
 from crossgate.github.errors import GitHubError, RateLimitedError, RepositoryNotFoundError
+from crossgate.github.listings import Listing, OpenPull
 from crossgate.github.rollup import WithChecks
 
 IDS_PER_QUERY = 50
@@ -16,11 +17,11 @@ class InstalledRepository(payloads.Repository, kw_only=True):
     node_id: str
 
 
-class _OpenPull(shapes.OpenPull, kw_only=True):
+class _OpenPull(OpenPull, kw_only=True):
     id: str
 
 
-class Surveyed(shapes.Listing, kw_only=True):
+class Surveyed(Listing, kw_only=True):
     """A listing with only its first page."""
 
     owner: shapes.Owner = field(default_factory=lambda: shapes.Owner(None))

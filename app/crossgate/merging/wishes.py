@@ -6,7 +6,7 @@ from crossgate.base.clock import Clock
 from crossgate.gate.heads import JudgedHead
 from crossgate.gate.judge import Ended
 from crossgate.gate.listener import Listener
-from crossgate.github import shapes
+from crossgate.github.listings import Listing
 from crossgate.store import marks, merging
 from crossgate.store.marks import Depth, Kind, Lane, Mark
 from crossgate_checks.policy import Policy
@@ -40,7 +40,7 @@ class MergeWishes(Listener):
     def ended(self, connection: Connection, mark: Mark, ended: Ended) -> None:
         (merging.forget if ended.is_merged else merging.give_up)(connection, mark.scope, ended.number)
 
-    def swept(self, connection: Connection, mark: Mark, listing: shapes.Listing, policy: Policy) -> None:
+    def swept(self, connection: Connection, mark: Mark, listing: Listing, policy: Policy) -> None:
         """Other checks and changes to the base leave no trace in the listing of open pull requests."""
         if policy.merge:
             heads = merging.wanted_heads(connection, mark.scope)

@@ -18,8 +18,8 @@ from crossgate.gate.policies import (
 from crossgate.gate.publish import Publisher
 from crossgate.gate.steering import current_imports
 from crossgate.gate.withdrawal import withdraw_if_failing
-from crossgate.github import shapes
 from crossgate.github.errors import GitHubError
+from crossgate.github.listings import Listing
 from crossgate.jobs.context import Context, Job, installed
 from crossgate.reading.doubt import second_look
 from crossgate.reading.policies import policies_of
@@ -97,7 +97,7 @@ class RepositorySweep:
         mark: Mark,
         row: RepositoryRow,
         known: list[PullRow],
-        listing: shapes.Listing,
+        listing: Listing,
         found: PolicySet,
         again: list[Mark],
         asked_at: float,
