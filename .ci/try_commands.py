@@ -110,6 +110,8 @@ async def try_all(program, folder):
         await shell.expect_running("crossgate mcp", "serverInfo", json.dumps(MCP_HELLO) + "\n")
         await run("crossgate uninstall --apply", ".github/hooks")
         await run("crossgate doctor --host copilot", "FAIL", code=1)
+        await run("crossgate init --preset autonomous --apply", "Wrote .github/crossgate.yml")
+        await run("crossgate policy validate .github/crossgate.yml", '"two-families"')
     assert set(COMMANDS) <= shell.tried, f"not tried: {set(COMMANDS) - shell.tried}"
 
 
