@@ -129,7 +129,7 @@ def _first_reason(facts: Decision, snapshot: Snapshot) -> tuple[Verdict, Reason]
         return Verdict.WAIT, Reason.DRAFT
     if snapshot.awaiting_pusher:
         return None
-    if facts.exemption and len(facts.requirements) == 1:  # Any but the default count defeats it.
+    if facts.exemption and len(facts.requirements) == 1:  # Any further requirement defeats it.
         return Verdict.PASS, Reason.EXEMPT
     if not all(each.met for each in facts.requirements):
         return None

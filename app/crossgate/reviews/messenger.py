@@ -72,7 +72,7 @@ class Messenger:
         return await self._ask(Asked.APP, slug, self._github.comment(app.trigger))
 
     def _has_unrecorded_comment(self, slug: str, trigger: str) -> bool:
-        """A write may have landed though its reply was lost."""
+        """Say whether the summoning comment was already posted, by a write whose reply was lost."""
         history, comments = self._reading.history, self._reading.read.pull_request.comments.nodes
         sent = sum(each.body == trigger and is_own(shapes.actor(each.author), history) for each in comments)
         attempts = (fact.attempt for fact in history.of(AttemptMade))
@@ -122,7 +122,7 @@ class Messenger:
         )
 
     async def withdraw(self, review_id: int) -> Withdrawn:
-        """GitHub's own rules would let the change request go on blocking."""
+        """Dismiss Crossgate's own change request, which GitHub's rules would otherwise keep enforcing."""
         self.require_ownership()
         try:
             await self._github.dismiss(review_id, "It no longer blocks. The crossgate check says why.")

@@ -81,7 +81,7 @@ def beyond_default(decision: Decision) -> list[Requirement]:
 
 
 def next_requirement(decision: Decision) -> Requirement | None:
-    """Give the unmet one to name. The narrowest comes first, as its approval counts for the others too."""
+    """Give the unmet requirement to name first: the narrowest, as its approval counts for the others too."""
     unmet = [each for each in beyond_default(decision) if not each.met]
     return min(unmet, key=lambda each: (each.any_person, _OPEN_TO_MODELS.get(each.need, 0)), default=None)
 

@@ -63,7 +63,10 @@ class Roster:
         return [login for folded, login in self._approved.items() if folded in people]
 
     def has_no_owner(self, owners: Named) -> bool:
-        """Naming an owner as a co-author takes nothing, so it must not be a way around their review."""
+        """Say whether no owner is left.
+
+        One who is only named as a co-author still counts: anyone can do that.
+        """
         is_owed = owners.can_meet or owners.has_unknown or owners.people & self._only_named
         return not (is_owed or self.approved_among(owners.people))
 

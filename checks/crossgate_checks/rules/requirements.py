@@ -34,7 +34,7 @@ class _Unmet:
 
 
 class Requirements:
-    """Each `add_` method lists some, in the order in which they are shown."""
+    """A pull request's requirements. Each `add_` method adds some, in the order in which they are shown."""
 
     def __init__(
         self,
