@@ -74,10 +74,7 @@ def stamp_commit(message_file: str, sessions: list[Session]) -> None:
 
 
 def _keeps_abort(root: str) -> bool:
-    """Install the hook that removes a lone stamp, and say whether that worked.
-
-    Without it, leaving the editor with no message would no longer abort the commit.
-    """
+    """Install the hook that removes a lone stamp, so an empty message still aborts. Say if that worked."""
     from crossgate.agent.install.git_hook import plan_missing_hook
     from crossgate.agent.install.plan import InstallError
 

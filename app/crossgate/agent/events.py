@@ -78,10 +78,7 @@ class HookReply:
 
 
 def render(answer: HookReply, host: Host, name: str) -> dict[str, object]:
-    """Give the reply in the host's format.
-
-    It never says "allow", so the host's permission prompts still apply.
-    """
+    """Give the reply in the host's format. It never says "allow", so permission prompts still apply."""
     moment = host.events[name]
     top: dict[str, object] = {}
     specific: dict[str, object] = {}

@@ -85,10 +85,7 @@ def _refusal(event: Event, settings: AgentSettings) -> str | None:
 
 
 def _commits_with_hooks(event: Event) -> bool:
-    """Say whether the call may commit through the repository's hooks.
-
-    Gemini CLI's commits use the prefix's.
-    """
+    """Say whether the call may commit through the repository's hooks, which Gemini CLI turns off."""
     return event.host is not GEMINI and may_commit(event.command or "")
 
 

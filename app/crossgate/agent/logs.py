@@ -133,10 +133,7 @@ class _Log:
 
 
 def read_models(session: Session, *, live: bool) -> Models:
-    """Read a session's models.
-
-    With `live`, first wait until the log has reached the command that is running.
-    """
+    """Read a session's models. With `live`, first wait until the log has reached the running command."""
     try:
         logs = _read_logs(session, live)
     except OSError as error:

@@ -20,10 +20,7 @@ class Stamp(NamedTuple):
 
 
 def stamp_for(sessions: list[Session], *, live: bool = True, others: Sequence[Session] = ()) -> Stamp:
-    """Make the stamp.
-
-    `others` did some of the work but are not running this command, so their logs are not waited for.
-    """
+    """Make the stamp. `others` worked on it but are not running, so their logs are not waited for."""
     root = repository_root(".")
     settings = AgentSettings(root)
     stamps, notes, rule_texts = [], settings.faults, set()

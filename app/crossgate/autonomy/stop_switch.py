@@ -28,10 +28,7 @@ class _Visibility(Id):
 
 
 async def _is_private(context: Context, repository_id: int | None) -> bool:
-    """Say whether the repository is private.
-
-    If GitHub does not answer, say no, so that the pause goes ahead.
-    """
+    """Say whether the repository is private. With no answer, say no, so that the pause goes ahead."""
     if repository_id and (row := await context.database.read(repositories.get, repository_id)):
         with suppress(GitHubError, TimeoutError):
             async with asyncio.timeout(PATIENCE_SECONDS):

@@ -1,6 +1,4 @@
-"""`crossgate init`: a first policy for a local clone, with the share of its merged work that could merge with
-no person.
-"""
+"""`crossgate init`: a first policy for a clone, and how much of its work would have needed no person."""
 
 import os
 from contextlib import ExitStack, suppress

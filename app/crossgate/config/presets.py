@@ -42,9 +42,7 @@ _AUTONOMOUS_KEYS = {
 
 
 def preset_text(preset: Preset, sensitive: Mapping[str, Sequence[str]], share: str = "") -> str:
-    """`sensitive` has the patterns for each kind of folder, and `share` says how much the policy lets merge
-    with no person.
-    """
+    """`sensitive` has the patterns for each kind of folder; `share` says how much needs no person."""
     engine = (
         f"Needs a review engine for {FAMILIES_NEEDED[preset]} model families on the Crossgate server, "
         f"such as CROSSGATE_REVIEW_ENGINES={ENGINES[preset]} with their API keys, and the app's permission "

@@ -27,10 +27,7 @@ class Registration(Struct, frozen=True, kw_only=True):
 
 
 def is_unregistered(settings: Settings) -> bool:
-    """Say whether no credential is set at all.
-
-    Partial ones are a mistake to report, not a reason to register.
-    """
+    """Say whether no credential is set. Partial ones are a mistake, not a reason to register."""
     return all(getattr(settings, name) is None for name in _CREDENTIALS)
 
 

@@ -103,10 +103,7 @@ def _load(connection: Connection, cause: Mark, number: int) -> _Stored:
 
 
 async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended:
-    """Read a pull request and decide.
-
-    `cause` names the repository, and its depth says whether to trust caches.
-    """
+    """Read a pull request and decide. `cause` names the repository, and its depth says what to trust."""
     row, marked, pull, past, paused, on_heads = await context.database.look_up(_load, cause, number)
     thorough, read_at = cause.depth >= Depth.THOROUGH, context.clock()
     doubts_access = thorough or any(map(is_about_people, marked))

@@ -91,10 +91,7 @@ def _is_old(run: shapes.Run, read_at: float) -> bool:
 
 
 class OpenRun(Struct, frozen=True):
-    """A check run that may still be open.
-
-    If left open, it would go stale in two weeks and could outrank a newer one.
-    """
+    """A check run that may be open. Left so, it goes stale in two weeks and can outrank a newer one."""
 
     id: int
     # Whether to update it. If not, it is cancelled and a new run is made.

@@ -74,10 +74,7 @@ class _Opened(payloads.Pull):
 
 
 async def _override_unread(context: Context, row: RepositoryRow, number: int, made: Overridden) -> None:
-    """Override a pull request that GraphQL does not give.
-
-    REST often still gives its head, base and opener.
-    """
+    """Override a pull request that GraphQL does not give, with what REST still gives of it."""
     repository, shown = context.repository(row), None
     with suppress(GitHubError):
         url = "/repos/{owner}/{repo}/pulls/{number}"

@@ -59,10 +59,7 @@ async def with_owners(
 
 
 def _oldest_that_serves(snapshot: Snapshot, cause: Mark, now: float) -> float:
-    """Give how old an answer may be.
-
-    A delivery can be lost, so an approval or a merge needs one from its own time.
-    """
+    """Give the oldest usable answer's time. An approval or a merge needs one from its own time."""
     moments = [each.at.timestamp() for each in snapshot.reviews if each.state is ReviewState.APPROVED]
     if cause.kind in (Kind.MERGE, Kind.GROUP):
         moments.append(now)

@@ -33,10 +33,7 @@ class StoredIndex(Index):
 def note_open(
     connection: Connection, cause: Mark, reading: Reading, judged: Collection[int], now: float
 ) -> None:
-    """Mark those that hold this open pull request's work, if it has new facts.
-
-    Call it after they are saved.
-    """
+    """Once its facts are saved, mark those that hold this pull request's work, if any fact is new."""
     pull = reading.read.pull_request
     if relatives.has_news(connection, cause.scope, pull.number):
         _pass_on_news(connection, cause, pull, reading.history, judged, now)

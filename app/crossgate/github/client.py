@@ -50,9 +50,7 @@ async def _send_puts_once(
 
 
 def _through_proxy() -> aiohttp.ClientMiddlewareType:
-    """Use the environment's proxy. aiohttp's own `trust_env` costs two thread hops a request, and fails if
-    ~/.netrc has the host.
-    """
+    """Use the environment's proxy. aiohttp's `trust_env` is slow, and fails if ~/.netrc has the host."""
 
     @cache
     def proxy_for(origin: URL) -> URL | None:

@@ -59,9 +59,7 @@ class Readiness(Id):
 
     @property
     def earlier_heads(self) -> list[WithChecks]:
-        """Give the earlier heads that are known: the one last judged, the last commits and the last
-        force-push's.
-        """
+        """Give the known earlier heads: the one last judged, the last commits and a force-push's."""
         commits, pushes = self.pull_request.commits, self.pull_request.force_pushes
         found = [self.previous]
         found += [node.commit for node in commits.nodes] if commits else []
@@ -141,10 +139,7 @@ async def ask_to_merge(
 
 
 async def _enqueue(repository: Repository, pull: Candidate) -> bool:
-    """Enqueue by GraphQL, which takes apps that the REST route refuses.
-
-    Say False if REST must be tried instead.
-    """
+    """Enqueue by GraphQL, which takes apps that REST refuses. Say False if REST must be tried."""
     client = repository.client
     try:
         await client.query(object, "Enqueue", "merge", id=pull.id, head=pull.head_ref_oid)

@@ -124,10 +124,7 @@ class PullReviews:
         await self._write("POST", _PULL + "/requested_reviewers", wanted)
 
     async def post(self, head: str, body: str, comments: Sequence[InlineComment], *, objects: bool) -> int:
-        """Post a review.
-
-        It is never an approval, which GitHub could count towards a branch's required reviews.
-        """
+        """Post a review, but never an approval: GitHub could count that as a required review."""
         review = {
             "commit_id": head,
             "event": "REQUEST_CHANGES" if objects else "COMMENT",

@@ -34,10 +34,7 @@ class _Flaws:
 
 
 class _NullError(Exception):
-    """A required value is null.
-
-    As in GraphQL, the nearest list item or optional field around it is dropped.
-    """
+    """A required value is null, so the nearest list item or optional field around it is dropped."""
 
 
 _Mend = Callable[[Any, _Flaws], Any]

@@ -113,10 +113,7 @@ class WatchedClient(Client):
         return reply
 
     def _fault(self, error: GitHubError, api: str) -> Fault | None:
-        """Name the fault behind an error.
-
-        None for a refusal such as a 404, which shows that requests get through.
-        """
+        """Name an error's fault. None for a refusal such as a 404, which shows that requests work."""
         if isinstance(error, RateLimitedError):
             is_spent = api in self.budget.allowances and not self.budget.left(api)
             return Fault.RATE_LIMIT if is_spent else Fault.SECONDARY_LIMIT

@@ -39,10 +39,7 @@ def expected(
 
 
 def _usual(pulls: Sequence[set[CheckKind]]) -> set[CheckKind]:
-    """Give the checks that at least half had.
-
-    Pull requests with none are left out: CI may not have started.
-    """
+    """Give the checks that at least half had, ignoring pull requests whose CI may not have started."""
     counts = Counter(kind for pull in pulls for kind in pull)
     with_checks = sum(map(bool, pulls))
     return {kind for kind, count in counts.items() if 2 * count >= with_checks}

@@ -35,10 +35,7 @@ class DoubtReason(StrEnum):
 
 
 class Doubt(Struct, frozen=True):
-    """One reason to distrust a read.
-
-    Its times are compared with when the read was sent, not with when it was answered.
-    """
+    """One reason to distrust a read. Its times are compared with when the read was sent."""
 
     reason: DoubtReason
     since: float

@@ -19,10 +19,7 @@ async def read_findings(
     catalog: Catalog,
     gaps: Gaps,
 ) -> None:
-    """Learn the findings in comments.
-
-    Comment-only reviews are fetched only if one could change the verdict.
-    """
+    """Learn the findings in comments. Comment-only reviews are fetched only if one could matter."""
     for comment in pull.comments.nodes:
         history.learn(findings_in(actor(comment.author), comment.body, comment.created_at, catalog))
     if present.clean_comments:  # Findings matter only if there is a clean comment to take back.

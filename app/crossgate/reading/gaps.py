@@ -1,7 +1,4 @@
-"""Retry a failed part of a read, or record it as a gap if the failure lasts.
-
-A gap needs a person's approval.
-"""
+"""Retry a failed part of a read or, if the failure lasts, record a gap, which needs a person."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -67,10 +64,7 @@ class Gaps:
 
     @contextmanager
     def reading(self, what: str) -> Iterator[None]:
-        """Wrap one part of a read.
-
-        Every read tries the part again, so its gap closes once GitHub gives it.
-        """
+        """Wrap one part of a read. Each read tries it again, so a gap closes once GitHub gives it."""
         try:
             yield
         except GitHubError as error:

@@ -55,9 +55,7 @@ async def predecessors(
 
 
 def closed_on_its_commits(read: shapes.PullRead, history: History) -> list[int]:
-    """Give the earlier pull requests, closed unmerged, whose head is in this one, as after a branch is
-    renamed.
-    """
+    """Give the earlier, unmerged pull requests whose head is in this one, as after a branch's renaming."""
     # A head with no writers is the base's own commit, to which any branch may have been reset.
     own = {commit.sha for commit in history.of(Commit) if commit.writers}
     return [

@@ -26,10 +26,7 @@ def default_head(read: shapes.Repo) -> str | None:
 async def read_imports(
     repository: Repository, commit: str, catalog: Catalog, known: Parsed
 ) -> tuple[Imports, Parsed]:
-    """Give a commit's imports, and the parsed blobs to pass as `known` next time.
-
-    Known blobs are not read.
-    """
+    """Give a commit's imports, and the parsed blobs, which are not read again if passed as `known`."""
     listing = await trees.list_tree(repository, commit)
     if listing.truncated:
         return TOO_MANY_FILES, {}

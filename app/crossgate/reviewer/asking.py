@@ -32,10 +32,7 @@ class Answer(Generic[R]):
 
 
 class UnusableObjectionError(EngineError):
-    """A model objected in a reply that cannot be used.
-
-    No other is asked, since that would be a second chance.
-    """
+    """A model objected in an unusable reply. No other is asked, since that would be a second chance."""
 
 
 class NoAnswerError(Exception):

@@ -89,10 +89,7 @@ SCHEMAS: dict[Purpose, dict[str, Any]] = {
 
 
 def read_reply(text: str, ticket: str, shape: type[R]) -> R:
-    """Read the one JSON reply that ends the text.
-
-    It must have the ticket, which a quotation from the diff lacks.
-    """
+    """Read the one JSON reply that ends the text. It needs the ticket, which a quoted diff lacks."""
     text = text.strip().removesuffix("```")
     for start in islice(_START.finditer(text), _STARTS_TRIED):
         with suppress(msgspec.DecodeError, RecursionError):

@@ -116,10 +116,7 @@ class _Run:
             await self._check(index, serious[:MAX_FINDINGS], answer.family)
 
     async def _check(self, index: int, remarks: Sequence[Remark], family: str) -> None:
-        """Check serious findings in a new conversation.
-
-        One is dropped only if that reads code and refutes it.
-        """
+        """Check serious findings afresh. One is dropped only if the model reads code and refutes it."""
         prompt = self._prompts.check(self._parts.texts, index, remarks)
         try:
             answer = await self._asker.ask(

@@ -14,10 +14,7 @@ NAME = "scripted"
 
 
 class ScriptedEngine:
-    """An engine whose findings come from a script.
-
-    No findings is an approval, and it may raise `EngineError`.
-    """
+    """An engine whose findings come from a script. None is an approval, and it may raise `EngineError`."""
 
     def __init__(self, script: Callable[[str, Prompt], Awaitable[Sequence[Remark]]]) -> None:
         self._script = script

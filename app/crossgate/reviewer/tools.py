@@ -100,10 +100,7 @@ class Toolbox:
         return encoded.decode()
 
     async def _answer(self, asked: _Read | _Search | _List | _Diff) -> list[str]:
-        """Run a tool.
-
-        No row starts with the repository's own text, so none can be taken for the end of the result.
-        """
+        """Run a tool. No row starts with the repository's text, so none can fake the result's end."""
         match asked:
             case _Read(path, first, last, side):
                 last = max(first, min(last, first + _LINES - 1))

@@ -118,9 +118,7 @@ class _Connection(asyncio.BufferedProtocol):
 
     @property
     def standing(self) -> float:
-        """The connection with the lowest is dropped: the slowest, or of those that keep up, the one that sent
-        least.
-        """
+        """The lowest is dropped: the slowest or, of those that keep up, the one that sent least."""
         return self.pace.paid_until + self._received / MAX_DELIVERY_BYTES
 
     def is_late(self, now: float) -> bool:

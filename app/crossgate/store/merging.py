@@ -112,9 +112,7 @@ def previous_head(connection: Connection, waiting: Waiting) -> str | None:
 
 
 def forget_checks(connection: Connection, repository_id: int, number: int, head: str) -> None:
-    """Restart the wait for other checks, since what brings the pass back, such as leaving draft, may start
-    CI.
-    """
+    """Restart the wait for other checks: what brings the pass back, such as leaving draft, may start CI."""
     stored = _any_setback(connection, repository_id, number, head)
     if stored and stored.obstacle in ABOUT_CHECKS:
         connection.execute(update(table).where(*_this(repository_id, number)).values(setback=None))
@@ -145,10 +143,7 @@ def forget(connection: Connection, repository_id: int, number: int) -> None:
 
 
 def give_up(connection: Connection, repository_id: int, number: int) -> None:
-    """Stop merging a pull request.
-
-    A request that may still be running is remembered, so that no second one is sent.
-    """
+    """Stop merging, but remember a request that may still be running, so that no second one is sent."""
     attempt = _stored_attempt(connection, repository_id, number)
     if attempt and attempt.is_open:
         sent = to_json(MergeAttempt(attempt.head, attempt.circumstances, attempt.at))

@@ -1,7 +1,4 @@
-"""A stack is judged by its lowest base.
-
-When that changes, GitHub sends no event for the pull requests above.
-"""
+"""A stack is judged by its lowest base. When that changes, the pull requests above get no event."""
 
 from sqlalchemy import Connection, bindparam, select, update
 

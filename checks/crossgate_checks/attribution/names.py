@@ -67,10 +67,7 @@ class _Segment(NamedTuple):
 
 
 def pair(tools: Collection[Tool], models: Collection[str]) -> set[Credit]:
-    """Pair the models with the tools named beside them.
-
-    Among several tools, a vendor's own also counts alone.
-    """
+    """Pair models with the tools named beside them. Among several, a vendor's own also counts alone."""
     owners = sorted(tool.id for tool in tools if models and (len(tools) == 1 or not tool.family))
     del owners[_MOST_OWNERS:]
     paired = {Credit(owner, model) for owner in owners for model in models}

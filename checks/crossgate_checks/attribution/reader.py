@@ -251,10 +251,7 @@ def _is_sign(credit: Credit) -> bool:
 
 
 def _in_lines(text: str) -> str:
-    """Start each line with a line break.
-
-    A literal backslash-n counts too, as some shells leave it unexpanded.
-    """
+    """Start each line with a line break. A backslash-n that a shell left unexpanded counts too."""
     text = "\n" + text.replace("\\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return _MID_LINE_FOOTER.sub(f"\n{_ROBOT}", text) if _ROBOT in text else text
 

@@ -56,9 +56,7 @@ def carry(present: CurrentPull, history: History, own: Sequence[Stance]) -> Carr
 def _reach(
     number: int, sources: Iterable[Source], relatives: Mapping[int, Relative], base: str
 ) -> Iterator[tuple[Relative, str | None]]:
-    """Give each relative reachable from these sources, with the shared commit if only part of its work is
-    held.
-    """
+    """Give each relative that these sources lead to, with the shared commit if only part is held."""
     waiting, whole = [(number, source) for source in sources], {number}
     while waiting:
         holder, source = waiting.pop()

@@ -218,10 +218,7 @@ class Access(_Fact, frozen=True):
 
 
 class Findings(_Fact, frozen=True):
-    """An app that approves by comment reported findings.
-
-    `head` is the start of the SHA that it named, if any.
-    """
+    """Findings from an app that approves by comment. `head` is the start of any SHA that it named."""
 
     author_id: int
     at: datetime

@@ -32,10 +32,7 @@ class Modes(Struct, frozen=True):
 
 
 def modes_in(diff: bytes) -> dict[str, Modes]:
-    """Give the modes by each file's new path.
-
-    A patch's lines start with a sign, so none looks like a heading.
-    """
+    """Give the modes by new path. A patch's lines start with a sign, so none looks like a heading."""
     found: dict[str, Modes] = {}
     for names, details in _HEADING.findall(diff):
         renamed = _NEW_NAME.search(details)

@@ -94,9 +94,7 @@ class Chain:
         return (self.change_at(push.before, moment), old, *stacked), self.change_at(push.after, moment)
 
     def changes_around(self, head: str, moment: datetime) -> set[Change]:
-        """Pair a head with the base at the start and at the end of a second, in case it was retargeted within
-        it.
-        """
+        """Pair a head with the base at both ends of a second, in case it was retargeted within it."""
         return {self.change_at(head, moment), self.change_at(head, moment + _SECOND)}
 
     def change_at(self, head: str, moment: datetime) -> Change:

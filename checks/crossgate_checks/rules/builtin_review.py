@@ -125,10 +125,7 @@ class Builtin:
         return run
 
     def _is_dismissed(self, rejection: AttemptStatus) -> bool:
-        """Say whether a dismissal counts.
-
-        An author's does, but calls for a person. An app's or a reader's does not.
-        """
+        """Say whether a dismissal counts. An author's calls for a person; an app's or a reader's is void."""
         by, snapshot = rejection.dismissed_by, self._snapshot
         return by is not None and (may_be_author(by, snapshot) or may_clear(by, snapshot, self._policy))
 

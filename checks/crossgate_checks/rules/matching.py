@@ -1,7 +1,4 @@
-"""Which of a policy's `rules` apply to a pull request, and why.
-
-A test whose answer is unknown is taken to hold.
-"""
+"""Which of a policy's `rules` apply to a pull request, and why. A test with no known answer holds."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

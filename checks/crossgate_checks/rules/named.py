@@ -63,10 +63,7 @@ class Roster:
         return [login for folded, login in self._approved.items() if folded in people]
 
     def has_no_owner(self, owners: Named) -> bool:
-        """Say whether no owner is left.
-
-        One who is only named as a co-author still counts: anyone can do that.
-        """
+        """Say whether no owner is left. One merely named as a co-author still counts as an owner."""
         is_owed = owners.can_meet or owners.has_unknown or owners.people & self._only_named
         return not (is_owed or self.approved_among(owners.people))
 

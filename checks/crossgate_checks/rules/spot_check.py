@@ -24,10 +24,7 @@ def is_picked(snapshot: Snapshot, policy: Policy) -> bool:
 
 
 def awaits_draw(decision: Decision, snapshot: Snapshot) -> bool:
-    """Say whether a lot must be drawn now.
-
-    It is drawn only once it matters, so that nothing can show it sooner.
-    """
+    """Say whether a lot must be drawn now. It is drawn late, so that nothing can show it sooner."""
     return snapshot.spot_draw is None and any(each.need is Need.SPOT_CHECK for each in decision.requirements)
 
 

@@ -81,10 +81,7 @@ class Authorship:
         return [piece for piece in credits if piece and piece.tool not in named]
 
     def _work_of_old_snapshot(self) -> tuple[Work, ...]:
-        """Give the work of a snapshot with no `work`.
-
-        Its description covers nothing, as its time is not known.
-        """
+        """Give the work of a snapshot with no `work`. Its undated description covers nothing."""
         snapshot = self._snapshot
         if is_automation_work(snapshot, self._policy, self._catalog):
             return (Work(snapshot.commits, (snapshot.opener,), snapshot.opener),)

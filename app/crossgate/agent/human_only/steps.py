@@ -41,19 +41,14 @@ def is_stamp_file(path: str) -> bool:
 
 
 def _dismisses_review(call: Call) -> bool:
-    """Say whether an MCP call dismisses a review, by the tool's name or by the argument that picks its
-    action.
-    """
+    """Say whether an MCP call dismisses a review, by the tool's name or by its action argument."""
     name = call.tool.lower().rpartition("__")[2]
     chosen = " ".join(str(call.arguments.get(key, "")) for key in ("method", "action", "event")).lower()
     return "review" in f"{name} {chosen}" and "dismiss" in f"{name} {chosen}"
 
 
 def mcp_step(call: Call) -> HumanStep | None:
-    """Give the human-only step that an MCP call is, if any.
-
-    Only the end of the tool's name is matched, since users choose the server's name.
-    """
+    """Give an MCP call's human-only step. Users name the server, so only the name's end is matched."""
     given = call.arguments
     pull = str(given.get("pullNumber") or given.get("pull_number") or "NUMBER")
     if call.tool.endswith("merge_pull_request"):

@@ -171,10 +171,7 @@ def _calls_us(script: bytes) -> bool:
 
 
 def _run_kept(hook: Path) -> str:
-    """Give a script that runs the hook that was set aside.
-
-    It names the file, since pre-commit changes "$0".
-    """
+    """Give a script that runs the set-aside hook by its name, since pre-commit changes "$0"."""
     return f'{_SHEBANG}kept="$(dirname "$0")/{_kept(hook).name}"\n[ ! -x "$kept" ] || exec "$kept" "$@"\n'
 
 

@@ -36,10 +36,7 @@ def describe(event: Event) -> dict[str, object]:
 
 
 def note_start(event: Event) -> None:
-    """Write a note for the call.
-
-    The note's file time is its start, on the same clock as the files it changes.
-    """
+    """Write a note for the call. Its file time is the call's start, on the same clock as the edits."""
     path = note_path(event)
     try:
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)

@@ -52,10 +52,7 @@ class Journal:
             self._write(claim._replace(marks=marks | earlier.marks) if earlier else claim)
 
     def take(self, staged: Changes, tree: str, recent_trees: set[str]) -> list[Author]:
-        """Give the authors whose work is in a commit of `tree`.
-
-        Work that it leaves out stays in the journal.
-        """
+        """Give the authors whose work is in a commit of `tree`. Other work stays in the journal."""
         claims = {file: claim for file in sorted(self._folder.glob("*.json")) if (claim := _read(file))}
         live = [claim for claim in claims.values() if claim.taken_by not in recent_trees]
         waiting = self._waiting({claim.path for claim in live if claim.root == self.root})

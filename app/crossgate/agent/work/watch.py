@@ -69,10 +69,7 @@ def after_turn(event: Event) -> None:
 
 
 def before_commit(root: str) -> None:
-    """Record the edits of calls that have not ended.
-
-    Each is recorded only once, since its host may be gone.
-    """
+    """Record the edits of calls that have not ended, once only, since their hosts may be gone."""
     for note, call in _open_calls():
         if not (counted := note.with_suffix(_COUNTED)).exists() and root in call.roots():
             _record(call, root, call.began + _LONGEST_CALL_NS)
@@ -102,10 +99,7 @@ def _record(call: OpenCall, root: str, until: int) -> bool:
 
 
 def _changed_at(path: Path) -> int:
-    """Give a file's change time, which `mv` and `cp -p` cannot keep.
-
-    For a deleted file, give its folder's.
-    """
+    """Give a file's change time, which `mv` and `cp -p` cannot keep, or a deleted file's folder's."""
     try:
         status = path.lstat()
     except OSError:

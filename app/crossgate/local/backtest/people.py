@@ -79,10 +79,7 @@ class Access:
 
     @cached_property
     def _owners(self) -> set[str]:
-        """Guess the accounts that own the repository.
-
-        The remote is not enough: it may be renamed, a fork or absent.
-        """
+        """Guess the accounts that own the repository. Its remote may be renamed, a fork or absent."""
         owner_of = {merge.parents[1]: branch_owner(merge) or "" for merge in self._merges}
         authors: dict[str, set[str]] = defaultdict(set)
         heads = list(owner_of)

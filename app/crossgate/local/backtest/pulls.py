@@ -160,10 +160,7 @@ def merge_base(clone: Clone, base: str, commits: Sequence[Commit], head: str) ->
 
 
 def _is_same_work(landed: Commit, squashed: Set[str], commits: list[Commit], changed: Set[str]) -> bool:
-    """Say whether a ref's commits match the squash.
-
-    In a fork, older subjects have another repository's numbers.
-    """
+    """Say whether a ref's commits match the squash. A fork's older subjects have its parent's numbers."""
     if any(commit.sha == landed.sha for commit in commits):
         return False
     shares_a_file = not squashed or not squashed.isdisjoint(changed)

@@ -1,7 +1,4 @@
-"""Reverts that deliveries reported and that are not yet read.
-
-Each has its own row, so none is overwritten.
-"""
+"""Reverts that deliveries reported, until they are read. Each has a row, so none is overwritten."""
 
 from collections.abc import Iterable
 

@@ -66,10 +66,7 @@ def note_answer(
 
 
 def note_viewer(connection: Connection, viewer: Viewer, token_digest: str, now: float) -> None:
-    """Store the rights that a sign-in shows.
-
-    Those in a suspended installation, which GitHub hides, are kept.
-    """
+    """Store the rights that a sign-in shows, keeping those in suspended installations, which it hides."""
     user_id, old = viewer.actor.id, of(connection, viewer.actor.id)
     others = repositories.places(connection, (old.admin_of | viewer.repositories.keys()) - viewer.admin_of)
     kept = {each.id for each in others if each.installation_id in viewer.suspended}

@@ -1,7 +1,4 @@
-"""Each area's clean merges in a row.
-
-The stored tally is a cache, and can be counted again from the outcomes.
-"""
+"""Each area's clean merges in a row. The stored tally is only a cache of the outcomes."""
 
 from collections.abc import Iterable, Sequence
 

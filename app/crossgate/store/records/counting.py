@@ -92,10 +92,7 @@ def count(
 
 
 def _approved_at(decision: Decision, snapshot: Snapshot, at: float) -> float:
-    """Give the time of the last counted approval.
-
-    It can be far older than the decision, as after installing.
-    """
+    """Give the time of the last counted approval, which can be far older than the decision."""
     approvers = {review.reviewer for review in decision.reviews if review.counted}
     return max((each.at.timestamp() for each in snapshot.reviews if each.reviewer in approvers), default=at)
 

@@ -135,10 +135,7 @@ def active_policies(connection: Connection, repository_id: int) -> PolicySet:
 
 
 def record_merge(connection: Connection, merge: Merge) -> tuple[Entry | None, bool]:
-    """Store a merge.
-
-    Give the decision that stood then, if it was on the merged head, and whether it passed.
-    """
+    """Store a merge. Give the decision that stood on the merged head, if any, and whether it passed."""
     last = latest(connection, merge.repository_id, merge.number)
     if last and last.decision.verdict is not Verdict.PASS and last.at >= merge.at:
         # A failed or lagging read can withdraw a pass after the merge.
