@@ -24,7 +24,7 @@ def setback(obstacle, subject="tests", until=None):
 
 CONFLICT, REFUSED, RUNNING = setback("conflict"), setback("refused", "No"), setback("check-running")
 AWAITED, GAVE_UP = setback("check-awaited", until=NOW + 100), setback("check-never-started")
-QUIET = replace(RUNNING, quiet=True)
+QUIET = replace(RUNNING, quiet_until=NOW + 540)
 MISSING = {"checks": OtherChecks(missing=("tests",))}
 QUEUED, TURNED_DOWN = replace(FRESH, enqueued=True), replace(FRESH, refusal=REFUSED)
 
@@ -72,6 +72,11 @@ def table(rows):
             waiting(RUNNING),
             {"checks": OtherChecks(running=("build", "tests"))},
             wait(RUNNING, may_lag=True),
+        ),
+        "a slow one is named": (
+            waiting(replace(QUIET, quiet_until=NOW)),
+            {"checks": OtherChecks(running=("tests",))},
+            wait(RUNNING),
         ),
         "a running check alone changes no title": (
             waiting(),

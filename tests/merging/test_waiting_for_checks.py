@@ -146,3 +146,13 @@ scenarios:
       - expect: {merged: true}
 """)
     assert await play(*read_scenarios(path), lite) == []
+
+
+async def test_a_check_that_never_ends_is_named_with_no_further_delivery(lite):
+    pull = (await repository_with(lite, ALWAYS)).open_pull([BY_CLAUDE])
+    pull.repository.checks.add(pull.head.sha, "deploy-preview", None)
+    pull.review(CODEX)
+    await lite.settle(within=100)
+    assert "deploy-preview" not in pull.check.title
+    await lite.settle(within=600)
+    assert pull.check.title.startswith("Merges after the check deploy-preview")

@@ -16,6 +16,8 @@ from crossgate_checks.text.wording import series
 
 SOON_SECONDS = 2
 MAX_TRIES = 5
+# A little less than the time until the last of the looks that follow a delivery.
+_SLOW_SECONDS = 9 * 60
 _LONGEST_POLL_SECONDS = 300
 # With backoff, about half a minute.
 _FAILURES_BEFORE_TELLING = 6
@@ -181,10 +183,14 @@ def _setback_by_checks(waiting: Waiting, checks: OtherChecks, now: float) -> Mer
     for obstacle, names in ((Obstacle.CHECK_FAILED, checks.failed), (Obstacle.CHECK_RUNNING, checks.running)):
         if names:
             # Each new title costs a read and a write. So a name stays for as long as it is true, and a
-            # running check is named only where the title has to change anyway.
-            still_true = shown and shown.obstacle is obstacle and shown.subject in names
+            # running check is named only where the title has to change anyway, or once it is slow.
+            if shown and shown.obstacle is obstacle and shown.subject in names:
+                is_slow = shown.quiet_until is not None and now >= shown.quiet_until
+                return replace(shown, quiet_until=None) if is_slow else shown
             quiet = obstacle is Obstacle.CHECK_RUNNING and not visible(shown)
-            return shown if still_true else MergeSetback(obstacle, head, names[0], quiet=quiet)
+            return MergeSetback(
+                obstacle, head, names[0], quiet_until=ceil(now) + _SLOW_SECONDS if quiet else None
+            )
     if not checks.missing:
         return None
     # The wait starts only now, since a job that needs another is created when that one ends.

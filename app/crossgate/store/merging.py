@@ -90,7 +90,7 @@ def wanted_heads(connection: Connection, repository_id: int) -> set[str]:
 
 
 def visible(setback: MergeSetback | None) -> MergeSetback | None:
-    return None if setback and setback.quiet else setback
+    return None if setback and setback.quiet_until else setback
 
 
 def setback(connection: Connection, repository_id: int, number: int, head: str) -> MergeSetback | None:

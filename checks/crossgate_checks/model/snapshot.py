@@ -202,8 +202,8 @@ class MergeSetback(Struct, frozen=True, omit_defaults=True):
     subject: str
     # When the wait for a check to start ends, in seconds since the epoch.
     until: int | None = None
-    # Only merging keeps track of it. It is in no snapshot, and so not on the check.
-    quiet: bool = False
+    # Until then only merging keeps track of it. It is in no snapshot, and so not on the check.
+    quiet_until: int | None = None
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True, kw_only=True):
