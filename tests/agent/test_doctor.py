@@ -36,7 +36,7 @@ def finding(check, host="copilot", **options):
 def test_a_sound_setup_passes_every_row_and_is_left_as_it_was(machine):
     machine.crossgate("install --host copilot --user --apply")
     machine.write("AGENTLTL.yaml", "use: [no-force-push]")
-    machine.write(".github/crossgate.yml", "reviewers: [{app: claude}, {app: chatgpt-codex-connector}]")
+    machine.write(".github/crossgate.yml", "reviewers: [{app: chatgpt-codex-connector}]")
     before = machine.files()
     report = json.loads(machine.crossgate("doctor --json"))
     checks = ["cli", "hooks", "trust", "hooks-enabled", "token", "git-hook", "settings", "rules", "policy"]

@@ -1,7 +1,6 @@
 import pytest
 
 from crossgate.base.clock import DAY
-from crossgate.github import landed
 from crossgate.replay import replay, typed_policy
 from crossgate.sandbox.git import Change
 from crossgate.sandbox.merges import allow_merging
@@ -127,7 +126,7 @@ async def test_a_reset_that_is_found_late_spares_the_clean_merges_after_it(world
 
 async def test_a_history_that_cannot_be_read_in_full_resets_every_area(lite, monkeypatch):
     _, passing = await earned(lite)
-    monkeypatch.setattr(landed, "MAX_PAGES", 0)
+    monkeypatch.setattr("crossgate.github.repository.MAX_PAGES", 0)
     await lite.sweep(full=False)
     assert "docs: 0 of 1" in passing.check.title
 

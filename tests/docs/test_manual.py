@@ -82,5 +82,5 @@ async def test_the_readmes_commands_run():
         }
         for words in lines:
             process = await create_subprocess_exec(*words, cwd=ROOT, env=environment, stdout=PIPE)
-            output = (await process.communicate())[0].decode()
+            output = " ".join((await process.communicate())[0].decode().split())
             assert (process.returncode, expected[words[1]] in output) == (0, True), output

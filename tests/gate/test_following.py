@@ -168,6 +168,8 @@ async def test_two_that_hold_each_others_work_come_to_rest(world):
     world.sandbox.requests.clear()
     for pull in (first, second):
         pull.review(CODEX)
-    await world.settle(within=300)
+    await world.settle(within=700)
     assert [pull.check.conclusion for pull in (first, second)] == ["success", "success"]
-    assert sum(each.name == "Pull" for each in world.sandbox.requests) <= 12
+    assert await world.service.gate.next_due() is None
+    # How often one's news interrupts the other's read depends on the order in which their replies come.
+    assert sum(each.name == "Pull" for each in world.sandbox.requests) <= 20

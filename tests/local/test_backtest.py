@@ -72,7 +72,8 @@ def test_the_json(origin):
 
 def test_the_text(origin):
     status, output, errors = crossgate("backtest", origin, COLUMNS="200")
-    assert (status, errors) == (0, "")
+    (warning,) = errors.splitlines()
+    assert (status, "`claude` comments but does not approve" in warning) == (0, True)
     lines = [" ".join(line.split()) for line in output.split("\n")]
     assert lines[:3] == [
         f"The newest pull requests merged into main, under {POLICY}:",

@@ -21,11 +21,15 @@ async def replicas(rig, url):
     return await asyncio.gather(rig.start(url), rig.start(url))
 
 
-async def settled_pulls(rig, url, approved):
-    pulls = await rig.pulls(4, approved)
+async def at_rest(url):
     busy = "SELECT FROM marks UNION ALL SELECT FROM pg_locks WHERE locktype = 'advisory'"
     with psycopg.connect(url, autocommit=True) as database:
         await until(lambda: not database.execute(busy).fetchall())
+
+
+async def settled_pulls(rig, url, approved):
+    pulls = await rig.pulls(4, approved)
+    await at_rest(url)
     return pulls
 
 
@@ -62,15 +66,21 @@ async def test_a_killed_replicas_work_is_finished_by_the_other(rig, url, replica
 async def test_a_frozen_replica_is_replaced_and_its_late_pass_is_withdrawn(rig, url, replicas):
     frozen, other = replicas
     pulls = await settled_pulls(rig, url, approved=False)
+    # After a completed run a pass is a new run, which the other replica cannot cancel in advance.
+    for pull in pulls:
+        pull.review(CODEX, "changes_requested")
+    assert await rig.deliver() == {202}
+    await until(lambda: all_show(pulls, "failure"))
+    await at_rest(url)
     for pull in pulls:
         pull.review(CODEX)
-    await give_work_to(frozen, other, rig, "update_check_run", len(pulls))
+    await give_work_to(frozen, other, rig, "create_check_run", len(pulls))
     frozen.process.send_signal(signal.SIGSTOP)
     frozen_at = time.monotonic()
     for pull in pulls:
         pull.review("maintainer", "changes_requested")
     assert await rig.deliver() == {202}
-    await until(lambda: all_show(pulls, "failure"))
+    await until(lambda: all_show(pulls, "failure") and all("maintainer" in p.check.title for p in pulls))
     converged("freeze", frozen_at)
 
     rig.release()

@@ -114,7 +114,9 @@ async def test_the_command_works_beside_a_running_server(world, tmp_path):
         tmp_path, "replay", *arguments, database_url=world.settings["database_url"]
     ) as command:
         assert await command.ended() == 0
-    printed = json.loads(command.output)
+    warning, _, output = command.output.partition("\n")
+    assert "`claude` comments but does not approve" in warning
+    printed = json.loads(output)
     (change,) = printed["changes"]
     assert (printed["replayed"], change["repository"]) == (2, "acme/other")
     assert change["after"] == {"verdict": "pass", "reason": "app-approval"}

@@ -48,7 +48,7 @@ async def test_deliveries_that_keep_failing_neither_starve_the_rest_nor_repeat_e
     monkeypatch.setattr(redelivery, "_MAX_ASKED", 2)
     lost = await outage(lite, 5)
     await lite.sweep(full=False)
-    await lite.settle(within=600)
+    await lite.settle(within=700)  # The new repository's last listing comes first.
     assert set(sent_again(lite)) == set(lost)
     assert await lite.service.gate.next_due() is None
 

@@ -74,7 +74,7 @@ async def test_the_period_leaves_out_older_work_but_not_what_still_waits(site):
     site.sandbox.clock.advance(15 * DAY)
     assert "of 2 new pull requests" in await overview(site)
     words = await overview(site, query="?weeks=2")
-    assert ("No decisions in this period" in words, "or a person 15 days" in words) == (True, True)
+    assert ("No decisions in this period" in words, '"@codex review" 15 days' in words) == (True, True)
 
 
 @pytest.mark.parametrize(("highest", "top"), [(0, 2), (7, 8), (19, 20), (21, 30), (100, 100), (2_501, 3_000)])
