@@ -82,7 +82,7 @@ class Publisher:
             checks.save(connection, replace(last, **written, pending=False, written_at=now))
             posting.finish(connection, step)
 
-        await database.write(confirm)
+        await database.write_repeatable(confirm)
         if job.mark.lane is Lane.EVENT:
             self._context.metrics.event_to_check.observe(now - job.mark.marked_at)
         log.info("check written", repository=row.name, sha=posting.sha, result=text.conclusion or text.status)

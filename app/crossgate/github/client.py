@@ -203,7 +203,9 @@ class Client(GitHubAPI):
         self._note_reply(status, resource, reply_headers, token)
         # A byte that is not UTF-8 becomes a JSON escape, which `salvage` notices.
         reply = reply.decode(errors="surrogateescape").encode(errors="backslashreplace")
-        if status >= 300 or (resource == "graphql" and b'"errors"' in reply):
+        # Most organisations have no `.github` repository, so most reads carry an error that is no refusal.
+        has_errors = resource == "graphql" and b'"errors"' in reply
+        if status >= 300 or (has_errors and _may_be_limited(reply_headers, reply)):
             self._raise_for(pauses, status, resource, reply_headers, reply)
         pauses.note_success()
         return status, reply_headers, reply
@@ -229,6 +231,11 @@ class Client(GitHubAPI):
         if status >= 300:
             kind = {404: NotFoundError, 502: TooSlowError, 504: TooSlowError}.get(status, GitHubError)
             raise kind(f"GitHub answered {status} {message[:200]}".strip(), status, body)
+
+
+def _may_be_limited(headers: Mapping[str, str], reply: bytes) -> bool:
+    text = reply.lower()
+    return "retry-after" in headers or any(sign in text for sign in (b"rate_limit", b"rate limit", b"abuse"))
 
 
 @contextmanager

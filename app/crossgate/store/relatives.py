@@ -1,16 +1,15 @@
 """Which pull requests share work, so that an objection on one reaches the others."""
 
 from collections.abc import Collection
+from functools import cache
+from itertools import cycle
 
-from sqlalchemy import BigInteger, Connection, Integer, bindparam, func, select, union, update
+from sqlalchemy import BigInteger, Connection, Integer, ReturnsRows, bindparam, func, select, union, update
 
 from crossgate.store.db.rows import add_missing, fetch
 from crossgate.store.db.tables import facts, followers, past_heads, pulls
 
 _REPOSITORY, _NUMBER = bindparam("repository_id", type_=BigInteger), bindparam("number", type_=Integer)
-_WITH_HEADS = select(past_heads.c.number, past_heads.c.sha).where(
-    past_heads.c.repository_id == _REPOSITORY, past_heads.c.sha.in_(bindparam("shas", expanding=True))
-)
 # `Relative` facts are not counted, or two pull requests that follow each other would keep marking each other.
 _IS_OWN = ~facts.c.data.startswith('{"type":"Relative"')
 _OWN_COUNT = (
@@ -49,8 +48,19 @@ _CONCERNED = select(_SHARING.c.number).where(
 
 def with_heads(connection: Connection, repository_id: int, shas: Collection[str]) -> set[tuple[int, str]]:
     """Give each pull request that has ever had one of these commits as its head, with that commit."""
-    found = connection.execute(_WITH_HEADS, {"repository_id": repository_id, "shas": list(shas)})
+    # Repeated up to a power of two, so that a few statements serve for any number of commits.
+    size = 1 << (len(shas) - 1).bit_length()
+    padded = {f"sha{n}": sha for n, sha in zip(range(size), cycle(shas))}
+    found = fetch(connection, _with_heads(size), repository_id=repository_id, **padded) if shas else ()
     return {(number, sha) for number, sha in found}
+
+
+@cache
+def _with_heads(size: int) -> ReturnsRows:
+    among = past_heads.c.sha.in_([bindparam(f"sha{n}") for n in range(size)])
+    return select(past_heads.c.number, past_heads.c.sha).where(
+        past_heads.c.repository_id == _REPOSITORY, among
+    )
 
 
 def fact_counts(connection: Connection, repository_id: int, numbers: Collection[int]) -> dict[int, int]:

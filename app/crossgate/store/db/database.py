@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from crossgate.base.logs import redact
+from crossgate.store.db.rows import driver
 from crossgate.store.db.schema import SchemaError, migrate
 
 P = ParamSpec("P")
@@ -141,6 +142,23 @@ class Database:
         return await self._run(
             self._writers, self._write_engine, lambda connection: work(connection, *args, **kwargs)
         )
+
+    async def write_repeatable(self, work: Callable[[Connection], None]) -> None:
+        """As `write`, for the end of a job. It needs no sync: if a power cut loses it, the job runs again."""
+        if self.is_shared:
+            await self.write(work)
+        else:
+            await asyncio.get_running_loop().run_in_executor(self._writers, self._transact_unsynced, work)
+
+    def _transact_unsynced(self, work: Callable[[Connection], None]) -> None:
+        with store_errors(), self._write_engine.connect() as connection:
+            sqlite = driver(connection)
+            sqlite.execute("PRAGMA synchronous = NORMAL")
+            try:
+                with connection.begin():
+                    work(connection)
+            finally:
+                sqlite.execute("PRAGMA synchronous = FULL")
 
     async def _run(self, threads: ThreadPoolExecutor, engine: Engine, work: Callable[[Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(threads, self._transact, engine, work)

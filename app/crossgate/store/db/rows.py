@@ -25,7 +25,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:32]
 
 
-def _driver(connection: Connection) -> sqlite3.Connection:
+def driver(connection: Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
@@ -47,7 +47,7 @@ def fetch(connection: Connection, statement: ReturnsRows, /, **values: Any) -> S
     if connection.dialect.name != "sqlite":
         return connection.execute(cast(Executable, statement), values).all()
     text, fixed, booleans = _compiled(statement, tuple(values))
-    found = _driver(connection).execute(text, fixed | values).fetchall()
+    found = driver(connection).execute(text, fixed | values).fetchall()
     if not booleans:
         return found
     return [
@@ -92,7 +92,7 @@ def insert_all(connection: Connection, upsert: Upsert, rows: Rows) -> None:
         # Row by row, the driver would wait for the interpreter's lock after each, while deliveries hold it.
         for start in range(0, len(rows), _ROWS_PER_STATEMENT):
             render = _for_many_rows(upsert, tuple(rows[0]))
-            _driver(connection).execute(*render(rows[start : start + _ROWS_PER_STATEMENT]))
+            driver(connection).execute(*render(rows[start : start + _ROWS_PER_STATEMENT]))
     elif rows:
         connection.execute(upsert, rows)
 
