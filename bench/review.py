@@ -58,7 +58,9 @@ def megabytes(process):
     total = 0
     for each in (process, *process.children()):
         with suppress(psutil.NoSuchProcess):
-            total += each.memory_info().rss
+            # Until a new child has started its own program, its memory is the app's.
+            if each is process or each.cmdline() != process.cmdline():
+                total += each.memory_info().rss
     return total / 1e6
 
 

@@ -29,7 +29,7 @@ from crossgate_checks.history.modes import PLAIN, Modes, modes_digest
 # A repository's id, and a commit's or a blob's.
 _Key = tuple[int | None, str]
 _KEPT_SECONDS = 3600
-_KEPT_ENTRIES = 2 * listing.MAX_ENTRIES
+_KEPT_ENTRIES = 50_000
 _KEPT_CHARACTERS = 5_000_000
 
 
@@ -66,9 +66,12 @@ async def compare(repository: Repository, base: str, head: str) -> Compared:
 class Code:
     def __init__(self) -> None:
         self._archives = Archives()
-        # A pull request's pushes mostly keep their base, and its neighbours share it.
+        # A pull request's pushes mostly keep their base, and its neighbours share it. However large they
+        # are, two listings fit: the base's and the default branch's.
         self._listings: TTLCache[_Key, Listing | None] = TTLCache(
-            _KEPT_ENTRIES, _KEPT_SECONDS, getsizeof=lambda files: len(files or ()) + 1
+            _KEPT_ENTRIES,
+            _KEPT_SECONDS,
+            getsizeof=lambda files: min(len(files or ()) + 1, _KEPT_ENTRIES // 2),
         )
         self._guidelines: TTLCache[_Key, str] = TTLCache(
             _KEPT_CHARACTERS, _KEPT_SECONDS, getsizeof=lambda text: len(text) + 100
