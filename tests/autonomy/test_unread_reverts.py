@@ -1,5 +1,6 @@
 """Earned passes are suspended while a reported revert cannot be read."""
 
+import asyncio
 from math import inf
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from crossgate.sandbox.git import Change
 from tests.autonomy.test_earning import AREAS, REVERTS, clean_merge, earned
 from tests.support.autonomy import approved
-from tests.support.pulls import POLICY, POLICY_PATH
+from tests.support.pulls import CODEX, POLICY, POLICY_PATH
 
 SUSPENDED = "Earned autonomy is suspended until a possible revert can be read"
 WITH_POLICY = {POLICY_PATH: f"{POLICY}{AREAS}# Edited\n"}
@@ -66,3 +67,31 @@ async def test_a_failed_search_with_no_revert_reported_suspends_nothing(lite):
     await lite.sweep()
     await lite.settle(within=600)
     assert passing.check.conclusion == "success"
+
+
+@pytest.mark.parametrize("is_real", [True, False], ids=["a revert", "a false alarm"])
+async def test_no_pass_is_earned_while_a_reported_revert_is_still_being_read(lite, is_real):
+    counted, pull = await earned(lite)
+    pull.dismiss(CODEX, by="maintainer")
+    await lite.settle()
+    held, go, written = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    async def hold(request):
+        if request.name == "Landed":
+            held.set()
+            await go.wait()
+
+    lite.sandbox.faults.on_request = hold
+    words = f"This reverts commit {counted.merge_commit.sha}." if is_real else "Say how to revert"
+    pull.repository.advance([words])
+    await lite.sandbox.webhooks.flush()
+    await held.wait()
+    lite.sandbox.faults.on_reply = lambda request: written.set() if "check_run" in request.name else None
+    pull.review(CODEX)
+    await lite.sandbox.webhooks.flush()
+    await written.wait()
+    shown = pull.check.conclusion, "possible revert" in pull.check.summary
+    go.set()
+    await lite.settle(within=30)
+    assert shown == (None, True)
+    assert pull.check.conclusion == (None if is_real else "success")

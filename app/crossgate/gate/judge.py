@@ -16,14 +16,14 @@ from crossgate.gate.stored_facts import with_autonomy, without_reasons
 from crossgate.github import shapes
 from crossgate.github.errors import NotFoundError, StaleReadError
 from crossgate.jobs.context import Context, installed
-from crossgate.reading.doubt import LAG_SECONDS, Doubt
+from crossgate.reading.doubt import LAG_SECONDS, Doubt, DoubtReason, lag_since
 from crossgate.reading.observe import state_of
 from crossgate.reading.policies import policies_of
 from crossgate.reading.reader import Reader, Reading
 from crossgate.reading.vouching import with_review_access
 from crossgate.store import history, marks, pulls, relatives
 from crossgate.store.access import is_about_people
-from crossgate.store.autonomy import pauses
+from crossgate.store.autonomy import pauses, reported_reverts
 from crossgate.store.marks import Depth, Lane, Mark
 from crossgate.store.repositories import RepositoryRow
 from crossgate_checks.catalog import Catalog
@@ -137,6 +137,10 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
     effective = found.effective(context.catalog)
     policy = effective.policy
     paused = paused if read.is_private else without_reasons(paused)
+    # Asked before the counts are read: once a report is gone, they include its revert.
+    may_be_reverted = (
+        await context.database.look_up(reported_reverts.unread, row.id) if policy.autonomy else []
+    )
     snapshot = await with_autonomy(context.database, row.id, reading.snapshot, policy, paused)
     imports = await current_imports(context, row, read, cause)
     snapshot = with_imports(snapshot, imports, context.catalog)
@@ -145,6 +149,10 @@ async def judge(context: Context, cause: Mark, number: int) -> Judgement | Ended
     gaps = reader.gaps(read.pull_request, reading.history)
     snapshot = await with_review_access(snapshot, policy, context.settings, reader.repository, gaps)
     snapshot, decision = await decide_and_draw(context, row.id, snapshot, effective)
+    if may_be_reverted and decision.verdict is Verdict.PASS:
+        unearned = decide(structs.replace(snapshot, revert_unread=True), effective, context.catalog)
+        if unearned.verdict is not Verdict.PASS:
+            doubts += (lag_since(read_at, DoubtReason.REVERT_UNREAD),)
 
     return Judgement(
         row=row,
